@@ -1,0 +1,32 @@
+# Messages are pasted, never used as templates, so that users' text stays text.
+
+sgp_abort <- function(..., class = NULL, data = list()) {
+  stop(structure(c(list(message = paste0(...), call = NULL), data), class = c(class, "sgp_error", "error", "condition")))
+}
+
+sgp_warn <- function(..., class = NULL) {
+  warning(warningCondition(paste0(...), class = c(class, "sgp_warning")))
+}
+
+# `a`, `b`, `c` and 4 more
+enumerate <- function(x, quote = "`", most = 5L) {
+  shown <- paste0(quote, utils::head(x, most), quote, collapse = ", ")
+  if (length(x) > most) paste(shown, "and", length(x) - most, "more") else shown
+}
+
+# What was found, for the second half of a message.
+describe <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.atomic(x) && !is.object(x) && length(x) %in% 1:5) {
+    enumerate(x, if (is.character(x)) "\"" else "")
+  } else {
+    paste0("an object of class ", class(x)[1], " and length ", length(x))
+  }
+}
+
+format_count <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+format_bytes <- function(bytes) format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+
+`%||%` <- function(x, y) if (is.null(x)) y else x
