@@ -1,0 +1,162 @@
+# Formulas are taken apart and rebuilt as language objects: a column's name is never parsed.
+
+read_formulas <- function(formula, basis, data, env) {
+  if (!inherits(formula, "formula") || length(formula) != 3L) {
+    sgp_abort(
+      "`formula` must be a formula with a response, such as y ~ u + w, not ",
+      if (inherits(formula, "formula")) expression_label(formula) else describe(formula), "."
+    )
+  }
+  environment(formula) <- environment(formula) %||% env
+  terms <- kernel_terms(formula, data)
+  inputs <- term_variables(terms)
+  basis <- basis_formula(basis, environment(formula))
+  expanded <- new_formula(NULL, replace_dot(basis[[2L]], function() sum_of(inputs)), environment(basis) %||% env)
+  basis_terms <- used_terms(expanded, "basis", data)
+  if (has_expression(c(inputs, term_variables(basis_terms)), formula[[2L]])) {
+    sgp_abort(
+      "The response cannot explain itself, but `", expression_label(formula[[2L]]), "` is also an input or a term of ",
+      "`basis`. Remove it there."
+    )
+  }
+  # Terms that reach the basis through `.` keep the meaning that they have in the kernel's formula.
+  list(terms = terms, basis_terms = basis_terms, inherited = if ("." %in% all.vars(basis)) inputs)
+}
+
+kernel_terms <- function(formula, data) {
+  formula[[3L]] <- replace_dot(formula[[3L]], function() other_columns(data, all.vars(formula[[2L]])))
+  terms <- used_terms(formula, "formula", data)
+  interactions <- attr(terms, "term.labels")[attr(terms, "order") > 1L]
+  if (length(interactions)) {
+    sgp_abort(
+      "`formula` lists the kernel's inputs, which interact already, but it has the interaction ",
+      enumerate(interactions), ". Join inputs with +, and put interactions of the trend in `basis`."
+    )
+  }
+  if (attr(terms, "intercept") == 0L) {
+    sgp_abort(
+      "`formula` lists the kernel's inputs and has no intercept to remove, but it holds `- 1` or `0 +`. ",
+      "For a model without an intercept, use `basis = ~0`."
+    )
+  }
+  if (!length(attr(terms, "term.labels"))) {
+    sgp_abort("`formula` must name at least one input, but has none. Write it as y ~ u + w, or y ~ . for all columns.")
+  }
+  terms
+}
+
+other_columns <- function(data, response) {
+  names <- names(data)[!names(data) %in% response]
+  if (!length(names)) {
+    sgp_abort("`.` stands for the columns of `data` other than the response, but there are none. Name the inputs.")
+  }
+  if (anyNA(names) || !all(nzchar(names))) {
+    sgp_abort("`.` needs every column of `data` to have a name, but one has none. Name it or remove it.")
+  }
+  sum_of(lapply(names, as.name))
+}
+
+basis_formula <- function(basis, env) {
+  if (inherits(basis, "formula") && length(basis) == 2L) return(basis)
+  shorthands <- list(none = 0, constant = 1, linear = quote(.), quadratic = quote(.))
+  if (!is.character(basis) || length(basis) != 1L || !basis %in% names(shorthands)) {
+    sgp_abort(
+      "`basis` must be a one-sided formula such as ~ u + g, or one of ", enumerate(names(shorthands), "\""), ", not ",
+      if (inherits(basis, "formula")) expression_label(basis) else describe(basis), "."
+    )
+  }
+  new_formula(NULL, shorthands[[basis]], env)
+}
+
+replace_dot <- function(expr, replacement) {
+  if (identical(expr, quote(.))) return(replacement())
+  if (call_name(expr) %in% c("+", "-", "*", ":", "/", "^", "(", "%in%") && "." %in% all.vars(expr)) {
+    for (i in seq_along(expr)[-1L]) expr[[i]] <- replace_dot(expr[[i]], replacement)
+  }
+  expr
+}
+
+# terms() remembers variables that `-` removed, and predicting would then ask for them.
+used_terms <- function(formula, argument, data) {
+  terms <- tryCatch(stats::terms(formula), error = function(e) {
+    sgp_abort("`", argument, "` must be a valid model formula, but R reports: ", conditionMessage(e))
+  })
+  all <- all_variables(terms)
+  used <- c(all[c(attr(terms, "response"), attr(terms, "offset"))], term_variables(terms))
+  if (length(used) >= length(all)) return(terms)
+  removed <- unlist(lapply(all[!vapply(all, has_expression, NA, exprs = used)], all.vars))
+  unknown <- Filter(function(name) !name %in% names(data) && !exists(name, environment(formula)), removed)
+  if (length(unknown)) abort_unknown_variables(unknown, data)
+
+  factors <- attr(terms, "factors")
+  kept <- lapply(seq_along(attr(terms, "term.labels")), function(j) join(all[factors[, j] > 0L], ":"))
+  right <- sum_of(c(if (attr(terms, "intercept") == 0L) list(0), kept, all[attr(terms, "offset")]))
+  stats::terms(new_formula(if (length(formula) == 3L) formula[[2L]], right, environment(formula)))
+}
+
+all_variables <- function(terms) as.list(attr(terms, "variables"))[-1L]
+
+term_variables <- function(terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors)) all_variables(terms)[rowSums(factors) > 0L] else list()
+}
+
+model_parts <- function(model, raw) {
+  parts <- function(exprs, role, env) lapply(exprs, new_part, role, env, names(raw$frame), raw$geometry)
+  offsets <- function(terms) all_variables(terms)[attr(terms, "offset")]
+  c(
+    parts(all_variables(model$terms)[1L], "response", raw$kernel_env),
+    parts(term_variables(model$terms), "input", raw$kernel_env),
+    parts(offsets(model$terms), "offset", raw$kernel_env),
+    parts(offsets(model$basis_terms), "offset", raw$basis_env),
+    parts(term_variables(model$basis_terms), "basis", raw$basis_env)
+  )
+}
+
+new_part <- function(expr, role, env, variables, geometry = NULL) {
+  label <- expression_label(expr)
+  crs <- if (is.name(expr)) geometry[[label]]
+  call <- if (isTRUE(crs$degrees)) bquote(sgp_sphere(.(expr)[, 1L], .(expr)[, 2L])) else expr
+  needs <- if (is.name(expr)) label else intersect(free_names(expr)$values, variables)
+  list(
+    role = role, label = label, expr = expr, call = call, env = env, needs = needs,
+    spatial = !is.null(crs), elementwise = is_elementwise(call, env, variables)
+  )
+}
+
+with_predvars <- function(terms, parts, env) {
+  parts <- Filter(function(part) identical(part$env, env), parts)
+  labels <- vapply(parts, `[[`, "", "label")
+  calls <- lapply(parts, `[[`, "call")[match(vapply(all_variables(terms), expression_label, ""), labels)]
+  attr(terms, "predvars") <- as.call(c(quote(list), calls))
+  environment(terms) <- env
+  terms
+}
+
+add_terms <- function(terms, exprs) {
+  stats::terms(new_formula(NULL, sum_of(c(list(terms[[2L]]), exprs)), environment(terms)))
+}
+
+new_formula <- function(left, right, env) {
+  structure(as.call(c(as.name("~"), left, right)), class = "formula", .Environment = env)
+}
+
+join <- function(exprs, operator) Reduce(function(left, right) call(operator, left, right), exprs)
+
+sum_of <- function(exprs) if (length(exprs)) join(exprs, "+") else 1
+
+has_expression <- function(exprs, expr) any(vapply(exprs, identical, NA, expr))
+
+# The name that model.frame() gives the column.
+expression_label <- function(expr) {
+  if (is.name(expr)) as.character(expr) else paste(deparse(expr, width.cutoff = 500L), collapse = " ")
+}
+
+call_name <- function(expr) if (is.call(expr) && is.name(expr[[1L]])) as.character(expr[[1L]]) else ""
+
+called_function <- function(expr, env) {
+  name <- call_name(expr)
+  if (nzchar(name)) get0(name, env, mode = "function") else value_or_null(eval(expr[[1L]], env))
+}
+
+value_or_null <- function(code) tryCatch(suppressWarnings(code), error = function(e) NULL)

@@ -1,0 +1,154 @@
+# A design is the recipe that turns rows of data into kernel inputs x, basis columns h and an offset. It is settled once,
+# on the training rows, and holds none of them.
+#
+# Its unit is the part: one expression of a formula, such as `log(u)`, as a list of
+#   role    "response", "input", "basis" or "offset"
+#   label   the expression as text
+#   expr    the expression as written, and `call`, the same with what it learnt from the training rows written in
+#   needs   the raw variables that it reads, and `env`, where it finds everything else
+#   type    what it evaluates to, with the `levels`, `contrasts` or `units` that fix its meaning
+
+design_train <- function(formula, basis, data, weights, subset, na_action, env, levels = NULL) {
+  data <- as_training_data(data)
+  model <- read_formulas(formula, basis, data, env)
+  raw <- gather_variables(model, data)
+  parts <- model_parts(model, raw)
+  scope <- environment(model$terms)
+
+  candidates <- subset_rows(evaluate_argument(subset, "subset", data, scope, env), raw$frame)
+  weights <- check_weights(evaluate_argument(weights, "weights", data, scope, env), raw$frame, candidates)
+  frame <- take_rows(with_full_levels(raw$frame, levels), candidates)
+  usable <- usable_rows(parts, frame, weights)
+  omitted <- record_omitted(na_action, usable, frame)
+  frame <- take_rows(frame, usable$rows)
+
+  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, levels = levels))
+  if (identical(basis, "quadratic")) {
+    squares <- square_parts(parts, usable$values, frame)
+    model$basis_terms <- add_terms(model$basis_terms, lapply(squares, `[[`, "expr"))
+    parts <- c(parts, squares)
+  }
+  usable$values <- NULL
+  design <- new_design(model, parts, raw, frame, attr(data, "sgp_positions"))
+
+  # Training rows take the path of new rows, so that fitted values and predictions agree to the last bit.
+  built <- design_rows(design, frame, response = TRUE, what = "data")
+  stopifnot(all(built$complete))
+  list(
+    design = design, data = frame, y = built$y, weights = weights[usable$rows], rows = candidates[usable$rows],
+    n_data = nrow(raw$frame), na.action = omitted, x = built$x, h = built$h, offset = built$offset
+  )
+}
+
+design_xy <- function(x, y) {
+  data <- xy_columns(x)
+  if (is.data.frame(y) && length(y) == 1L) y <- y[[1L]]
+  if (is.null(y) || !is.atomic(y) || NROW(y) != nrow(data)) {
+    sgp_abort(
+      "`y` must be a vector with one value for each of the ", format_count(nrow(data)), " rows of `x`, not ",
+      describe(y), "."
+    )
+  }
+  inputs <- names(data)
+  response <- utils::tail(make.unique(c(inputs, "y")), 1L)
+  data[[response]] <- y
+  attr(data, "sgp_positions") <- inputs
+  list(formula = new_formula(as.name(response), sum_of(lapply(inputs, as.name)), baseenv()), data = data)
+}
+
+xy_columns <- function(x) {
+  if (is.null(x) || !(is.data.frame(x) || is.atomic(x) && length(dim(x)) <= 2L) || NCOL(x) == 0L) {
+    sgp_abort("`x` must be a matrix, a data frame or a vector with at least one input, not ", describe(x), ".")
+  }
+  columns <- if (is.data.frame(x)) lapply(x, identity) else if (is.matrix(x)) matrix_columns(x) else list(x)
+  names(columns) <- fill_names(names(columns), length(columns))
+  check_unique_columns(names(columns), names(columns), "x")
+  new_frame(columns, row_labels(x))
+}
+
+fill_names <- function(names, count) {
+  names <- names %||% character(count)
+  blank <- is.na(names) | !nzchar(names)
+  filled <- make.unique(c(names[!blank], paste0("x", seq_len(count))[blank]))
+  replace(names, blank, utils::tail(filled, sum(blank)))
+}
+
+new_design <- function(model, parts, raw, frame, positions) {
+  roles <- vapply(parts, `[[`, "", "role")
+  inputs <- parts[roles == "input"]
+  names(inputs) <- vapply(inputs, `[[`, "", "label")
+  needs <- function(parts) unique(unlist(lapply(parts, `[[`, "needs"), use.names = FALSE))
+  terms <- with_predvars(model$terms, parts, raw$kernel_env)
+  basis_terms <- with_predvars(model$basis_terms, parts, raw$basis_env)
+  layout <- basis_layout(basis_terms, parts[roles == "basis"])
+  list(
+    formula = stats::formula(terms), basis = stats::formula(basis_terms), terms = terms, basis_terms = basis_terms,
+    response = parts[[1L]]$label,
+    columns = input_columns(inputs),
+    levels = Filter(Negate(is.null), lapply(inputs, `[[`, "levels")),
+    basis_names = layout$names, intercept = attr(basis_terms, "intercept") == 1L,
+    variables = needs(parts[roles != "response"]), kernel_variables = needs(inputs),
+    prototype = take_rows(frame, integer()),
+    parts = parts, roles = roles, layout = layout, sources = describe_sources(raw, frame, parts), positions = positions
+  )
+}
+
+input_columns <- function(inputs) {
+  each <- function(value, type) rep(vapply(inputs, value, type, USE.NAMES = FALSE), lengths(names))
+  names <- lapply(inputs, function(part) paste0(part$label, part$suffixes))
+  name <- make.unique(unlist(names, use.names = FALSE))
+  term <- each(function(part) part$label, "")
+  data.frame(
+    name = name, term = term, input = ifelse(each(function(part) part$spatial, NA), term, name),
+    categorical = each(function(part) !is.null(part$levels), NA), sphere = each(function(part) part$sphere, NA)
+  )
+}
+
+settle_part <- function(part, value, frame, levels) {
+  check_part_type(part, value)
+  part$type <- column_type(value)
+  part$categorical <- part$type %in% c("text", "logical") && part$role %in% c("input", "basis")
+  part$suffixes <- column_suffixes(value)
+  part$width <- NCOL(value)
+  part$sphere <- identical(colnames(value), sphere_axes)
+  part$spatial <- part$spatial || part$sphere
+  if (part$type == "difftime") part$units <- units(value)
+  if (part$categorical) {
+    part$levels <- settle_levels(part, value, frame, levels)
+    if (part$role == "basis") part$contrasts <- settle_contrasts(part, value)
+  }
+  freeze_part(part, value, frame)
+}
+
+# What model.matrix() appends to a term's label.
+column_suffixes <- function(value) {
+  if (NCOL(value) == 1L) "" else colnames(value) %||% as.character(seq_len(ncol(value)))
+}
+
+check_part_type <- function(part, value) {
+  type <- column_type(value)
+  if (part$role %in% c("response", "offset")) {
+    check_single_number(part, value, type)
+  } else if (type == "other" || NCOL(value) == 0L || type == "text" && NCOL(value) > 1L) {
+    sgp_abort(
+      "A term must be numeric, logical, a factor, text, a date, a time or a numeric matrix, but `", part$label,
+      "` is ", describe(value), ". Convert it, or leave it out of the formula."
+    )
+  }
+}
+
+check_single_number <- function(part, value, type) {
+  if (NCOL(value) != 1L) {
+    sgp_abort(
+      "The ", part$role, " must be one column, but `", part$label, "` has ", NCOL(value), ". Use one at a time."
+    )
+  }
+  if (type %in% c("numeric", "difftime")) return(invisible())
+  labels <- if (type == "text") observed_labels(value)
+  found <- if (length(labels)) paste0(" such as ", quote_text(telling_label(labels)))
+  remedy <- if (type == "text") number_remedy else "Convert it with as.numeric()."
+  sgp_abort(
+    "The ", part$role, " must be numeric, but `", part$label, "` holds ", type_words(value), found, ". ", remedy,
+    if (part$role == "response" && type %in% c("text", "logical")) " Classification is not supported."
+  )
+}
