@@ -47,7 +47,8 @@ new_scope <- function(home = asNamespace("stats")) new.env(parent = new.env(pare
 copy_names <- function(names, from, scope, copies = new.env()) {
   functions <- parent.env(scope)
   home <- parent.env(functions)
-  for (name in names$functions) copy_binding(name, "function", from, functions, home, copies)
+  methods <- unlist(lapply(names$functions, local_methods, from))
+  for (name in c(names$functions, methods)) copy_binding(name, "function", from, functions, home, copies)
   for (name in names$values) copy_binding(name, "any", from, scope, home, copies)
   scope
 }
@@ -73,23 +74,25 @@ without_ballast <- function(value, copies) {
     value[] <- lapply(value, without_ballast, copies)
     return(value)
   }
-  if (typeof(value) != "closure" || isS4(value) || isNamespace(environment(value))) return(value)
+  if (!is_local_function(value)) return(value)
   names <- free_names(call("function", formals(value), body(value)))
-  # Neither an enclosing function's dots nor the methods of a local generic can be found by name.
+  # An enclosing function's dots cannot be copied by name.
   if ("..." %in% names$values) return(value)
   from <- environment(value)
-  if ("UseMethod" %in% names$functions) names$functions <- c(names$functions, local_methods(value))
   # A source reference holds the text of the whole script.
   if (!is.null(attr(value, "srcref"))) value <- utils::removeSource(value)
   environment(value) <- copy_names(names, from, scope_for(from, copies), copies)
   value
 }
 
-local_methods <- function(generic) {
-  names <- ls(environment(generic))
-  own <- Filter(function(name) identical(value_or_null(environment(generic)[[name]]), generic), names)
-  unlist(lapply(own, function(name) names[startsWith(names, paste0(name, "."))]))
+local_methods <- function(name, from) {
+  generic <- value_or_null(get0(name, from, mode = "function"))
+  if (!is_local_function(generic) || !"UseMethod" %in% all.names(body(generic))) return(NULL)
+  neighbours <- ls(environment(generic))
+  neighbours[startsWith(neighbours, paste0(name, "."))]
 }
+
+is_local_function <- function(x) typeof(x) == "closure" && !isS4(x) && !isNamespace(environment(x))
 
 scope_for <- function(env, copies) {
   for (pair in copies$pairs) if (identical(pair$env, env)) return(pair$scope)

@@ -118,6 +118,7 @@ new_part <- function(expr, role, env, variables, geometry = NULL) {
   crs <- if (is.name(expr)) geometry[[label]]
   call <- if (isTRUE(crs$degrees)) bquote(sgp_sphere(.(expr)[, 1L], .(expr)[, 2L])) else expr
   needs <- if (is.name(expr)) label else intersect(free_names(expr)$values, variables)
+  if (is.call(expr) && role == "input") check_whole_geometry(label, geometry[needs])
   list(
     role = role, label = label, expr = expr, call = call, env = env, needs = needs,
     spatial = !is.null(crs), elementwise = is_elementwise(call, env, variables)

@@ -5,7 +5,7 @@ freeze_part <- function(part, value, frame) {
   if (part$elementwise) return(part)
   columns <- .subset(frame, part$needs)
   if (part$categorical) part$call <- without_relevelling(part$call, part$env)
-  part$call <- freeze_call(part$call, columns, part$env, nrow(frame))
+  part$call <- freeze_call(part$call, columns, part$env, nrow(frame), value)
   check_batch_free(part, value, columns)
   part
 }
@@ -34,10 +34,9 @@ without_relevelling <- function(expr, env) {
   without_relevelling(match.call(fun, expr)[[2L]], env)
 }
 
-freeze_call <- function(expr, columns, env, n) {
+freeze_call <- function(expr, columns, env, n, value = value_or_null(eval(expr, columns, env))) {
   if (!is.call(expr) || call_name(expr) %in% c("function", "~", "quote", "{")) return(expr)
   if (!any(all.vars(expr) %in% names(columns))) return(expr)
-  value <- value_or_null(eval(expr, columns, env))
   if (is.null(value) || is.language(value)) return(expr)
   if (is.atomic(value) && NROW(value) != n) return(value)
   for (i in seq_along(expr)[-1L]) {
@@ -59,6 +58,11 @@ with_learnt_arguments <- function(expr, value, env) {
   if (!is.object(value) || typeof(fun) != "closure") return(expr)
   # The methods for splines drop all but the first argument, which must then be `x`.
   if (inherits(value, c("ns", "bs"))) expr <- match.call(fun, expr)
+  # poly() cannot apply its own coefficients to a one-column matrix, which is what scale() returns.
+  if (identical(fun, stats::poly) && "alpha" %in% names(attr(value, "coefs"))) {
+    expr <- match.call(fun, expr)
+    expr$x <- call("as.vector", expr$x)
+  }
   value_or_null(stats::makepredictcall(value, expr)) %||% expr
 }
 

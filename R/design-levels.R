@@ -7,7 +7,7 @@ settle_levels <- function(part, value, frame, levels) {
   full <- levels[[part$label]] %||% if (!is.null(source)) levels[[source]]
   if (!is.null(full)) labels <- union(as.character(full), labels)
   check_encoding(labels, part$label)
-  labels <- enc2utf8(labels)
+  labels <- as_utf8(labels)
   if (!is.ordered(value) && (is.name(part$expr) || call_name(part$expr) == "I" && is.name(part$expr[[2L]]))) {
     check_not_numbers(labels, value, part$label)
   }
@@ -49,11 +49,20 @@ settle_contrasts <- function(part, value) {
 level_codes <- function(value, levels, label, what) {
   if (is.logical(value)) return(as.vector(value) + 1L)
   codes <- if (is.factor(value)) match(levels(value), levels)[unclass(value)] else match(value, levels)
-  if (anyNA(codes)) {
-    unseen <- unique(as.character(value[is.na(codes) & !is.na(value)]))
-    if (length(unseen)) abort_unseen_levels(unseen, levels, label, what)
-  }
+  if (!anyNA(codes)) return(codes)
+  unmatched <- which(is.na(codes) & !is.na(value))
+  text <- as.character(value[unmatched])
+  codes[unmatched] <- match(as_utf8(text), as_utf8(levels))
+  unseen <- unique(text[is.na(codes[unmatched])])
+  if (length(unseen)) abort_unseen_levels(unseen, levels, label, what)
   codes
+}
+
+# In an ASCII locale, read.csv() leaves UTF-8 text unmarked, and R cannot translate it.
+as_utf8 <- function(text) {
+  unmarked <- Encoding(text) == "unknown" & validUTF8(text) & is.na(iconv(text, "", "UTF-8"))
+  if (any(unmarked)) Encoding(text[unmarked]) <- "UTF-8"
+  enc2utf8(text)
 }
 
 abort_unseen_levels <- function(unseen, levels, label, what) {
@@ -142,7 +151,7 @@ abort_misread <- function(label, kind, example, remedy) {
 }
 
 # The value that kept the column from being read as numbers.
-telling_label <- function(labels) c(labels[!is_clean_number(labels) & nzchar(labels)], labels)[1L]
+telling_label <- function(labels) labels[order(is_clean_number(labels), !nzchar(labels))[1L]]
 
 is_clean_number <- function(text) grepl("^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$", text, useBytes = TRUE)
 
@@ -152,7 +161,7 @@ is_missing_marker <- function(text) {
 }
 
 # Signs, currencies, bounds and brackets around digits, with any decimal mark and grouping.
-number_pattern <- "^[-+\u2212<>=~('\\p{Sc}\\h]*[.,]?[0-9][0-9.,'\u2019\\h]*([eE][-+]?[0-9]+)?"
+number_pattern <- "^[-+\u2212<>=~('\\p{Sc}\\h]*[.,]?\\p{Nd}[\\p{Nd}.,'\u2019\\h]*([eE][-+]?[0-9]+)?"
 
 looks_like_number <- function(text) grepl(paste0(number_pattern, "[-%)\\p{Sc}\\h]*$"), text, perl = TRUE)
 

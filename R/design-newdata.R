@@ -129,17 +129,14 @@ check_same_units <- function(column, source, name, what) {
 
 abort_changed_type <- function(column, source, name, what) {
   labels <- if (column_type(column) == "text") stats::na.omit(observed_labels(column))
-  converter <- switch(source$type,
+  converter <- switch(if (is.null(source$crs)) source$type else "points",
+    points = "sf::st_as_sfc()",
     numeric = "as.numeric()", text = "as.character()", logical = "as.logical()", paste0("as.", source$type, "()")
   )
   sgp_abort(
     "`", name, "` in `", what, "` must hold ", if (is.null(source$crs)) type_words(source$prototype) else "sf points",
     ", as in the fit, but holds ", type_words(column),
     if (length(labels)) paste0(" such as ", quote_text(telling_label(labels))), ". ",
-    if (length(labels) && source$plain) number_remedy else if (is.null(source$crs)) {
-      paste0("Convert it with ", converter, ".")
-    } else {
-      "Convert the data with sf::st_as_sf()."
-    }
+    if (length(labels) && source$plain) number_remedy else paste0("Convert it with ", converter, ".")
   )
 }

@@ -56,3 +56,14 @@ transform_points <- function(points, crs, name, what) {
     )
   })
 }
+
+# A function of the coordinates would make degrees planar.
+check_whole_geometry <- function(label, geometry) {
+  used <- names(Filter(Negate(is.null), geometry))
+  if (length(used)) {
+    sgp_abort(
+      "Geometry is an input by its name alone, but `", label, "` computes on it. Write ", enumerate(used),
+      " in the formula, or make the result a column of the data."
+    )
+  }
+}

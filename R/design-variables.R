@@ -13,7 +13,8 @@ as_training_data <- function(data) {
 # which is copied into an environment for each formula.
 gather_variables <- function(model, data) {
   kernel <- all_variables(model$terms)
-  basis <- Filter(function(expr) !has_expression(model$inherited, expr), all_variables(model$basis_terms))
+  basis <- all_variables(model$basis_terms)
+  basis <- basis[!vapply(basis, expression_label, "") %in% vapply(model$inherited, expression_label, "")]
   kernel_home <- data_scope(data, environment(model$terms))
   basis_home <- data_scope(data, environment(model$basis_terms))
   labels <- training_row_labels(data, kernel[[1L]], kernel_home)

@@ -1,5 +1,5 @@
-# A design is the recipe that turns rows of data into kernel inputs x, basis columns h and an offset. It is settled once,
-# on the training rows, and holds none of them.
+# A design is the recipe that turns rows of data into kernel inputs x, basis columns h and an offset. It is settled
+# once, on the training rows, and holds none of them.
 #
 # Its unit is the part: one expression of a formula, such as `log(u)`, as a list of
 #   role    "response", "input", "basis" or "offset"
@@ -146,9 +146,14 @@ check_single_number <- function(part, value, type) {
   if (type %in% c("numeric", "difftime")) return(invisible())
   labels <- if (type == "text") observed_labels(value)
   found <- if (length(labels)) paste0(" such as ", quote_text(telling_label(labels)))
-  remedy <- if (type == "text") number_remedy else "Convert it with as.numeric()."
+  remedy <- if (any(grepl("[0-9]", labels, useBytes = TRUE))) {
+    number_remedy
+  } else if (type == "text") {
+    "Use a numeric column: classes cannot be modelled."
+  } else {
+    "Convert it with as.numeric()."
+  }
   sgp_abort(
-    "The ", part$role, " must be numeric, but `", part$label, "` holds ", type_words(value), found, ". ", remedy,
-    if (part$role == "response" && type %in% c("text", "logical")) " Classification is not supported."
+    "The ", part$role, " must be numeric, but `", part$label, "` holds ", type_words(value), found, ". ", remedy
   )
 }

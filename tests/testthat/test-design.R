@@ -1,0 +1,142 @@
+train <- function(formula, data = d, basis = ~1, weights = NULL, subset = NULL, na_action = NULL, ...) {
+  design_train(formula, basis, data, substitute(weights), substitute(subset), na_action, parent.frame(), ...)
+}
+refused <- function(code) testthat::expect_snapshot_error(code, class = "sgp_error")
+d <- data.frame(u = (1:60 * 37) %% 61 / 6, w = cos(1:60), g = factor(c("b", "a", "c")), y = sin(1:60))
+
+test_that("x follows the formula and h is lm's model matrix", {
+  d$s <- c("x", "y")
+  d$l <- d$w > 0
+  d$o <- ordered(rep(1:4, each = 15))
+  d$m <- cbind(a = d$u^2, b = d$w^2)
+  for (basis in c(~1, ~0, ~ u + m, ~ 0 + w, ~ g * u + l + o, ~ 0 + s:g, ~ poly(u, 2) + offset(w) + s, ~ u:w + w)) {
+    fit <- train(y ~ w + g + m + l, d, basis)
+    expected <- model.matrix(basis, d)
+    expect_equal(c(fit$h), c(expected))
+    expect_identical(fit$design$basis_names, as.character(colnames(expected)))
+    expect_identical(design_rows(fit$design, fit$data)[c("x", "h", "offset")], fit[c("x", "h", "offset")])
+  }
+  expect_equal(fit$x, cbind(w = d$w, g = as.integer(d$g), ma = d$u^2, mb = d$w^2, l = d$l + 1))
+  expect_identical(fit$design$columns$term, c("w", "g", "m", "m", "l"))
+  expect_identical(fit$design$columns$input, colnames(fit$x))
+  expect_identical(fit$design$levels, list(g = c("a", "b", "c"), l = c("FALSE", "TRUE")))
+})
+
+test_that("offsets of both formulas add up and stay in the response", {
+  fit <- train(y ~ u + offset(w), basis = ~ offset(2 * u))
+  expect_equal(fit$offset, d$w + 2 * d$u)
+  expect_identical(fit$y, d$y)
+  expect_identical(train(y ~ u)$offset, 0)
+})
+
+test_that("dots expand, and removed variables are forgotten", {
+  fit <- train(y ~ . - g, basis = ~ .^2 + g - g)
+  expect_identical(fit$design$variables, c("u", "w"))
+  expect_identical(deparse(fit$design$formula), "y ~ u + w")
+  expect_identical(colnames(design_rows(fit$design, d[1:2])$h), c("(Intercept)", "u", "w", "u:w"))
+  expect_identical(colnames(train(y ~ u, basis = ~ 0 + w + g - g)$h), "w")
+})
+
+test_that("names are never parsed", {
+  names(d)[1:3] <- c("depth (m)", "stop('h\u00e9')", "a`b")
+  fit <- train(y ~ ., d, "quadratic")
+  expect_identical(fit$design$columns$term, names(d)[1:3])
+  expect_identical(design_rows(fit$design, d[4:1])$h, fit$h)
+})
+
+test_that("the quadratic basis squares numeric inputs, centred when far from zero", {
+  d$t <- .POSIXct(1.7e9 + 1:60, "UTC")
+  fit <- train(y ~ u + g + t, d, "quadratic")
+  expect_identical(colnames(fit$h)[6:7], c("I(u^2)", "I((as.numeric(t) - 1700000030)^2)"))
+  expect_identical(fit$h[, 7], (1:60 - 30)^2)
+  expect_equal(c(model.matrix(fit$design$basis_terms, d)), c(fit$h))
+})
+
+test_that("variables come from lists, other data frames and the workspace", {
+  expected <- train(y ~ I(u^2) + g)[c("x", "y", "data")]
+  same <- function(fit) expect_equal(fit[names(expected)], expected, ignore_attr = "dimnames")
+  same(train(y ~ I(u^k) + g, c(d, k = 2)))
+  same(with(d, train(y ~ I(u^2) + g, NULL)))
+  u <- d$u
+  same(train(y ~ I(u^2) + g, d[-1]))
+  skip_if_not_installed("tibble")
+  same(train(y ~ I(u^2) + g, tibble::as_tibble(d)))
+  skip_if_not_installed("data.table")
+  same(train(y ~ I(u^2) + g, data.table::as.data.table(d)))
+})
+
+test_that("missing values give the hand-cleaned fit", {
+  holes <- transform(d, k = 1, unused = NA, z = exp(w))
+  holes$y[1] <- holes$u[2] <- holes$w[3] <- holes$k[4] <- NA
+  holes$k[5] <- 0
+  holes$z[6] <- -1
+  fit_on <- function(data) train(y ~ I(u - mean(u)) + log(z), data, ~ poly(w, 2), weights = k)
+  expect_warning(fit <- fit_on(holes), "NaN")
+  fields <- c("x", "h", "y", "weights", "data")
+  expect_identical(fit[fields], fit_on(holes[-(1:6), ])[fields])
+  expect_identical(fit$rows, 7:60)
+  expect_identical(names(fit$na.action), c("1", "2", "3", "4", "6"))
+  expect_identical(train(y ~ ifelse(is.na(u), 0, u), holes)$rows, 2:60)
+})
+
+test_that("na.exclude pads to the subset", {
+  d$u[12] <- NA
+  fit <- train(y ~ u, d, weights = as.numeric(seq_along(u) != 15), subset = 11:20, na_action = "na.exclude")
+  expect_identical(unname(naresid(fit$na.action, fit$rows)), replace(11:20, c(2, 5), NA))
+  for (rows in list(d$w > 0, -(1:3), c(5, 5, 12, 2), c("7", "3"))) {
+    fit <- train(y ~ u, d, subset = rows)
+    reference <- lm(y ~ u, d, subset = rows)
+    expect_identical(row.names(fit$data), names(fitted(reference)))
+    expect_identical(fit$na.action, reference$na.action)
+  }
+})
+
+test_that("a wrapper can pass its own weights", {
+  formula <- y ~ u
+  wrapper <- function(weights) train(formula, d, weights = weights)
+  expect_equal(wrapper(1:60)$weights, 1:60)
+})
+
+test_that("the x and y interface names its columns", {
+  xy <- design_xy(cbind(y = d$u, d$w), d$y)
+  fit <- train(xy$formula, xy$data)
+  expect_identical(colnames(fit$x), c("y", "x2"))
+  expect_identical(fit$y, d$y)
+  for (new in list(cbind(d$u, d$w), cbind(x2 = d$w, y = d$u), cbind(y = d$u, d$w))) {
+    expect_identical(design_rows(fit$design, new)$x, fit$x)
+  }
+  refused(design_rows(fit$design, cbind(1, 2, 3)))
+  xy <- design_xy(d$u, d$y)
+  expect_identical(design_rows(train(xy$formula, xy$data)$design, 1:2)$x, cbind(x1 = c(1, 2)))
+  refused(design_xy(d$u, 1:3))
+})
+
+test_that("bad formulas are refused", {
+  refused(train(~u))
+  refused(train(y ~ 1))
+  refused(train(y ~ u - 1))
+  refused(train(y ~ u * w))
+  refused(train(y ~ u + y))
+  refused(train(y ~ . - tset))
+  refused(train(y ~ u + time))
+  refused(train(d$y ~ d$u, NULL))
+  refused(train(y ~ u, basis = "cubic"))
+  refused(train(y ~ fails(u), c(d, fails = function(x) stop("no luck"))))
+})
+
+test_that("bad data are refused", {
+  refused(train(y ~ u, d[0, ]))
+  refused(train(y ~ u, cbind(d, u = 1)))
+  refused(train(g ~ u))
+  refused(train(cbind(y, w) ~ u))
+  refused(train(y ~ u, transform(d, u = u + 1i)))
+  refused(train(y ~ u, transform(d, u = NA)))
+  refused(train(y ~ scale(u), transform(d, u = replace(u, 5, Inf))))
+  refused(train(y ~ log(u), transform(d, u = replace(u, 5, 0)), subset = -1))
+  refused(train(y ~ u, transform(d, u = replace(u, 5, NA)), na_action = na.fail))
+  refused(train(y ~ u, weights = -u))
+  refused(train(y ~ u, weights = 0 * u))
+  refused(train(y ~ u, weights = 1:2))
+  refused(train(y ~ u, subset = 61))
+  refused(train(y ~ u, subset = u < 0))
+})
