@@ -1,0 +1,61 @@
+# Checks of single arguments. Each returns the value in the form that the code uses.
+
+is_number <- function(x) is.numeric(x) && length(x) == 1L && !is.na(x)
+
+check_flag <- function(x, name) {
+  if (!isTRUE(x) && !isFALSE(x)) sgp_abort("`", name, "` must be TRUE or FALSE, not ", describe(x), ".")
+  isTRUE(x)
+}
+
+check_count <- function(x, name, least = 0, most = .Machine$integer.max) {
+  if (!is_number(x) || x != round(x) || x < least || x > most) {
+    range <- if (most < .Machine$integer.max) paste("from", least, "to", most) else paste("of at least", least)
+    sgp_abort("`", name, "` must be a whole number ", range, ", not ", describe(x), ".")
+  }
+  as.integer(x)
+}
+
+check_number <- function(x, name, least = 0, infinite = FALSE) {
+  if (!is_number(x) || x < least || is.infinite(x) && !infinite) {
+    sgp_abort("`", name, "` must be one ", if (!infinite) "finite ", "number of at least ", least, ", not ", describe(x), ".")
+  }
+  as.double(x)
+}
+
+check_level <- function(level) {
+  if (!is_number(level) || level <= 0 || level >= 1) {
+    sgp_abort("`level` must be a number between 0 and 1, such as 0.95, not ", describe(level), ".")
+  }
+  level
+}
+
+# As match.arg(), in any letter case and with a classed error.
+check_choice <- function(x, name, choices) {
+  if (identical(x, choices)) return(choices[1L])
+  found <- if (is.character(x) && length(x) == 1L) pmatch(tolower(x), choices) else NA
+  if (is.na(found)) {
+    sgp_abort("`", name, "` must be one of ", enumerate(choices, "\"", 10L), ", not ", describe(x), ".")
+  }
+  choices[found]
+}
+
+# `given` is ...names() padded to ...length(), so that the arguments are never evaluated.
+check_no_extras <- function(count, given, known, caller) {
+  if (count == 0L) return(invisible())
+  name <- c(given[!is.na(given) & nzchar(given)], NA)[1L]
+  if (is.na(name)) sgp_abort(caller, " was given more unnamed arguments than it takes. Name each argument.")
+  distance <- utils::adist(name, known, ignore.case = TRUE)
+  advice <- if (min(distance) <= 2L) paste0("Did you mean `", known[which.min(distance)], "`?") else "Remove it."
+  sgp_abort(caller, " has no argument `", name, "`. ", advice)
+}
+
+check_fit <- function(fit, name = "fit") {
+  if (!inherits(fit, "sgp_fit")) sgp_abort("`", name, "` must come from sgp_fit(), not be ", describe(fit), ".")
+  if (!identical(fit$format_version, format_version)) {
+    sgp_abort(
+      "This fit has format version ", describe(fit$format_version), ", and this sparsegp reads version ",
+      format_version, ". Update sparsegp."
+    )
+  }
+  invisible(fit)
+}

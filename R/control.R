@@ -1,0 +1,69 @@
+#' Computational settings
+#'
+#' None of `threads`, `progress` and `cache` changes a result.
+#'
+#' @param threads Whole number of threads, or `NULL` for [parallelly::availableCores()] wherever the fit is used.
+#' @param jitter Number added to the diagonal of \eqn{K_{uu}}, relative to the mean of that diagonal. The covariance of
+#'   the rows under `"exact"`, `"sd"` and `"vecchia"` gets none unless it does not factorise, and then the least power
+#'   of 100 from `1e-14` up that does. [summary()] reports both.
+#' @param max_iter Whole number: the most iterations in one run of the optimiser. `0` stays at the starting values.
+#'   `NULL` is 300, or 1,000 when inducing points move.
+#' @param tol Number: the optimiser stops when it expects to gain less than this in log likelihood. `NULL` grows with
+#'   the number of rows n, as \eqn{10^{-9} n^2} kept between \eqn{10^{-6}} and 0.1 (or \eqn{n / 500000} if that is more).
+#' @param seed Whole number that seeds the subsets, the order of rows and the choice of inducing points. R's own
+#'   generator is not used.
+#' @param progress Logical: whether a long fit shows progress. `NULL` shows it when R is interactive.
+#' @param max_memory Number of bytes. Work that needs more is refused before it starts.
+#' @param cache Number of bytes that may be kept only for speed: between the two passes over the rows while fitting,
+#'   and between calls to [predict()].
+#' @return A list of class `sgp_control`, for the `control` argument of [sgp_fit()].
+#' @examples
+#' sgp_fit(dist ~ speed, cars, control = sgp_control(threads = 1, tol = 1e-8))
+#' @export
+sgp_control <- function(threads = NULL, jitter = 1e-8, max_iter = NULL, tol = NULL, seed = 1, progress = NULL,
+                        max_memory = 4e9, cache = 2.5e8) {
+  structure(class = "sgp_control", list(
+    threads = if (!is.null(threads)) check_count(threads, "threads", 1, 1024),
+    jitter = check_number(jitter, "jitter"),
+    max_iter = if (!is.null(max_iter)) check_count(max_iter, "max_iter"),
+    tol = if (!is.null(tol)) check_number(tol, "tol"),
+    seed = check_count(seed, "seed"),
+    progress = if (!is.null(progress)) check_flag(progress, "progress"),
+    max_memory = check_number(max_memory, "max_memory", infinite = TRUE),
+    cache = check_number(cache, "cache", infinite = TRUE)
+  ))
+}
+
+#' The instruction set and threads in use
+#'
+#' The inner loops are compiled for two instruction sets, and the faster one that the processor has is chosen when the
+#' package loads. Windows and Arm use the portable one. Both give the same numbers up to rounding.
+#'
+#' @return A list of `instruction_set` (`"avx2"` or `"portable"`) and the default number of `threads`.
+#' @examples
+#' sgp_info()
+#' @export
+sgp_info <- function() {
+  list(instruction_set = cpp_instruction_set(), threads = available_threads())
+}
+
+check_control <- function(control) {
+  if (!inherits(control, "sgp_control")) {
+    sgp_abort("`control` must come from sgp_control(), not be ", describe(control), ".")
+  }
+  control
+}
+
+thread_count <- function(control) control$threads %||% available_threads()
+
+core_count <- new.env(parent = emptyenv())
+
+# Counting cores takes longer than a small prediction, so the count stands until the process or its options change.
+available_threads <- function() {
+  setting <- list(Sys.getpid(), getOption("mc.cores"), Sys.getenv("_R_CHECK_LIMIT_CORES_"))
+  if (!identical(setting, core_count$setting)) {
+    core_count$value <- as.integer(parallelly::availableCores())
+    core_count$setting <- setting
+  }
+  core_count$value
+}

@@ -1,0 +1,112 @@
+# From checked arguments and rows in memory to a fit.
+
+fit_rows <- function(train, request) {
+  request <- settle_request(request, nrow(train$x))
+  plan <- plan_inducing(request$inducing, request$method, train)
+  train$response <- train$y - train$offset
+  if (identical(unname(request$sigma), 0)) check_interpolable(train)
+  order <- shuffled_order(train$x, train$response, request$control$seed)
+  fitted <- if (request$method == "sd") fit_subset(train, request, plan, order) else fit_ordered(train, request, plan, order)
+  fit <- new_fit(train, request, fitted$problem, fitted$state, fitted$order)
+  warn_if_unfinished(fit, fitted$state)
+  fit
+}
+
+settle_request <- function(request, n) {
+  request$automatic <- request$method == "auto"
+  if (request$automatic) request$method <- choose_method(n, request$inducing, request$neighbors, request$control)
+  method <- request$method
+  if (!is.null(request$neighbors) && method != "vecchia") {
+    sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", method, "\". Drop it, or change `method`.")
+  }
+  if (method == "vecchia") request$neighbors <- request$neighbors %||% fitting_neighbors
+  if (identical(unname(request$sigma), 0) && method %in% low_rank_methods) abort_cannot_interpolate(method)
+  request
+}
+
+abort_cannot_interpolate <- function(method) {
+  sgp_abort(
+    "Method \"", method, "\" cannot interpolate, so `sigma` must be above 0. ",
+    "Use method = \"exact\" or \"vecchia\", or let `sigma` be estimated."
+  )
+}
+
+check_interpolable <- function(train) {
+  first <- row_groups(cbind(train$x, train$h))
+  clash <- which(abs(train$response - train$response[first]) > 1e-10 * diff(range(train$response)))
+  if (length(clash)) {
+    rows <- train$rows[c(first[clash[1L]], clash[1L])]
+    sgp_abort(
+      "With `sigma = 0` equal inputs must have equal responses, but rows ", rows[1L], " and ", rows[2L],
+      " differ only in `", train$design$response, "`. Let `sigma` be estimated, or average the repeats."
+    )
+  }
+}
+
+# `order` lists the rows to fit, shuffled.
+fit_ordered <- function(train, request, plan, order, method = request$method) {
+  problem <- new_problem(train, request, plan, order, method)
+  list(problem = problem, state = search_parameters(problem), order = order)
+}
+
+new_problem <- function(train, request, plan, order, method, center = colMeans(train$x)) {
+  columns <- train$design$columns
+  kernel <- bind_kernel(request$kernel, columns, center)
+  table <- append_rows(kernel$table, c(parameter_rows(request$sigma, "sigma"), name = "sigma", leaf = NA_integer_))
+  m <- if (method == "exact") 0L else plan$m %||% 0L
+  check_method_memory(method, length(order), m, request$neighbors %||% 0L, ncol(train$h), !all(table$fixed), request$control)
+
+  h <- train$h[order, , drop = FALSE]
+  y <- train$response[order]
+  basis <- condition_basis(h, y, train$design$intercept)
+  rows <- conditioned_rows(basis, train$x[order, , drop = FALSE], h, y, train$weights[order])
+  if (length(order) <= length(basis$kept) && !all(table$fixed)) {
+    sgp_abort(
+      "Estimating parameters needs more rows than `basis` has columns, but there are ", length(order), " rows for ",
+      length(basis$kept), " columns. Use more rows or a smaller `basis`, or fix every parameter."
+    )
+  }
+  scale <- response_spread(response_of(rows), y)
+  list(
+    layout = kernel$layout, table = scale_parameters(table, kernel$layout, rows, columns$categorical, scale, method),
+    scalable = kernel$scalable, rows = rows, n = length(order), basis = basis, method = method, inducing = plan,
+    categorical = columns$categorical, spread = input_spread(rows$x, columns$categorical),
+    neighbors = request$neighbors, reml = request$reml, control = request$control
+  )
+}
+
+# "sd" is "exact" on the active rows. Under a greedy rule, choosing and fitting alternate; likelihoods of different rows
+# do not compare, so the round that is kept is the one that predicts a sample of all rows best.
+fit_subset <- function(train, request, plan, order) {
+  fit_on <- function(active) {
+    fitted <- fit_ordered(train, request, plan, order[order %in% active], "exact")
+    fitted$state$model <- with_method(fitted$state$model, "sd")
+    fitted
+  }
+  best <- fit_on(plan$rows %||% utils::head(order, plan$m))
+  if (!isTRUE(plan$select %in% greedy_rules)) return(best)
+
+  pool <- utils::head(order, max(5000L, 20L * plan$m))
+  latest <- best
+  best <- list(error = Inf)
+  for (round in seq_len(if (all(latest$problem$table$fixed)) 1L else 2L)) {
+    rows <- training_subset(latest$problem$basis, train, pool)
+    latest <- fit_on(pool[select_inducing(plan$select, plan$m, latest$state$model, rows, request$control)$rows])
+    latest$error <- subset_error(latest, training_subset(latest$problem$basis, train, pool), request$control)
+    if (latest$error < best$error) best <- latest
+  }
+  best
+}
+
+training_subset <- function(basis, train, which) {
+  conditioned_rows(
+    basis, train$x[which, , drop = FALSE], train$h[which, , drop = FALSE], train$response[which], train$weights[which]
+  )
+}
+
+subset_error <- function(fitted, rows, control) {
+  posterior <- new_posterior(fitted$state$model, NULL, fitted$problem$rows, NULL, control)
+  on.exit(posterior$close())
+  predicted <- posterior$predict(new_request(rows$x, rows$r[, -ncol(rows$r), drop = FALSE]))$mean
+  mean((response_of(rows) - predicted)^2)
+}

@@ -1,0 +1,112 @@
+#' Fit a Gaussian process regression
+#'
+#' Fits \eqn{y = H \beta + f(x) + noise}, where \eqn{f} is a zero-mean Gaussian process over the formula's inputs and
+#' \eqn{H} is the `basis`. The kernel's parameters and the noise maximise the likelihood, with \eqn{\beta} profiled out
+#' by generalised least squares. Starts, bounds and jitter scale with the data, so no column needs scaling.
+#'
+#' @section Methods:
+#' With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that `m` inducing points explain, \eqn{\omega} the diagonal of
+#' \eqn{K_{ff} - Q}, and \eqn{s} the noise variances:
+#'
+#' | `method` | Covariance of \eqn{y} | Time |
+#' |---|---|---|
+#' | `"exact"` | \eqn{K_{ff} + diag(s)} | \eqn{n^3} |
+#' | `"sd"`, subset of data | `"exact"` on `m` of the rows | \eqn{m^3} |
+#' | `"sr"`, subset of regressors | \eqn{Q + diag(s)} | \eqn{n m^2} |
+#' | `"pp"` or `"dtc"`, projected process | as `"sr"`, and predictions add \eqn{\omega} | \eqn{n m^2} |
+#' | `"vfe"`, Titsias's bound | as `"pp"`, and the log likelihood loses \eqn{\sum \omega_i / 2 s_i} | \eqn{n m^2} |
+#' | `"fic"` or `"fitc"`, fully independent conditional | \eqn{Q + diag(s + \omega)} | \eqn{n m^2} |
+#' | `"vecchia"` | `"fic"` that also keeps \eqn{K_{ff} - Q} between `k` neighbours | \eqn{n (m^2 + m k^2 + k^3)} |
+#'
+#' The variance of `"sr"` falls to zero far from the inducing points. That is its definition, and the reason that `"pp"`
+#' and `"fic"` exist. Under `"fic"`, \eqn{\omega} can stand in for noise: its intervals hold, but its `sigma` may be far
+#' below the real noise.
+#'
+#' @section What "auto" chooses:
+#' `"exact"` up to 2,000 rows, unless `inducing` or `neighbors` is given, and otherwise `"vecchia"`.
+#'
+#' @section Data:
+#' Rows with a missing value in any column that the model uses, and rows of weight 0, are dropped before `poly()`, knots
+#' and levels are settled. Summaries inside a term, such as the mean in `I(u - mean(u))`, are frozen at the fit; a term
+#' that cannot be frozen, such as `rank(u)`, is refused. Helpers and constants that a formula names are copied into the
+#' fit.
+#'
+#' Factors, text and logicals are categories, matched by label. Text that looks like numbers or dates is refused unless
+#' the formula says `factor(x)`; so are empty labels and labels that differ only by spaces. A `Date` counts in days and a
+#' `POSIXct` in seconds. For longitude and latitude, and for sf points, see [sgp_sphere()].
+#'
+#' @param formula Formula, `response ~ kernel inputs`. `.`, `-`, transformations and `offset()` work as in [lm()]. Inputs
+#'   may be numeric, logical, factor, character, `Date`, `POSIXct` or matrix columns. Interactions belong in `basis`.
+#' @param data Data frame or list.
+#' @param basis One-sided formula for \eqn{H}, on any columns of `data`, in which `.` stands for the kernel inputs. Or a
+#'   string: `"none"`, `"constant"`, `"linear"` or `"quadratic"` (squares, and no cross terms).
+#' @param kernel An `sgp_kernel`; see [kernels].
+#' @param method String, in any letter case: `"auto"` or one of the methods below.
+#' @param inducing Whole number of inducing points, an [sgp_inducing()], or `NULL` for the method's default.
+#' @param neighbors Whole number of neighbours for `"vecchia"`, at most 1,000, or `NULL` for 30. With 0 it is `"fic"`.
+#' @param sigma The noise standard deviation: `NULL` to estimate it, a number, or an [sgp_estimate()]. `0` interpolates,
+#'   under `"exact"`, `"sd"` and `"vecchia"`.
+#' @param weights Numeric vector, looked up in `data`: row i has noise variance `sigma^2 / weights[i]`. For known
+#'   standard errors use `sigma = 1, weights = 1 / se^2`.
+#' @param subset Logical or integer vector, looked up in `data`: the rows to use.
+#' @param na.action Function or its name, as in [lm()].
+#' @param reml Logical: whether to maximise the restricted likelihood, which allows for having estimated \eqn{\beta}.
+#' @param control A list from [sgp_control()].
+#' @param x,y In place of `formula` and `data`, by name or as the first two arguments: a numeric matrix, vector or data
+#'   frame of inputs, and a numeric response vector. `basis` then uses the columns of `x`.
+#' @param ... Must be empty, so that a misspelt argument is an error.
+#' @return A list of class `sgp_fit`. It is plain R data, and can be saved with [saveRDS()]. Its `convergence` element
+#'   records how the optimiser ended. Errors inherit from `sgp_error` and warnings from `sgp_warning`.
+#' @seealso [predict.sgp_fit()], [summary.sgp_fit()], [sgp_parameters()]
+#' @examples
+#' fit <- sgp_fit(mag ~ lat + long + depth, quakes, basis = ~ log(stations), method = "fic", inducing = 50)
+#' summary(fit)
+#' predict(fit, head(quakes), interval = "prediction")
+#'
+#' sgp_fit(as.matrix(trees[c("Girth", "Height")]), trees$Volume, basis = "linear")
+#' @export
+sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = kernel_matern(), method = "auto", inducing = NULL,
+                    neighbors = NULL, sigma = NULL, weights = NULL, subset = NULL,
+                    na.action = NULL, # nolint: object_name_linter.
+                    reml = FALSE, control = sgp_control(), ..., x = NULL, y = NULL) {
+  check_no_extras(...length(), ...names(), names(formals(sgp_fit)), "sgp_fit()")
+  request <- list(
+    kernel = check_kernel(kernel), method = check_method(method), inducing = as_inducing(inducing),
+    neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors),
+    sigma = check_parameter(sigma, "sigma", zero = TRUE), reml = check_flag(reml, "reml"),
+    control = check_control(control)
+  )
+  given <- formula_and_data(if (!missing(formula)) formula, data, x, y)
+  train <- design_train(
+    given$formula, basis, given$data, substitute(weights), substitute(subset), na.action, parent.frame()
+  )
+  fit <- fit_rows(train, request)
+  fit$call <- light_call(match.call())
+  fit
+}
+
+formula_and_data <- function(formula, data, x, y) {
+  if (inherits(formula, "formula") && is.null(x) && is.null(y)) return(list(formula = formula, data = data))
+  given <- Filter(Negate(is.null), list(x, formula, data, y))
+  if (length(given) != 2L || any(vapply(given, inherits, NA, "formula")) || is_string(given[[1L]])) {
+    sgp_abort(
+      "sgp_fit() needs a `formula` and then `data`, as in sgp_fit(y ~ x, data), or else inputs `x` and a response `y`. ",
+      "For a formula held as text, use as.formula()."
+    )
+  }
+  design_xy(given[[1L]], given[[2L]])
+}
+
+is_string <- function(x) is.character(x) && length(x) == 1L
+
+# do.call() puts values in the call. Data is replaced by a name, and a formula loses its environment.
+light_call <- function(call) {
+  lighten <- function(value, name) {
+    if (is.call(value)) return(as.call(lapply(as.list(unclass(value)), function(part) part)))
+    is_small <- is.name(value) || is.null(value) || inherits(value, c("sgp_kernel", "sgp_control", "sgp_estimate")) ||
+      is.atomic(value) && length(value) <= 10L
+    if (is_small) value else as.name(paste0("<", name, ">"))
+  }
+  arguments <- as.list(call)[-1L]
+  as.call(c(if (is.language(call[[1L]])) call[[1L]] else quote(sgp_fit), Map(lighten, arguments, names(arguments))))
+}

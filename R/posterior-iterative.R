@@ -1,0 +1,67 @@
+# The exact mean when K_ff does not fit in memory: conjugate gradients on C [a_H a_y] = [H y], with kernel blocks made on
+# the fly. The preconditioner is the "vecchia" approximation at the fit's inducing points.
+
+affordable_preconditioner <- function(model, n, k, control) {
+  m <- min(inducing_count(model), max(floor(control$max_memory / (16 * n) - 2 * k), 0))
+  with_method(model, "vecchia", if (m > 0) model$inducing[seq_len(m), , drop = FALSE])
+}
+
+iterative_posterior <- function(model, rows, control) {
+  threads <- thread_count(control)
+  source <- local_source(rows, model, control, cache = 0)
+  on.exit(source$close())
+  firm <- evaluate_firmly(source, model, FALSE, threads)
+  noise <- model$sigma^2 / (rows$weights %||% 1)
+  solved <- conjugate_gradients(
+    rows$r,
+    multiply = function(v) cpp_kernel_times(model, rows$x, v, NULL, threads) + noise * v,
+    precondition = function(v) cpp_approximate_solve(source$engine(), firm$model, firm$evaluation$sums, v, threads),
+    control = control
+  )
+  g <- crossprod(rows$r, solved)
+  sums <- list(s = (g + t(g)) / 2, log_det = 0, penalty = 0, n = nrow(solved))
+  beta <- (cpp_likelihood(sums, 0L, FALSE, 1L) %||% abort_singular())$beta
+  mean_posterior(with_method(model, "exact"), rows$x, solved %*% c(-beta, 1), beta, control)
+}
+
+mean_posterior <- function(model, x, weights, beta, control) {
+  force(list(model, x, weights, beta, control))
+  predict <- function(request) {
+    if (request$variance) {
+      check_memory(
+        8 * nrow(x)^2, control, paste("An exact standard error from", format_count(nrow(x)), "rows"),
+        "Ask for the mean alone, take standard errors from the fit's own method"
+      )
+    }
+    list(mean = drop(cpp_kernel_times(model, x, weights, request, thread_count(control)) + request$h %*% beta))
+  }
+  list(model = model, bytes = 8 * (length(x) + length(weights)), predict = predict, close = function() NULL)
+}
+
+# All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C.
+conjugate_gradients <- function(b, multiply, precondition, control, tolerance = 1e-6, most = 1000L) {
+  by_column <- function(v, factors) v * rep(factors, each = nrow(v))
+  if (control$progress %||% interactive()) bar <- cli::cli_progress_bar("Solving by conjugate gradients")
+  x <- 0 * b
+  residual <- b
+  direction <- precondition(residual)
+  size <- colSums(residual * direction)
+  goal <- tolerance^2 * size
+  for (iteration in seq_len(most)) {
+    open <- size > goal
+    if (!any(open)) return(x)
+    moved <- multiply(direction)
+    step <- ifelse(open, size / colSums(direction * moved), 0)
+    x <- x + by_column(direction, step)
+    residual <- residual - by_column(moved, step)
+    preconditioned <- precondition(residual)
+    previous <- size
+    size <- colSums(residual * preconditioned)
+    direction <- preconditioned + by_column(direction, ifelse(open, size / previous, 0))
+    if (control$progress %||% interactive()) cli::cli_progress_update(id = bar)
+  }
+  sgp_abort(
+    "Conjugate gradients did not reach the exact mean in ", most, " iterations, as happens with very little noise. ",
+    "Predict by the fit's own method, or raise `max_memory` in sgp_control()."
+  )
+}

@@ -1,0 +1,173 @@
+#' Predict from a Gaussian process fit
+#'
+#' @description
+#' At a new point with basis row \eqn{h} and kernel vector \eqn{k}, and with \eqn{C} the covariance of \eqn{y} under the
+#' method, the mean and the latent variance are
+#' \deqn{h' \beta + k' C^{-1} (y - H \beta), \qquad k_{**} - k' C^{-1} k + g' Cov(\beta) g, \qquad g = h - H' C^{-1} k.}
+#' A new observation adds its noise variance. A row's prediction never depends on what else is in `newdata`.
+#'
+#' @details
+#' The last term is the uncertainty of \eqn{\beta}. Without it an extrapolated trend looks far more certain than it is.
+#' MATLAB's `fitrgp` and GPML leave it out, and `trend_uncertainty = FALSE` gives their numbers.
+#'
+#' Under `"sr"` the variance falls to zero far from the inducing points; predict by `"pp"` or `"fic"` to avoid that.
+#'
+#' `method = "exact"` factorises the covariance of all rows if its \eqn{8 n^2} bytes fit `max_memory`. Beyond that, the
+#' mean comes from preconditioned conjugate gradients in little memory, and standard errors are refused.
+#'
+#' @param object An `sgp_fit`.
+#' @param newdata Data frame with the variables of the formula and the basis, or a matrix for a fit to `x` and `y`. If
+#'   missing, the training rows.
+#' @param se.fit Logical: whether to return the standard error of the latent function, without noise.
+#' @param interval String: `"none"`, `"confidence"` for the function, or `"prediction"` for a new observation. Intervals
+#'   use normal quantiles.
+#' @param level Number between 0 and 1: the coverage of the interval.
+#' @param type String: `"response"`; `"terms"` for a column for the trend and for each summand of the kernel; or
+#'   `"gradient"` for a column of slopes for each numeric input.
+#' @param cov.fit Logical: whether to return the joint covariance of the latent function.
+#' @param method String or `NULL`: another method to predict by, at the fitted parameters and inducing points, with
+#'   \eqn{\beta} profiled under that method.
+#' @param trend_uncertainty Logical: whether variances include the uncertainty of \eqn{\beta}.
+#' @param weights Numeric vector, looked up in `newdata`, or a one-sided formula: the noise precisions of the new rows.
+#'   A prediction interval for new rows from a weighted fit needs them.
+#' @param neighbors Whole number of neighbours for `"vecchia"`, or `NULL` for the fit's choice.
+#' @param ... Not used.
+#' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
+#'   `interval`, a matrix of `fit`, `lwr` and `upr`. With `se.fit` or `cov.fit`, a list of `fit`, `se.fit`,
+#'   `residual.scale` and, if asked for, `cov.fit`.
+#' @examples
+#' fit <- sgp_fit(dist ~ speed, cars)
+#' new <- data.frame(speed = c(10, 20, 30))
+#' predict(fit, new, interval = "prediction")
+#' predict(fit, new, cov.fit = TRUE)
+#' @importFrom stats predict
+#' @export
+predict.sgp_fit <- function(object, newdata,
+                            se.fit = FALSE, # nolint: object_name_linter.
+                            interval = c("none", "confidence", "prediction"), level = 0.95,
+                            type = c("response", "terms", "gradient"),
+                            cov.fit = FALSE, # nolint: object_name_linter.
+                            method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...) {
+  check_fit(object, "object")
+  check_no_misspelling(...names(), names(formals(predict.sgp_fit)))
+  wanted <- list(
+    se = check_flag(se.fit, "se.fit"), joint = check_flag(cov.fit, "cov.fit"), level = check_level(level),
+    interval = check_choice(interval, "interval", c("none", "confidence", "prediction")),
+    type = check_choice(type, "type", c("response", "terms", "gradient")),
+    method = if (is.null(method)) object$method else check_method(method, auto = FALSE),
+    with_trend = check_flag(trend_uncertainty, "trend_uncertainty"),
+    neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors)
+  )
+  wanted$variance <- wanted$se || wanted$joint || wanted$interval != "none"
+  if (!is.null(neighbors) && wanted$method != "vecchia") {
+    sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", wanted$method, "\". Drop it, or change `method`.")
+  }
+  points <- prediction_points(object, if (!missing(newdata)) newdata)
+  if (wanted$interval == "prediction") wanted$noise <- new_noise(object, points, substitute(weights), parent.frame())
+  format_prediction(predict_moments(object, points, wanted), points, wanted, object$model$sigma)
+}
+
+# Other packages pass arguments of their own through predict(), so only near misses of ours are errors.
+check_no_misspelling <- function(given, known) {
+  for (name in given[!is.na(given) & nchar(given) > 3L]) {
+    if (name == "data" || min(utils::adist(name, known, ignore.case = TRUE)) <= 2L) {
+      check_no_extras(1L, name, known, "predict()")
+    }
+  }
+}
+
+# The design of the rows to predict, with the `data` that it came from and the `slots` that map results to its rows.
+prediction_points <- function(fit, newdata) {
+  if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
+  points <- design_rows(fit$design, newdata %||% fit$data)
+  points$data <- newdata %||% fit$data
+  points$is_training <- is.null(newdata)
+  if (points$is_training && inherits(fit$na.action, "exclude")) {
+    points$slots <- stats::napredict(fit$na.action, stats::setNames(seq_along(points$complete), points$names))
+    points$names <- names(points$slots)
+  } else if (!all(points$complete)) {
+    points$slots <- replace(cumsum(points$complete), !points$complete, NA)
+  }
+  points
+}
+
+# The noise variance of each complete row, as a new observation.
+new_noise <- function(fit, points, weights, env) {
+  data <- if (is.data.frame(points$data)) points$data
+  if (is.language(weights)) weights <- evaluate_weights(weights, data, env)
+  if (inherits(weights, "formula")) weights <- evaluate_weights(weights[[length(weights)]], data, environment(weights))
+  if (is.null(weights) && points$is_training) weights <- fit$weights
+  if (is.null(weights) && fit$weighted) {
+    sgp_abort(
+      "The noise of a new row depends on its weight, and this fit is weighted. ",
+      "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
+    )
+  }
+  count <- length(points$complete)
+  if (!is.null(weights) && (!is.numeric(weights) || !length(weights) %in% c(1L, count) || any(weights < 0, na.rm = TRUE))) {
+    sgp_abort("`weights` must be one number, or one for each of the ", count, " rows, and not negative: not ", describe(weights), ".")
+  }
+  fit$model$sigma^2 / rep_len(weights %||% 1, count)[points$complete]
+}
+
+evaluate_weights <- function(expression, data, env) {
+  tryCatch(eval(expression, data, env), error = function(e) {
+    sgp_abort("`weights` could not be evaluated in `newdata`: ", conditionMessage(e))
+  })
+}
+
+# The `mean`, latent `variance` and joint `covariance` at the complete rows.
+predict_moments <- function(fit, points, wanted) {
+  count <- nrow(points$x)
+  if (wanted$joint) check_joint_memory(fit, count, wanted)
+  with_posterior(fit, wanted$method, function(posterior) {
+    h <- conditioned_basis(posterior$basis, points$h)
+    moments <- posterior$predict(new_request(
+      points$x, h, wanted$variance, wanted$joint, wanted$with_trend,
+      neighbors = wanted$neighbors
+    ))
+    moments$mean <- moments$mean + drop(h %*% posterior$basis$fit) + points$offset
+    moments
+  })
+}
+
+joint_bytes <- function(fit, count, method, k = NULL) {
+  used <- switch(method,
+    exact = ,
+    sd = 2 * min(fit$nobs + length(fit$y), sqrt(fit$control$max_memory / 8)),
+    vecchia = min(fit$nobs, count * (k %||% fit$neighbors$predict %||% 150)),
+    0
+  )
+  8 * count * (3 * count + 4 * inducing_count(fit$model) + used)
+}
+
+check_joint_memory <- function(fit, count, wanted) {
+  check_memory(
+    joint_bytes(fit, as.double(count), wanted$method, wanted$neighbors), fit$control,
+    paste("The joint covariance of", format_count(count), "rows"), "Use `se.fit`, simulate() or fewer rows"
+  )
+}
+
+# A vector or matrix over the complete rows, spread over all rows and named.
+pad_rows <- function(values, points) {
+  if (is.matrix(values)) {
+    if (!is.null(points$slots)) values <- values[points$slots, , drop = FALSE]
+    rownames(values) <- points$names
+  } else {
+    if (!is.null(points$slots)) values <- values[points$slots]
+    names(values) <- points$names
+  }
+  values
+}
+
+format_prediction <- function(moments, points, wanted, sigma) {
+  fit <- moments$mean
+  if (wanted$interval != "none") {
+    half <- stats::qnorm((1 + wanted$level) / 2) * sqrt(moments$variance + wanted$noise %||% 0)
+    fit <- cbind(fit = fit, lwr = fit - half, upr = fit + half)
+  }
+  if (!wanted$se && !wanted$joint) return(pad_rows(fit, points))
+  result <- list(fit = pad_rows(fit, points), se.fit = pad_rows(sqrt(moments$variance), points), residual.scale = sigma)
+  if (wanted$joint) result$cov.fit <- pad_rows(t(pad_rows(moments$covariance, points)), points)
+  result
+}

@@ -1,0 +1,4 @@
+#' @keywords internal
+#' @useDynLib sparsegp, .registration = TRUE
+#' @importFrom Rcpp evalCpp
+"_PACKAGE"

@@ -1,0 +1,39 @@
+// sr, pp, vfe and fic: Lambda is diagonal, so rows stream through in blocks.
+#ifndef SPARSEGP_MODEL_DIAGONAL_H_
+#define SPARSEGP_MODEL_DIAGONAL_H_
+
+#include <vector>
+
+#include "model/whitening.h"
+
+namespace sparsegp {
+
+class DiagonalWhitening : public Whitening {
+ public:
+  // Up to `cache` bytes of V are kept from the first pass for the second.
+  DiagonalWhitening(Rows rows, double cache) : Whitening(std::move(rows)), cache_(cache) {}
+
+  Sums sums(const Model& model, const Executor& executor) override;
+  Gradient gradient(const Model& model, const Likelihood& likelihood, const Executor& executor) override;
+  void visit_precision(const Model& model, const Executor& executor, const PrecisionVisitor& visit) override;
+  [[nodiscard]] bool is_stateless() const override { return kept_.empty(); }
+
+ private:
+  struct Workspace;
+
+  [[nodiscard]] bool can_skip_solve(const Model& model, const Cholesky& l, const Executor& executor) const;
+  Buffer* kept(Range block);
+  MatrixMap stack(Buffer& buffer, Range block, Index m) const;
+  MatrixMap whitened(Workspace& work, const Cholesky& l, Range block, const ConstMatrixRef& k);
+  [[nodiscard]] Vector lambda(const Model& model, Range block, const ConstMatrixRef& features,
+                              const ConstMatrixRef& v) const;
+  Gradient fic_gradient(const Model& model, const Likelihood& likelihood, const Executor& executor);
+  Gradient noise_only_gradient(const Model& model, const Likelihood& likelihood, const Executor& executor);
+
+  double cache_;
+  std::vector<Buffer> kept_;  // [V' H y] of the leading blocks.
+};
+
+}  // namespace sparsegp
+
+#endif  // SPARSEGP_MODEL_DIAGONAL_H_

@@ -1,0 +1,104 @@
+#include "model/exact.h"
+
+#include <vector>
+
+#include "kernel/kernel_block.h"
+
+namespace sparsegp {
+namespace {
+
+constexpr Index kTile = 96;
+
+template <typename Rowwise>
+auto rows_of(Rowwise& matrix, Range rows) {
+  return matrix.middleRows(rows.start, rows.size);
+}
+
+}  // namespace
+
+Sums DenseWhitening::sums(const Model& model, const Executor& executor) {
+  const Range all{0, rows().n()};
+  features_ = model.kernel.features(rows().x);
+  if (factor_.size() != all.size) factor_ = Cholesky(all.size);
+  MatrixRef covariance = factor_.matrix();
+  std::vector<KernelBlock> blocks = executor.copies(KernelBlock(model.kernel));
+  executor.for_blocks(all, kTile / 2, [&](Range columns, int worker) {
+    const Index height = all.size - columns.start;
+    blocks[worker].values(covariance.block(columns.start, columns.start, height, columns.size),
+                          features_.bottomRows(height), rows_of(features_, columns), Part::kLower);
+  });
+  covariance.diagonal() = covariance.diagonal() * (1 + model.nugget) + rows().noise(model.sigma, all);
+  factor_.factor(executor);
+
+  Matrix w = transposed(rows().r);
+  factor_.whiten(w);
+  Sums result{outer(w), factor_.log_determinant(), 0, static_cast<double>(all.size)};
+  factor_.unwhiten(w);
+  solved_ = transposed(w);
+  return result;
+}
+
+// d/dK_ff = (C^-1 - a a') / 2. Each tile of C^-1 = L^-T L^-1 is contracted as soon as it is made.
+Gradient DenseWhitening::gradient(const Model& model, const Likelihood& likelihood, const Executor& executor) {
+  const Range all{0, rows().n()};
+  factor_.invert_factor(inverse_factor_, executor);
+  const Matrix a = product(solved_, likelihood.objective_q());
+  const Matrix a_transposed = transposed(a);
+
+  std::vector<KernelBlock> blocks = executor.copies(KernelBlock(model.kernel));
+  std::vector<Buffer> buffers = executor.copies(Buffer());
+  Gradient total = Gradient::zero(model, false);
+  executor.add_tasks(total, all.pieces(kTile), [&](Index task, int worker) {
+    Gradient part = Gradient::zero(model, false);
+    const Range down = all.piece(task, kTile);
+    const auto nonzero = inverse_factor_.bottomRows(all.size - down.start);
+    for (Index tile = 0; tile <= task; ++tile) {
+      const Range across = all.piece(tile, kTile);
+      const double share = tile == task ? 0.5 : 1;  // A tile off the diagonal stands for its mirror image too.
+      MatrixMap adjoint = buffers[worker].shape(down.size, across.size);
+      adjoint.setZero();
+      add_inner(adjoint, nonzero.middleCols(down.start, down.size), nonzero.middleCols(across.start, across.size), share);
+      add_product(adjoint, rows_of(a, down), a_transposed.middleCols(across.start, across.size), -share);
+      if (tile == task) {
+        part.sigma += 2 * adjoint.diagonal().dot(rows().noise(model.sigma, down));
+        adjoint.diagonal() *= 1 + model.nugget;
+      }
+      blocks[worker].prepare(rows_of(features_, down), rows_of(features_, across));
+      blocks[worker].contract(adjoint, rows_of(features_, down), rows_of(features_, across), part.kernel);
+    }
+    return part;
+  });
+  return total;
+}
+
+void DenseWhitening::visit_precision(const Model& model, const Executor& executor, const PrecisionVisitor& visit) {
+  const Range all{0, rows().n()};
+  factor_.invert_factor(inverse_factor_, executor);
+  visit(all, solved_, inverse_factor_.colwise().squaredNorm().transpose(), rows().noise(model.sigma, all));
+}
+
+Matrix multiply_by_kernel(const Kernel& kernel, const ConstMatrixRef& x, const ConstMatrixRef& v,
+                          const Executor& executor) {
+  constexpr Index kStrip = 4 * kTile;
+  const Range all{0, x.rows()};
+  const Matrix features = kernel.features(x);
+  std::vector<KernelBlock> blocks = executor.copies(KernelBlock(kernel));
+  std::vector<Buffer> buffers = executor.copies(Buffer());
+  Matrix total = Matrix::Zero(v.rows(), v.cols());
+  executor.add_tasks(total, all.pieces(kStrip), [&](Index task, int worker) {
+    Matrix part = Matrix::Zero(v.rows(), v.cols());
+    const Range down = all.piece(task, kStrip);
+    const Range onward{down.start, all.size - down.start};
+    for (Index tile = 0; tile < onward.pieces(kTile); ++tile) {
+      const Range across = onward.piece(tile, kTile);
+      MatrixMap k = buffers[worker].shape(down.size, across.size);
+      blocks[worker].values(k, rows_of(features, down), rows_of(features, across));
+      add_inner(rows_of(part, across), k, rows_of(v, down));
+      if (across.start >= down.end()) add_product(rows_of(part, down), k, rows_of(v, across));
+    }
+    return part;
+  });
+  return total;
+}
+
+}  // namespace sparsegp

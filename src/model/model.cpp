@@ -1,0 +1,44 @@
+#include "model/model.h"
+
+#include "kernel/kernel_block.h"
+
+namespace sparsegp {
+
+Cholesky inducing_factor(const Model& model, const Executor& executor) {
+  Cholesky factor(model.m());
+  if (model.m() == 0) return factor;
+  MatrixRef k = factor.matrix();
+  KernelBlock(model.kernel).values(k, model.inducing, model.inducing, Part::kLower);
+  k.diagonal().array() += model.jitter * k.diagonal().mean();
+  factor.factor(executor);
+  return factor;
+}
+
+Vector Rows::noise(double sigma, Range rows) const {
+  if (weights.size() == 0) return Vector::Constant(rows.size, sigma * sigma);
+  return sigma * sigma * weights.segment(rows.start, rows.size).cwiseInverse();
+}
+
+Sums& Sums::operator+=(const Sums& other) {
+  s += other.s;
+  log_det += other.log_det;
+  penalty += other.penalty;
+  n += other.n;
+  return *this;
+}
+
+Gradient Gradient::zero(const Model& model, bool with_spread) {
+  const Index spread = with_spread ? model.m() : 0;
+  return {Vector::Zero(model.kernel.parameter_count()), 0,
+          Matrix::Zero(model.moves_inducing ? model.m() : 0, model.inducing.cols()), Matrix::Zero(spread, spread)};
+}
+
+Gradient& Gradient::operator+=(const Gradient& other) {
+  kernel += other.kernel;
+  sigma += other.sigma;
+  inducing += other.inducing;
+  spread += other.spread;
+  return *this;
+}
+
+}  // namespace sparsegp

@@ -1,0 +1,70 @@
+// The model at given parameters, the rows it is fitted to, and the additive quantities that pass between them.
+//
+// n rows, m inducing points, p basis columns. L L' = K_uu + jitter, V = L^-1 K_uf, and Cov(y) = V'V + Lambda.
+// Row i contributes w_i = (v_i, h_i, y_i), of length m + p + 1. `exact` is the case m = 0 with a dense Lambda.
+#ifndef SPARSEGP_MODEL_MODEL_H_
+#define SPARSEGP_MODEL_MODEL_H_
+
+#include "kernel/kernel.h"
+#include "numeric/cholesky.h"
+
+namespace sparsegp {
+
+// In the order of `engine_methods` in R/model.R.
+enum class Method : unsigned char { kSr, kPp, kVfe, kFic, kVecchia, kExact };
+
+struct Model {
+  Kernel kernel;
+  Method method;
+  double sigma;
+  Matrix inducing;  // The features of the inducing points.
+  double jitter;    // On K_uu, relative to its mean diagonal.
+  double nugget;    // On K_ff, relative to each k_ii, where Lambda is not diagonal.
+  bool moves_inducing;
+
+  [[nodiscard]] Index m() const { return inducing.rows(); }
+  // Under sr, pp and vfe, Lambda is the noise alone.
+  [[nodiscard]] bool has_noise_only() const { return method <= Method::kVfe; }
+};
+
+// L
+Cholesky inducing_factor(const Model& model, const Executor& executor);
+
+// Views of the caller's memory.
+struct Rows {
+  ConstMatrixMap x;
+  ConstMatrixMap r;        // [H y]
+  ConstVectorMap weights;  // Empty when all are 1.
+
+  [[nodiscard]] Index n() const { return x.rows(); }
+  [[nodiscard]] double weight(Index i) const { return weights.size() == 0 ? 1 : weights(i); }
+  // s_i = sigma^2 / weight_i
+  [[nodiscard]] Vector noise(double sigma, Range rows) const;
+};
+
+// All that the rows contribute to the likelihood.
+struct Sums {
+  Matrix s;            // W' Lambda^-1 W
+  double log_det = 0;  // log|Lambda|
+  double penalty = 0;  // sum(omega_i / s_i), for vfe
+  double n = 0;
+
+  static Sums zero(Index size) { return {Matrix::Zero(size, size)}; }
+  Sums& operator+=(const Sums& other);
+};
+
+// All that the rows contribute to the gradient of the negative log likelihood, in the log parameters.
+struct Gradient {
+  Vector kernel;
+  double sigma = 0;
+  Matrix inducing;  // In the features of the inducing points; empty unless they move.
+  Matrix spread;    // The rows' share of -2 L' (d/dK_uu) L; empty where they have none.
+
+  static Gradient zero(const Model& model, bool with_spread);
+  Gradient& operator+=(const Gradient& other);
+  Matrix* inducing_or_null() { return inducing.size() > 0 ? &inducing : nullptr; }
+};
+
+}  // namespace sparsegp
+
+#endif  // SPARSEGP_MODEL_MODEL_H_

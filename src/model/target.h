@@ -1,0 +1,64 @@
+// What is predicted at new points: the function, some of its terms, or its slope. Each is linear in the function, so
+// prediction needs only its covariance with the function and its own variance.
+#ifndef SPARSEGP_MODEL_TARGET_H_
+#define SPARSEGP_MODEL_TARGET_H_
+
+#include "kernel/kernel_block.h"
+#include "numeric/parallel.h"
+
+namespace sparsegp {
+
+struct Target {
+  Kernel kernel;  // With the terms that are wanted.
+  ConstMatrixMap x;
+  ConstMatrixMap direction;  // How x moves, for a slope; otherwise empty.
+};
+
+// One thread's view of a block of the points.
+class TargetBlock {
+ public:
+  explicit TargetBlock(const Target& target) : target_(&target), block_(target.kernel) {}
+
+  void select(Range points) {
+    features_ = target_->kernel.features(target_->x.middleRows(points.start, points.size));
+    if (is_slope()) tangents_ = target_->kernel.tangents(features_, target_->direction.middleRows(points.start, points.size));
+  }
+
+  [[nodiscard]] Vector variance() const {
+    return is_slope() ? target_->kernel.slope_variance(features_, tangents_) : target_->kernel.diagonal(features_);
+  }
+
+  // The covariance of out.rows() points, from the block's `first`, with the function at the given features.
+  void covariance(MatrixRef out, const ConstMatrixRef& features, Index first = 0) {
+    const auto own = features_.middleRows(first, out.rows());
+    if (is_slope()) {
+      block_.slopes(out, own, tangents_.middleRows(first, out.rows()), features);
+    } else {
+      block_.values(out, own, features);
+    }
+  }
+
+  // out += Cov(block, f) v for the function at many rows, a tile at a time.
+  void add_covariance_times(MatrixRef out, const ConstMatrixRef& features, const ConstMatrixRef& v) {
+    const Range all{0, features.rows()};
+    for (Index which = 0; which < all.pieces(kMaxDepth); ++which) {
+      const Range rows = all.piece(which, kMaxDepth);
+      MatrixMap tile = tile_.shape(out.rows(), rows.size);
+      covariance(tile, features.middleRows(rows.start, rows.size));
+      add_product(out, tile, v.middleRows(rows.start, rows.size));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_slope() const { return target_->direction.size() > 0; }
+
+  const Target* target_;
+  KernelBlock block_;
+  Matrix features_;
+  Matrix tangents_;
+  Buffer tile_;
+};
+
+}  // namespace sparsegp
+
+#endif  // SPARSEGP_MODEL_TARGET_H_

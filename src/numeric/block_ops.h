@@ -1,0 +1,106 @@
+// The inner loops, compiled once per instruction set. Only pointers and sizes cross this boundary.
+#ifndef SPARSEGP_NUMERIC_BLOCK_OPS_H_
+#define SPARSEGP_NUMERIC_BLOCK_OPS_H_
+
+#include <cstddef>
+
+// MinGW misaligns AVX spills (GCC bug 54412), so Windows stays on the portable path.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define SPARSEGP_HAS_AVX2 1
+#endif
+
+namespace sparsegp {
+
+using Index = std::ptrdiff_t;
+
+// A column-major block of a matrix.
+template <typename Scalar>
+struct Strided {
+  Scalar* data;
+  Index rows;
+  Index cols;
+  Index stride;
+};
+using View = Strided<double>;
+using ConstView = Strided<const double>;
+
+// Columns of a matrix: those that `picks` names, or the first `count` when it is null.
+struct Columns {
+  const double* data;
+  Index stride;
+  const int* picks;
+  Index count;
+};
+
+// Small factors are padded to a multiple of this size, and kLower starts column j at row j - j % kPad.
+constexpr Index kPad = 4;
+enum class Part : bool { kFull, kLower };
+
+// The largest triangle that BlockOps::solve takes.
+constexpr Index kMaxDepth = 256;
+
+enum class Profile : unsigned char { kDistance, kGaussian, kMatern12, kMatern32, kMatern52, kRationalQuadratic };
+
+// A function of r^2. The last `categorical` coordinates are level codes, whose squared differences stop at `caps`.
+struct Radial {
+  Profile profile;
+  double variance;
+  double alpha;
+  Index categorical;
+  const double* caps;
+};
+
+// `slope` is -2 dk/dr^2 and `shape` is dk/dlog(alpha). Each has the layout of `value`, or is null.
+struct RadialOutput {
+  View value;
+  double* slope;
+  double* shape;
+};
+
+struct BlockOps {
+  const char* name;
+  // c += alpha a b
+  void (*add_product)(View c, ConstView a, ConstView b, double alpha);
+  // c += alpha a'b, for columns of the given length. kLower leaves the strict upper triangle unspecified.
+  void (*add_inner)(View c, Columns a, Columns b, Index length, double alpha, Part part);
+  // x = x t^-1, for the upper triangle of t when `upper` and the lower one otherwise.
+  void (*solve)(View x, ConstView t, bool upper);
+  // The lower Cholesky factor of a padded matrix, in place. False unless it is positive definite.
+  bool (*factor)(View a);
+  // x = l^-1 x and x = l^-T x, for a padded factor.
+  void (*forward_substitute)(ConstView l, double* x);
+  void (*back_substitute)(ConstView l, double* x);
+  // The profile between the rows of a and of b. kLower gives zeros above the band.
+  void (*radial)(const Radial& radial, ConstView a, ConstView b, Part part, const RadialOutput& out);
+  // moments[c] = sum_ij g_ij (a_ic - b_jc)^2
+  void (*squared_moments)(const Radial& radial, ConstView g, ConstView a, ConstView b, Part part, double* moments);
+  // out = adjoint * slope by element; returns sum(adjoint * value).
+  double (*weigh)(View out, ConstView adjoint, ConstView slope, ConstView value);
+  // norms[i] = sum_j a_ij^2
+  void (*row_norms)(ConstView a, double* norms);
+  // out = diag(scale) a
+  void (*scale_rows)(View out, ConstView a, const double* scale);
+  // a = diag(scale) a - b
+  void (*scale_rows_less)(View a, const double* scale, ConstView b);
+  // out = a weights, for columns of the given length.
+  void (*combine)(double* out, Columns a, const double* weights, Index length);
+  // out += s p + t q
+  void (*add_pair)(double* out, double s, const double* p, double t, const double* q, Index length);
+  // The lower triangle of y t' + t y' with its diagonal halved, and zeros above it.
+  void (*symmetric_outer)(View out, const double* y, const double* t);
+  // The first i with values[i] < limit, or `length`.
+  Index (*find_below)(const double* values, Index length, double limit);
+};
+
+const BlockOps& portable_ops();
+#ifdef SPARSEGP_HAS_AVX2
+const BlockOps& avx2_ops();
+#endif
+
+// The operations in use: the fastest that the processor has, unless the portable ones were asked for.
+const BlockOps& ops();
+void use_portable_ops(bool portable);
+
+}  // namespace sparsegp
+
+#endif  // SPARSEGP_NUMERIC_BLOCK_OPS_H_

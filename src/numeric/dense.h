@@ -1,0 +1,79 @@
+// Eigen holds the matrices; products of any size go to the block operations, whatever BLAS R has.
+#ifndef SPARSEGP_NUMERIC_DENSE_H_
+#define SPARSEGP_NUMERIC_DENSE_H_
+
+#include <Eigen/Core>
+#include <algorithm>
+
+#include "numeric/block_ops.h"
+
+namespace sparsegp {
+
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+using MatrixRef = Eigen::Ref<Matrix>;
+using ConstMatrixRef = Eigen::Ref<const Matrix>;
+using MatrixMap = Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>>;
+using ConstMatrixMap = Eigen::Map<const Matrix>;
+using ConstVectorMap = Eigen::Map<const Vector>;
+using IndexMatrix = Eigen::MatrixXi;
+using ConstIndexMap = Eigen::Map<const IndexMatrix>;
+
+template <typename Block>
+View view(Block&& a) {
+  return {a.data(), a.rows(), a.cols(), a.outerStride()};
+}
+
+template <typename Block>
+ConstView const_view(const Block& a) {
+  return {a.data(), a.rows(), a.cols(), a.outerStride()};
+}
+
+template <typename Block>
+Columns columns_of(const Block& a) {
+  return {a.data(), a.outerStride(), nullptr, a.cols()};
+}
+
+constexpr Index padded(Index size) { return (size + kPad - 1) / kPad * kPad; }
+
+// c += alpha a b
+inline void add_product(MatrixRef c, const ConstMatrixRef& a, const ConstMatrixRef& b, double alpha = 1) {
+  ops().add_product(view(c), const_view(a), const_view(b), alpha);
+}
+
+// c += alpha a'b
+inline void add_inner(MatrixRef c, const ConstMatrixRef& a, const ConstMatrixRef& b, double alpha = 1,
+                      Part part = Part::kFull) {
+  ops().add_inner(view(c), columns_of(a), columns_of(b), a.rows(), alpha, part);
+}
+
+Matrix product(const ConstMatrixRef& a, const ConstMatrixRef& b);
+Matrix inner(const ConstMatrixRef& a, const ConstMatrixRef& b);
+// a a'
+Matrix outer(const ConstMatrixRef& a);
+Vector row_norms(const ConstMatrixRef& a);
+void copy_transposed(MatrixRef to, const ConstMatrixRef& from);
+Matrix transposed(const ConstMatrixRef& a);
+// Copies the lower triangle over the upper.
+void mirror(MatrixRef a);
+
+// Scratch memory that takes any shape, with aligned columns, and allocates only when it grows.
+class Buffer {
+ public:
+  MatrixMap shape(Index rows, Index cols) {
+    rows_ = rows;
+    cols_ = cols;
+    if (storage_.size() < padded(rows) * cols) storage_.resize(padded(rows) * cols);
+    return get();
+  }
+  MatrixMap get() { return {storage_.data(), rows_, cols_, Eigen::OuterStride<>(padded(rows_))}; }
+
+ private:
+  Vector storage_;
+  Index rows_ = 0;
+  Index cols_ = 0;
+};
+
+}  // namespace sparsegp
+
+#endif  // SPARSEGP_NUMERIC_DENSE_H_

@@ -1,0 +1,91 @@
+// Single passes over a block. See table.h.
+
+inline double weigh(View out, ConstView adjoint, ConstView slope, ConstView value) {
+  Vec sum = {};
+  for (Index j = 0; j < out.cols; ++j) {
+    Vec column_sum = {};
+    for (Index i = 0; i < out.rows; i += kLanes) {
+      const Index left = out.rows - i;
+      const Vec weight = load(adjoint.data + j * adjoint.stride + i, left);
+      column_sum += weight * load(value.data + j * value.stride + i, left);
+      store(out.data + j * out.stride + i, weight * load(slope.data + j * slope.stride + i, left), left);
+    }
+    sum += column_sum;
+  }
+  return total(sum);
+}
+
+inline void row_norms(ConstView a, double* norms) {
+  std::fill(norms, norms + a.rows, 0.0);
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < a.rows; i += kLanes) {
+      const Vec x = load(a.data + j * a.stride + i, a.rows - i);
+      store(norms + i, load(norms + i, a.rows - i) + x * x, a.rows - i);
+    }
+  }
+}
+
+inline void scale_rows(View out, ConstView a, const double* scale) {
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < a.rows; i += kLanes) {
+      const Index left = a.rows - i;
+      store(out.data + j * out.stride + i, load(a.data + j * a.stride + i, left) * load(scale + i, left), left);
+    }
+  }
+}
+
+inline void scale_rows_less(View a, const double* scale, ConstView b) {
+  for (Index j = 0; j < a.cols; ++j) {
+    for (Index i = 0; i < a.rows; i += kLanes) {
+      const Index left = a.rows - i;
+      double* out = a.data + j * a.stride + i;
+      store(out, load(out, left) * load(scale + i, left) - load(b.data + j * b.stride + i, left), left);
+    }
+  }
+}
+
+template <Index kVectors>
+SPARSEGP_INLINE void combine_run(double* out, const Columns& a, const double* weights, Index start, Index count) {
+  Vec sums[kVectors] = {};
+  for (Index j = 0; j < a.count; ++j) {
+    const double* column = column_at(a, j) + start;
+    SPARSEGP_UNROLL for (Index v = 0; v < kVectors; ++v) sums[v] += load(column + v * kLanes, count) * weights[j];
+  }
+  SPARSEGP_UNROLL for (Index v = 0; v < kVectors; ++v) store(out + start + v * kLanes, sums[v], count);
+}
+
+inline void combine(double* out, Columns a, const double* weights, Index length) {
+  constexpr Index kRun = 8;
+  Index i = 0;
+  for (; i + kRun * kLanes <= length; i += kRun * kLanes) combine_run<kRun>(out, a, weights, i, kLanes);
+  for (; i < length; i += kLanes) combine_run<1>(out, a, weights, i, length - i);
+}
+
+inline void add_pair(double* out, double s, const double* p, double t, const double* q, Index length) {
+  for (Index i = 0; i < length; i += kLanes) {
+    const Index left = length - i;
+    store(out + i, load(out + i, left) + load(p + i, left) * s + load(q + i, left) * t, left);
+  }
+}
+
+inline void symmetric_outer(View out, const double* y, const double* t) {
+  Vec lanes;
+  SPARSEGP_UNROLL for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<double>(lane);
+  for (Index j = 0; j < out.cols; ++j) {
+    Vec below = lanes - static_cast<double>(j);
+    for (Index i = 0; i < out.rows; i += kLanes, below += static_cast<double>(kLanes)) {
+      const Index left = out.rows - i;
+      const Vec share = below < Vec{} ? Vec{} : smaller(below + 0.5, splat(1.0));
+      store(out.data + j * out.stride + i, (load(y + i, left) * t[j] + load(t + i, left) * y[j]) * share, left);
+    }
+  }
+}
+
+inline Index find_below(const double* values, Index length, double limit) {
+  Index i = 0;
+  for (; i + 2 * kLanes <= length; i += 2 * kLanes) {
+    if (any_below(smaller(load(values + i), load(values + i + kLanes)), splat(limit))) break;
+  }
+  while (i < length && !(values[i] < limit)) ++i;
+  return i;
+}
