@@ -63,7 +63,8 @@ class Engine {
 
 Engine& as_engine(SEXP engine) { return *Rcpp::XPtr<Engine>(engine); }
 
-Likelihood likelihood_for(const Whitening& whitening, const Model& model, SEXP sums, bool reml, const Executor& executor) {
+Likelihood likelihood_for(const Whitening& whitening, const Model& model, SEXP sums, bool reml,
+                          const Executor& executor) {
   Likelihood likelihood(as_sums(sums, model.m()), model.m(), reml, executor);
   require(likelihood.p() + 1 == whitening.rows().r.cols(), "sums");
   return likelihood;
@@ -139,7 +140,8 @@ SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP from_rows, bool reml, int
     const Model converted = as_model(model);
     const Sums total = as_sums(sums, converted.m());
     const Likelihood likelihood(total, converted.m(), reml, executor);
-    const Gradient gradient = complete_gradient(converted, total, likelihood, as_gradient(from_rows, converted), executor);
+    const Gradient gradient =
+        complete_gradient(converted, total, likelihood, as_gradient(from_rows, converted), executor);
     const Matrix moves =
         gradient.inducing.size() > 0 ? converted.kernel.input_adjoint(converted.inducing, gradient.inducing) : Matrix();
     return Rcpp::List::create(Rcpp::Named("kernel") = to_r(gradient.kernel), Rcpp::Named("sigma") = gradient.sigma,
@@ -161,7 +163,8 @@ SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP sums, SEXP x, int threa
     const Executor executor = as_executor(threads);
     const NeighborWhitening& whitening = as_engine(engine).neighbors_after_sums(model, executor);
     require(as_matrix(x).rows() == whitening.rows().n(), "right-hand side");
-    return to_r(whitening.solve(likelihood_for(whitening, as_model(model), sums, false, executor), as_matrix(x), executor));
+    return to_r(
+        whitening.solve(likelihood_for(whitening, as_model(model), sums, false, executor), as_matrix(x), executor));
   });
 }
 
@@ -237,8 +240,8 @@ SEXP cpp_unexplained(SEXP model, SEXP x, int threads) {
 SEXP cpp_rank_neighbors(SEXP model, SEXP x, SEXP points, SEXP limits, SEXP candidates, int k, int threads) {
   const Kernel kernel = as_kernel(model);
   const ConstMatrixMap inputs = as_inputs(x, kernel);
-  const NeighborQuery query{as_inputs(points, kernel), {as_indices(limits).data(), Rf_xlength(limits)},
-                            as_indices(candidates), k};
+  const NeighborQuery query{
+      as_inputs(points, kernel), {as_indices(limits).data(), Rf_xlength(limits)}, as_indices(candidates), k};
   const Index count = query.points.rows();
   require(k >= 0 && query.limits.size() == count && (count == 0 || query.limits.maxCoeff() <= inputs.rows()), "query");
   require(query.candidates.cols() == 0 || query.candidates.rows() == count, "candidates");
@@ -251,7 +254,8 @@ SEXP cpp_rank_neighbors(SEXP model, SEXP x, SEXP points, SEXP limits, SEXP candi
 SEXP cpp_kmeans(SEXP metric, SEXP x, int m, int seed, int threads) {
   const Kernel kernel = as_kernel(metric);
   const ConstMatrixMap inputs = as_inputs(x, kernel);
-  require(kernel.is_single_leaf() && kernel.leaves()[0].family == Family::kGaussian && m > 0 && inputs.rows() > 0, "k-means");
+  require(kernel.is_single_leaf() && kernel.leaves()[0].family == Family::kGaussian && m > 0 && inputs.rows() > 0,
+          "k-means");
   Random random(seed);
   return to_r(kmeans(kernel, inputs, m, random, as_executor(threads)));
 }
@@ -261,9 +265,11 @@ Rcpp::IntegerVector cpp_greedy_rows(SEXP model, SEXP pool, SEXP rule, int m, int
   const Kernel kernel = as_kernel(model);
   const Pool converted{as_inputs(field(pool, "x"), kernel), as_vector(field(pool, "residual")),
                        as_vector(field(pool, "noise"))};
-  require(converted.residual.size() == converted.x.rows() && converted.noise.size() == converted.x.rows() && m > 0, "pool");
+  require(converted.residual.size() == converted.x.rows() && converted.noise.size() == converted.x.rows() && m > 0,
+          "pool");
   Random random(seed);
-  std::vector<int> rows = greedy_rows(kernel, converted, as_enum(rule, Rule::kLikelihood), m, random, as_executor(threads));
+  std::vector<int> rows =
+      greedy_rows(kernel, converted, as_enum(rule, Rule::kLikelihood), m, random, as_executor(threads));
   for (int& row : rows) ++row;
   return {rows.begin(), rows.end()};
 }

@@ -87,10 +87,12 @@ inline Kernel as_kernel(SEXP model) {
   const ConstVectorMap parameters = as_vector(field(model, "theta"));
   const ConstVectorMap center = as_vector(field(layout, "center"));
   std::vector<LeafLayout> leaves;
-  for (SEXP leaf : Rcpp::List(field(layout, "leaves"))) leaves.push_back(as_leaf(leaf, center.size(), parameters.size()));
+  for (SEXP leaf : Rcpp::List(field(layout, "leaves")))
+    leaves.push_back(as_leaf(leaf, center.size(), parameters.size()));
   require(!leaves.empty(), "kernel");
   std::vector<Term> terms;
-  for (SEXP term : Rcpp::List(field(layout, "terms"))) terms.push_back(as_positions(term, static_cast<Index>(leaves.size())));
+  for (SEXP term : Rcpp::List(field(layout, "terms")))
+    terms.push_back(as_positions(term, static_cast<Index>(leaves.size())));
   return {leaves, terms, parameters, center};
 }
 

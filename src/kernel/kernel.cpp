@@ -48,8 +48,9 @@ void fill_periodic(const Leaf& leaf, Index input, double turns, Index row, Matri
 }  // namespace
 
 Radial Leaf::radial() const {
-  constexpr Profile kProfiles[] = {Profile::kGaussian,          Profile::kMatern12, Profile::kMatern32, Profile::kMatern52,
-                                   Profile::kRationalQuadratic, Profile::kGaussian, Profile::kDistance};
+  constexpr Profile kProfiles[] = {Profile::kGaussian, Profile::kMatern12,          Profile::kMatern32,
+                                   Profile::kMatern52, Profile::kRationalQuadratic, Profile::kGaussian,
+                                   Profile::kDistance};
   return {kProfiles[static_cast<int>(family)], variance, shape_value, categorical, caps.data()};
 }
 

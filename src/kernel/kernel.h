@@ -9,7 +9,15 @@
 namespace sparsegp {
 
 // In the order of `leaf_families` in R/kernel-layout.R.
-enum class Family : unsigned char { kGaussian, kMatern12, kMatern32, kMatern52, kRationalQuadratic, kPeriodic, kLinear };
+enum class Family : unsigned char {
+  kGaussian,
+  kMatern12,
+  kMatern32,
+  kMatern52,
+  kRationalQuadratic,
+  kPeriodic,
+  kLinear
+};
 
 // Parameters are named by their position in the kernel's vector of values, or -1 where the family has none.
 struct LeafLayout {
@@ -25,8 +33,8 @@ struct LeafLayout {
 // the cosine and sine of each input's angle, since 4 sin^2((a - b) / 2) is the squared chord between a and b. Its
 // features are the cosines, the sines, each of those times the angle, and the angles.
 struct Leaf : LeafLayout {
-  Index offset = 0;           // Its first feature.
-  Index dimensions = 0;       // The features that distances use.
+  Index offset = 0;      // Its first feature.
+  Index dimensions = 0;  // The features that distances use.
   double variance = 1;
   double shape_value = 0;
   std::vector<double> scales;  // 1 / lengthscale, for each input.

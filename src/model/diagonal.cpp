@@ -163,7 +163,8 @@ Gradient DiagonalWhitening::fic_gradient(const Model& model, const Likelihood& l
     MatrixMap adjoint = work.adjoint.shape(block.size, m);
     adjoint = v;
     likelihood.b.whiten(adjoint);
-    const Vector e = precision.array() - (row_norms(adjoint) + row_norms(residual)).array() * precision.array().square();
+    const Vector e =
+        precision.array() - (row_norms(adjoint) + row_norms(residual)).array() * precision.array().square();
 
     // d/dK_fu = (Lambda^-1 (V' B^-1 - residual u') - diag(e) V') L^-1
     likelihood.b.unwhiten(adjoint);

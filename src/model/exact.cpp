@@ -57,7 +57,8 @@ Gradient DenseWhitening::gradient(const Model& model, const Likelihood& likeliho
       const double share = tile == task ? 0.5 : 1;  // A tile off the diagonal stands for its mirror image too.
       MatrixMap adjoint = buffers[worker].shape(down.size, across.size);
       adjoint.setZero();
-      add_inner(adjoint, nonzero.middleCols(down.start, down.size), nonzero.middleCols(across.start, across.size), share);
+      add_inner(adjoint, nonzero.middleCols(down.start, down.size), nonzero.middleCols(across.start, across.size),
+                share);
       add_product(adjoint, rows_of(a, down), a_transposed.middleCols(across.start, across.size), -share);
       if (tile == task) {
         part.sigma += 2 * adjoint.diagonal().dot(rows().noise(model.sigma, down));

@@ -72,7 +72,8 @@ class Ranker {
     if (query.candidates.cols() == 0) {
       scan(points, query.limits.data() + queries.start);
     } else {
-      for (Index j = 0; j < queries.size; ++j) try_candidates(points.middleRows(j, 1), query, queries.start + j, lists_[j]);
+      for (Index j = 0; j < queries.size; ++j)
+        try_candidates(points.middleRows(j, 1), query, queries.start + j, lists_[j]);
     }
     for (Index j = 0; j < queries.size; ++j) {
       result.reach(queries.start + j) = lists_[j].finish(&result.rows(0, queries.start + j));
@@ -97,7 +98,8 @@ class Ranker {
     };
     const Vector row_scale = inverse_sd(rows);
     const Vector point_scale = inverse_sd(points);
-    for (Index j = 0; j < out.cols(); ++j) out.col(j) = 1 - out.col(j).array().abs() * row_scale.array() * point_scale(j);
+    for (Index j = 0; j < out.cols(); ++j)
+      out.col(j) = 1 - out.col(j).array().abs() * row_scale.array() * point_scale(j);
     return out;
   }
 

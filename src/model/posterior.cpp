@@ -124,8 +124,9 @@ Prediction Posterior::predict(const Request& request, const Executor& executor) 
                      : dense_                          ? kBlockRows / 2
                                                        : kBlockRows;
   std::vector<Workspace> workspaces = executor.copies(Workspace(request.target, model_, columns_));
-  executor.for_blocks({0, count}, step,
-                      [&](Range points, int worker) { predict_block(request, points, workspaces[worker], result, joint); });
+  executor.for_blocks({0, count}, step, [&](Range points, int worker) {
+    predict_block(request, points, workspaces[worker], result, joint);
+  });
   if (request.joint) {
     result.covariance = joint_covariance(request, joint, executor);
     result.covariance.diagonal() = result.variance;

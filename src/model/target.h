@@ -21,7 +21,8 @@ class TargetBlock {
 
   void select(Range points) {
     features_ = target_->kernel.features(target_->x.middleRows(points.start, points.size));
-    if (is_slope()) tangents_ = target_->kernel.tangents(features_, target_->direction.middleRows(points.start, points.size));
+    if (is_slope())
+      tangents_ = target_->kernel.tangents(features_, target_->direction.middleRows(points.start, points.size));
   }
 
   [[nodiscard]] Vector variance() const {

@@ -21,7 +21,8 @@ class NeighborWhitening : public Whitening {
 
   // After sums(): Cov(y)^-1 x under the approximation.
   [[nodiscard]] Matrix solve(const Likelihood& likelihood, const ConstMatrixRef& x, const Executor& executor) const;
-  // After sums(): draws with covariance Lambda from standard normal ones, a row for each. Neighbours must be earlier rows.
+  // After sums(): draws with covariance Lambda from standard normal ones, a row for each. Neighbours must be earlier
+  // rows.
   [[nodiscard]] Matrix color(const ConstMatrixRef& normals) const;
 
  private:

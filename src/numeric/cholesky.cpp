@@ -64,7 +64,8 @@ void Cholesky::whiten(MatrixRef x) const {
     const Index rest = all.size - panel.end();
     auto solved = x.middleCols(panel.start, panel.size);
     ops().solve(view(solved), const_view(storage_.block(panel.start, panel.start, panel.size, panel.size)), true);
-    if (rest > 0) add_product(x.rightCols(rest), solved, storage_.block(panel.start, panel.end(), panel.size, rest), -1);
+    if (rest > 0)
+      add_product(x.rightCols(rest), solved, storage_.block(panel.start, panel.end(), panel.size, rest), -1);
   }
 }
 

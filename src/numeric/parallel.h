@@ -31,7 +31,8 @@ class Executor {
  public:
   Executor() = default;
   // `check_interrupt` runs on the calling thread between tasks, and throws to stop the loop.
-  Executor(int threads, void (*check_interrupt)()) : threads_(std::max(threads, 1)), check_interrupt_(check_interrupt) {}
+  Executor(int threads, void (*check_interrupt)())
+      : threads_(std::max(threads, 1)), check_interrupt_(check_interrupt) {}
 
   [[nodiscard]] int threads() const { return threads_; }
 

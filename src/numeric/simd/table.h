@@ -9,6 +9,7 @@
 #include "numeric/simd/triangular.h"
 
 constexpr BlockOps table(const char* name) {
-  return {name,  add_product, add_inner,  solve,           factor,  forward_substitute, back_substitute, radial,
-          squared_moments, weigh, row_norms, scale_rows, scale_rows_less, combine, add_pair, symmetric_outer, find_below};
+  return {name,     add_product,     add_inner, solve,     factor,     forward_substitute, back_substitute,
+          radial,   squared_moments, weigh,     row_norms, scale_rows, scale_rows_less,    combine,
+          add_pair, symmetric_outer, find_below};
 }
