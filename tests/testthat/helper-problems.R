@@ -1,0 +1,63 @@
+# Small seeded problems, and the comparisons that several test files make on them.
+
+every_method <- c("exact", "sd", "sr", "pp", "vfe", "fic", "vecchia")
+
+# Two numeric inputs, a factor, a covariate, an offset and weights.
+mixed_rows <- function(n, seed = 1) {
+  withr::with_seed(seed, {
+    rows <- data.frame(
+      a = runif(n, 0, 4), b = rnorm(n), g = factor(sample(c("p", "q", "r"), n, TRUE), c("p", "q", "r")),
+      z = rnorm(n), o = runif(n), w = runif(n, 0.5, 2)
+    )
+    rows$y <- sin(2 * rows$a) + cos(rows$b) + as.integer(rows$g) / 2 + rows$z / 2 + rnorm(n, sd = 0.2)
+    rows
+  })
+}
+
+sine_rows <- function(n, seed = 1, noise = 0.1) {
+  withr::with_seed(seed, {
+    x <- runif(n, 0, 10)
+    data.frame(x = x, y = sin(x) + rnorm(n, sd = noise))
+  })
+}
+
+# sgp_fit() by any method, with `m` inducing points and `k` neighbours where the method takes them.
+fit_by <- function(method, formula, data, ..., m = 12, k = 5) {
+  call <- match.call()
+  call[[1L]] <- quote(sgp_fit)
+  call[c("method", "m", "k")] <- NULL
+  call[c("method", "inducing", "neighbors")] <- list(method, if (method != "exact") m, if (method == "vecchia") k)
+  eval(call, parent.frame())
+}
+
+# Runs the rest of the calling test on the portable instruction set.
+local_portable <- function(env = parent.frame()) {
+  cpp_use_portable(TRUE)
+  withr::defer(cpp_use_portable(FALSE), env)
+}
+
+expect_close <- function(object, expected, tolerance = 1e-8, info = NULL) {
+  testthat::expect_equal(
+    as.vector(object), as.vector(expected),
+    tolerance = tolerance, info = info, label = deparse1(substitute(object))
+  )
+}
+
+# The likelihood, beta and every predicted moment. `offset` is that of the new rows.
+expect_matches_oracle <- function(fit, oracle, new, h = matrix(1, nrow(new)), offset = 0, info = fit$method) {
+  expect_close(logLik(fit), if (fit$reml) oracle$reml else oracle$loglik, info = info)
+  expect_close(coef(fit), oracle$beta, info = info)
+  expect_close(vcov(fit), oracle$vcov, info = info)
+  expected <- oracle_predict(oracle, new, h)
+  pointwise <- predict(fit, new, se.fit = TRUE)
+  expect_close(pointwise$fit, expected$mean + offset, info = info)
+  expect_close(pointwise$se.fit^2, expected$variance, info = info)
+  expect_close(predict(fit, new, cov.fit = TRUE)$cov.fit, expected$covariance, info = info)
+}
+
+expect_gradient_matches <- function(fit, info = fit$method) {
+  objective <- sgp_objective(fit)
+  parameters <- sgp_parameters(fit)
+  at <- log(parameters$estimate[!parameters$fixed])
+  expect_close(attr(objective(at), "gradient"), finite_differences(objective, at), 1e-6, info)
+}
