@@ -113,9 +113,9 @@ oracle_model <- function(method, k, x, h, y, noise, inducing = NULL, jitter = 0,
   )
 }
 
-# For each point, the `count` most correlated of the first limits[i] rows of x; ties go to the earlier row.
+# For each point, the `count` most correlated, in either sign, of the first limits[i] rows; ties go to the earlier.
 oracle_neighbors <- function(k, x, points, count, limits = rep(nrow(x), nrow(points))) {
-  correlation <- k(x, points) / sqrt(diag(k(x, x)))
+  correlation <- abs(k(x, points)) / sqrt(diag(k(x, x)))
   lapply(seq_len(nrow(points)), function(i) utils::head(order(-correlation[seq_len(limits[i]), i]), count))
 }
 

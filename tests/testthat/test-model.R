@@ -13,3 +13,76 @@ test_that("every method agrees with the dense model, with weights, an offset, a 
     }
   }
 })
+
+test_that("every method agrees with the dense model without a basis", {
+  rows <- mixed_rows(40)
+  new <- mixed_rows(5, seed = 2)
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ a + b, rows, basis = ~0, kernel = kernel_se(c(0.7, 1), 2), sigma = 0.3, reml = TRUE)
+    expect_matches_oracle(fit, oracle_of(fit, rows, matrix(0, 40, 0)), new, matrix(0, 5, 0))
+  }
+})
+
+test_that("an estimated fit is the dense model at the parameters that it reports", {
+  rows <- mixed_rows(70)
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ a + b + g, rows, weights = w, m = 25)
+    expect_matches_oracle(fit, oracle_of(fit, rows, weights = rows$w), mixed_rows(5, seed = 2))
+  }
+})
+
+test_that("jitter is relative to the prior variance, and the same in likelihood, gradient and prediction", {
+  rows <- mixed_rows(40)
+  kernel <- kernel_se(sgp_estimate(1), sgp_estimate(30))
+  control <- sgp_control(jitter = 0.01, max_iter = 0)
+  for (method in setdiff(every_method, c("exact", "sd"))) {
+    fit <- fit_by(method, y ~ a + b, rows, kernel = kernel, sigma = sgp_estimate(5), control = control)
+    expect_identical(fit$model$jitter, 0.01)
+    expect_matches_oracle(fit, oracle_of(fit, rows), mixed_rows(5, seed = 2))
+    expect_gradient_matches(fit)
+  }
+})
+
+test_that("vecchia runs from fic, with no neighbours, to exact, with all", {
+  rows <- mixed_rows(40)
+  new <- mixed_rows(5, seed = 2)
+  results <- function(by, ...) {
+    fit <- fit_by(method = by, y ~ a + b, rows, kernel = kernel_matern(1.5, 1, 1), sigma = 0.2, weights = w, ...)
+    c(logLik(fit), coef(fit), unlist(predict(fit, new, se.fit = TRUE)))
+  }
+  expect_close(results("vecchia", k = 0), results("fic"))
+  expect_close(results("vecchia", k = 39), results("exact"))
+  expect_close(results("vecchia", k = 500, m = 0), results("exact"))
+})
+
+test_that("random problems agree with the dense model and obey its inequalities", {
+  leaves <- list(
+    function() kernel_se(runif(3, 0.3, 1.5), runif(1, 0.5, 3)),
+    function() kernel_matern(sample(c(0.5, 1.5, 2.5), 1), runif(3, 0.3, 3), runif(1, 0.5, 3)),
+    function() kernel_rq(runif(1, 0.2, 5), runif(1, 0.3, 2), runif(1, 0.5, 3), ard = FALSE)
+  )
+  for (seed in 1:12) {
+    withr::local_seed(seed)
+    rows <- mixed_rows(sample(20:110, 1), seed)
+    new <- mixed_rows(7, seed + 100)
+    kernel <- Reduce(sample(c(`+`, `*`), 1)[[1]], lapply(sample(leaves, sample(2, 1)), do.call, list()))
+    sigma <- 10^runif(1, -1.3, 0)
+    chosen <- sgp_inducing(rows = sample(nrow(rows), sample(15, 1)))
+    fits <- lapply(stats::setNames(nm = every_method), function(method) {
+      fit_by(method, y ~ a + b + g, rows, kernel = kernel, sigma = sigma, weights = w, m = chosen, k = seed)
+    })
+    for (fit in fits) {
+      info <- paste(fit$method, "with seed", seed)
+      expect_close(logLik(fit), oracle_of(fit, rows, weights = rows$w)$loglik, info = info)
+      covariance <- predict(fit, new, cov.fit = TRUE)$cov.fit
+      expect_gt(min(eigen(covariance, only.values = TRUE)$values), -1e-10)
+    }
+    expect_lte(logLik(fits$vfe), min(logLik(fits$exact), logLik(fits$pp)))
+    expect_true(all(predict(fits$sr, new, se.fit = TRUE)$se.fit <= predict(fits$pp, new, se.fit = TRUE)$se.fit))
+  }
+})
+
+test_that("methods go by any letter case and by their other names", {
+  names <- c(FITC = "fic", dtc = "pp", Vecchia = "vecchia", SR = "sr")
+  for (name in names(names)) expect_identical(check_method(name), names[[name]])
+})

@@ -1,0 +1,26 @@
+test_that("a trend of any size leaves the rest of the fit as it was", {
+  rows <- mixed_rows(50)
+  for (method in every_method) {
+    fit <- function(data) fit_by(method, y ~ a + b, data, basis = ~z, kernel = kernel_se(1, 1), sigma = 0.2)
+    plain <- fit(rows)
+    steep <- fit(transform(rows, y = y + 1e7 + 1e6 * z))
+    expect_close(logLik(steep), logLik(plain), 1e-7, method)
+    expect_close(coef(steep) - c(1e7, 1e6), coef(plain), 1e-7, method)
+  }
+})
+
+test_that("aliased columns are those that lm() finds, and count for nothing", {
+  rows <- mixed_rows(40)
+  fit <- function(basis) sgp_fit(y ~ a, rows, basis = basis, kernel = kernel_se(1, 1), sigma = 0.3, reml = TRUE)
+  aliased <- fit(~ z + I(0 * z) + I(z + 1) + b)
+  expect_identical(is.na(coef(aliased)), is.na(coef(lm(y ~ z + I(0 * z) + I(z + 1) + b, rows))))
+  expect_equal(logLik(aliased), logLik(fit(~ z + b)))
+  expect_equal(vcov(aliased, complete = FALSE), vcov(fit(~ z + b)))
+})
+
+test_that("a basis without an intercept is taken as it is", {
+  rows <- mixed_rows(40)
+  fit <- sgp_fit(y ~ a, rows, basis = ~ 0 + g + o, kernel = kernel_se(1, 1), sigma = 0.3, reml = TRUE)
+  h <- model.matrix(~ 0 + g + o, rows)
+  expect_matches_oracle(fit, oracle_of(fit, rows, h), rows[1:4, ], h[1:4, ])
+})

@@ -1,0 +1,35 @@
+test_that("a fit records how the optimiser ended", {
+  ending <- function(...) expect_silent(sgp_fit(y ~ x, sine_rows(40), ...))$convergence[c("status", "converged")]
+  expect_identical(ending(), list(status = "converged", converged = TRUE))
+  expect_identical(ending(kernel = kernel_se(1, 1), sigma = 0.1), list(status = "fixed", converged = TRUE))
+  expect_identical(ending(control = sgp_control(max_iter = 0)), list(status = "not started", converged = FALSE))
+})
+
+test_that("running out of iterations gives one classed warning that says what to do", {
+  hurried <- function(method) {
+    kernel <- kernel_se(sgp_estimate(30), sgp_estimate(30))
+    fit_by(method, y ~ x, sine_rows(60), kernel = kernel, sigma = sgp_estimate(5), control = sgp_control(max_iter = 1))
+  }
+  for (method in every_method) expect_length(capture_warnings(hurried(method)), 1)
+  expect_false(suppressWarnings(hurried("exact"))$convergence$converged)
+  expect_warning(hurried("exact"), class = "sgp_warning")
+  expect_snapshot(fit <- hurried("exact"))
+})
+
+test_that("pure noise is a result, and gives no warning", {
+  rows <- transform(sine_rows(80, noise = 1), y = y - sin(x))
+  for (method in every_method) {
+    fit <- expect_silent(fit_by(method, y ~ x, rows, m = 40))
+    expect_lt(sd(fitted(fit)), sd(rows$y))
+  }
+})
+
+test_that("noise-free data puts sigma on its floor, and the fit says so", {
+  expect_true(fit_by("vfe", y ~ x, sine_rows(60, noise = 0), m = 30)$convergence$sigma_at_floor)
+  expect_false(fit_by("vfe", y ~ x, sine_rows(60), m = 30)$convergence$sigma_at_floor)
+})
+
+test_that("a signal that the inducing points are too few to follow gives a warning", {
+  rows <- transform(sine_rows(300), y = y - sin(x) + sin(4 * pi * x))
+  expect_snapshot(fit <- fit_by("vfe", y ~ x, rows, kernel = kernel_se(), m = 3))
+})

@@ -1,0 +1,49 @@
+test_that("a number is used as given, and everything else is estimated", {
+  rows <- sine_rows(50)
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ x, rows, kernel = kernel_rq(alpha = 2, sd = 0.77), m = 30)
+    parameters <- sgp_parameters(fit)
+    expect_identical(parameters$fixed, c(TRUE, FALSE, TRUE, FALSE))
+    expect_identical(parameters$estimate[c(1, 3)], c(2, 0.77))
+    expect_identical(attr(logLik(fit), "df"), 3L)
+    expect_lt(max(abs(attr(sgp_objective(fit)(), "gradient"))), 0.05, label = method)
+  }
+})
+
+test_that("max_iter = 0 stays at the starts", {
+  kernel <- kernel_periodic(sgp_estimate(3), sgp_estimate(0.4), sgp_estimate(1e4))
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ x, sine_rows(30), kernel = kernel, sigma = sgp_estimate(2), control = sgp_control(max_iter = 0))
+    expect_close(sgp_parameters(fit)$estimate / c(3, 0.4, 1e4, 2), rep(1, 4), 1e-12, method)
+  }
+})
+
+test_that("a bound that binds gives the fit with the parameter fixed there, and no warning", {
+  rows <- sine_rows(50)
+  for (method in every_method) {
+    fit <- function(lengthscale, sigma) fit_by(method, y ~ x, rows, kernel = kernel_se(lengthscale), sigma = sigma, m = 30)
+    bounded <- expect_silent(fit(sgp_estimate(upper = 0.6), sgp_estimate(lower = 0.3)))
+    expect_close(sgp_parameters(bounded)$estimate[c(1, 3)], c(0.6, 0.3), info = method)
+    expect_close(logLik(bounded), logLik(fit(0.6, 0.3)), 1e-5, method)
+  }
+})
+
+test_that("bounds hold for each input, far outside the defaults, and when they meet", {
+  rows <- mixed_rows(40)
+  lengthscales <- function(...) sgp_parameters(sgp_fit(y ~ a + b, rows, kernel = kernel_se(sgp_estimate(...))))$estimate[1:2]
+  found <- lengthscales(lower = c(b = 50, a = 0.01), upper = c(b = 60, a = 0.02))
+  expect_true(all(found >= c(0.01, 50) & found <= c(0.02, 60)))
+  expect_true(all(lengthscales(lower = 1e9) >= 1e9))
+  expect_true(all(lengthscales(upper = 1e-9) <= 1e-9))
+  expect_close(lengthscales(lower = 2, upper = 2), c(2, 2))
+})
+
+test_that("bad starts and bounds are refused", {
+  expect_snapshot(error = TRUE, {
+    sgp_estimate(0)
+    sgp_estimate(lower = -1)
+    sgp_estimate(upper = NA)
+    sgp_fit(dist ~ speed, cars, sigma = sgp_estimate(5, upper = 2))
+    sgp_fit(dist ~ speed, cars, sigma = sgp_estimate(c(1, 2)))
+  })
+})

@@ -1,0 +1,22 @@
+test_that("units do not change the fit under any kind of kernel", {
+  rows <- transform(sine_rows(60), y = y + x / 3)
+  scaled <- transform(rows, x = 1e5 * x - 3e6, y = 1e-6 * y)
+  kernels <- list(
+    kernel_rq(), kernel_linear() + kernel_se(), kernel_linear() * kernel_se(), kernel_periodic() + kernel_linear()
+  )
+  for (kernel in kernels) {
+    expected <- logLik(sgp_fit(y ~ x, rows, kernel = kernel))
+    expect_close(logLik(sgp_fit(y ~ x, scaled, kernel = kernel)) + 60 * log(1e-6), expected, 1e-4, format(kernel))
+  }
+})
+
+test_that("the scale of the weights moves only sigma", {
+  rows <- mixed_rows(50)
+  for (method in every_method) {
+    fit <- function(scale) fit_by(method, y ~ a + b, rows, kernel = kernel_se(), weights = scale * w, m = 25)
+    plain <- fit(1)
+    scaled <- fit(1e12)
+    expect_close(sigma(scaled), 1e6 * sigma(plain), 1e-3, method)
+    expect_close(fitted(scaled), fitted(plain), 1e-3, method)
+  }
+})

@@ -1,0 +1,68 @@
+test_that("four observations at one input give the textbook variances", {
+  rows <- data.frame(x = 0, y = c(1, 2, 3, 6))
+  new <- data.frame(x = c(0, 0))
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ x, rows, kernel = kernel_se(1, 1), sigma = 1, m = sgp_inducing(rows = 1:4))
+    joint <- predict(fit, new, cov.fit = TRUE)
+    # The default jitter moves these by 1e-8.
+    expect_close(joint$fit, c(3, 3), info = method)
+    expect_close(joint$cov.fit, rep(0.25, 4), 1e-7, method)
+    expect_close(predict(fit, new, se.fit = TRUE, trend_uncertainty = FALSE)$se.fit^2, c(0.2, 0.2), 1e-7, method)
+    expect_close(predict(fit, new, interval = "prediction")[1, "upr"], 3 + qnorm(0.975) * sqrt(1.25), 1e-7, method)
+  }
+})
+
+test_that("trend_uncertainty = FALSE takes beta as known", {
+  rows <- mixed_rows(40)
+  new <- transform(mixed_rows(5, seed = 2), z = z + 30)
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ a + b, rows, basis = ~z, kernel = kernel_se(1, 1), sigma = 0.3)
+    expected <- oracle_predict(oracle_of(fit, rows, cbind(1, rows$z)), new, cbind(1, new$z), trend = FALSE)
+    expect_close(predict(fit, new, cov.fit = TRUE, trend_uncertainty = FALSE)$cov.fit, expected$covariance)
+  }
+})
+
+test_that("far from the data the variance returns to the prior's, except under sr", {
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ x, sine_rows(30), basis = ~0, kernel = kernel_se(1, 2), sigma = 0.1)
+    expect_close(predict(fit, data.frame(x = 100), se.fit = TRUE)$se.fit, if (method == "sr") 0 else 2, info = method)
+  }
+})
+
+test_that("vecchia predicts from any number of neighbours", {
+  rows <- mixed_rows(50)
+  new <- mixed_rows(6, seed = 2)
+  for (m in c(0, 8)) {
+    fit <- fit_by("vecchia", y ~ a + b, rows, kernel = kernel_matern(1.5, 1, 1), sigma = 0.2, weights = w, m = m)
+    for (k in c(0, 1, 13, 80)) {
+      expected <- oracle_predict(oracle_of(fit, rows, weights = rows$w), new, neighbors = k)
+      found <- predict(fit, new, cov.fit = TRUE, neighbors = k)
+      expect_close(found$fit, expected$mean)
+      expect_close(found$cov.fit, expected$covariance)
+    }
+  }
+})
+
+test_that("sigma = 0 interpolates", {
+  rows <- data.frame(x = c(0.5, 0.8, 2, 2.2, 3), y = c(1, -1, 0.5, 0.7, 2))
+  for (method in c("exact", "sd", "vecchia")) {
+    for (kernel in list(kernel_se(1, 1), kernel_matern())) {
+      fit <- fit_by(method, y ~ x, rows[c(1:5, 2), ], kernel = kernel, sigma = 0, m = if (method == "sd") 6 else 2)
+      found <- predict(fit, rows, se.fit = TRUE)
+      expect_close(found$fit, rows$y, 1e-6, method)
+      expect_lt(max(found$se.fit), 1e-4)
+    }
+  }
+})
+
+test_that("remembered posteriors are never mixed up between fits", {
+  rows <- sine_rows(30)
+  new <- data.frame(x = c(1, 5))
+  variants <- list(rows, transform(rows, y = -y), transform(rows, x = x + 1), transform(rows, y = y + 1), rows[-1, ])
+  for (method in c("exact", "fic", "vecchia")) {
+    fits <- lapply(variants, function(data) fit_by(method, y ~ x, data, kernel = kernel_se(1, 1), sigma = 0.1))
+    for (i in c(1:5, 5:1)) {
+      expect_close(predict(fits[[i]], new), oracle_predict(oracle_of(fits[[i]], variants[[i]]), new)$mean)
+    }
+  }
+})

@@ -1,0 +1,36 @@
+test_that("predictions have the shapes and names of predict.lm()'s", {
+  fit <- sgp_fit(dist ~ speed, cars, kernel = kernel_se(5, 30), sigma = 15)
+  linear <- lm(dist ~ speed, cars)
+  new <- data.frame(speed = c(10, NA, 30), row.names = c("u", "v", "w"))
+  expect_identical(is.na(predict(fit, new)), is.na(predict(linear, new)))
+  expect_identical(is.na(predict(fit, new, interval = "conf")), is.na(predict(linear, new, interval = "conf")))
+  expect_named(predict(fit, new, se.fit = TRUE), c("fit", "se.fit", "residual.scale"))
+  expect_equal(predict(fit, new, cov.fit = TRUE)$cov.fit[-2, -2], predict(fit, new[-2, , drop = FALSE], cov.fit = TRUE)$cov.fit)
+  expect_equal(fitted(fit), predict(fit, cars))
+  expect_close(residuals(fit), cars$dist - fitted(fit))
+})
+
+test_that("intervals use normal quantiles, and a new row's noise follows its weight", {
+  rows <- mixed_rows(30)
+  fit <- sgp_fit(y ~ a, rows, kernel = kernel_se(1, 1), sigma = 0.3, weights = w)
+  latent <- predict(fit, rows, se.fit = TRUE)
+  upper <- function(noise) latent$fit + qnorm(0.9) * sqrt(latent$se.fit^2 + noise)
+  expect_equal(predict(fit, rows, interval = "confidence", level = 0.8)[, "upr"], upper(0))
+  expect_equal(predict(fit, rows, interval = "prediction", level = 0.8, weights = w)[, "upr"], upper(0.09 / rows$w))
+  expect_equal(predict(fit, rows, interval = "prediction", level = 0.8, weights = ~ 2 * w)[, "upr"], upper(0.045 / rows$w))
+  expect_equal(predict(fit, interval = "prediction", level = 0.8)[, "upr"], upper(0.09 / rows$w))
+})
+
+test_that("bad requests are refused", {
+  rows <- mixed_rows(10)
+  fit <- sgp_fit(y ~ a, rows, kernel = kernel_se(1, 1), sigma = 0.3, weights = w)
+  expect_snapshot(error = TRUE, {
+    predict(fit, rows, interval = "prediction")
+    predict(fit, rows, interval = "prediction", weights = 1:2)
+    predict(fit, rows, interval = "credible")
+    predict(fit, rows, level = 95)
+    predict(fit, rows, neighbors = 3)
+    predict(fit, data = rows)
+    predict(fit, new_data = rows)
+  })
+})
