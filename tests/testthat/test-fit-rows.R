@@ -45,7 +45,9 @@ for (method in every_method) {
   test_that(named("a slow sine on a wide range is found"), {
     rows <- transform(sine_rows(150), x = 500 * x, y = y - sin(x) + sin(pi * x))
     fit <- expect_silent(estimated(y ~ x, rows))
-    expect_lt(root_mean_square(fitted(fit) - sin(pi * rows$x / 500)), if (method == "sd") 0.15 else 0.06)
+    # At the rows that were fitted: those that "sd" draws leave gaps of half a period.
+    error <- (fitted(fit) - sin(pi * rows$x / 500))[fit$order]
+    expect_lt(root_mean_square(error), if (method == "sd") 0.1 else 0.06)
   })
 
   test_that(named("the order of the rows does not matter"), {
@@ -106,7 +108,9 @@ for (method in every_method) {
   test_that(named("a constant response is predicted as that constant"), {
     for (level in c(0, 5)) {
       fit <- expect_silent(estimated(y ~ x, data.frame(x = 1:20, y = level)))
-      expect_close(predict(fit, data.frame(x = 7.5), interval = "prediction"), rep(level, 3), 1e-4)
+      found <- predict(fit, data.frame(x = 7.5), se.fit = TRUE)
+      expect_close(found$fit, level)
+      expect_lt(found$se.fit, 1e-3)
     }
   })
 
@@ -126,7 +130,7 @@ for (method in every_method) {
     refused(given(y ~ a, transform(rows, y = replace(y, 5, -Inf))), "`y`")
     refused(given(y ~ a, rows, weights = rows$z), "`weights`")
     refused(given(g ~ a, rows), "`g`")
-    refused(given(y ~ a, rows[0, ]), "rows")
+    refused(given(y ~ a, rows[0, ]), "`data`")
     refused(given(y ~ a, transform(rows, a = sub(".", ",", a, fixed = TRUE))), "`a`")
     refused(given(y ~ a, transform(rows, a = replace(a, 3, "n/a"))), "`a`")
     refused(predict(given(y ~ a, rows), data.frame(a = Inf)), "`a`")

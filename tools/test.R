@@ -1,0 +1,44 @@
+# Installs sparsegp from this checkout, with the packages that it suggests, and runs its tests.
+#
+#   Rscript tools/test.R [pattern]     only the test files whose names match
+#
+# A suggested package that cannot be installed means skipped tests; with CI=true it means failed ones.
+
+script <- gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)), fixed = TRUE)
+root <- dirname(dirname(normalizePath(script)))
+source(file.path(root, "tools", "setup.R"))
+use_project_library()
+
+suggested <- declared_packages(root, "Suggests")
+install_required(suggested[c("testthat", "withr")])
+absent <- install_lacking(suggested)
+install_checkout(root)
+
+# testthat writes beside the tests, so they run in a copy.
+copy <- tempfile("tests")
+dir.create(copy)
+invisible(file.copy(file.path(root, "tests", "testthat"), copy, recursive = TRUE))
+Sys.setenv(NOT_CRAN = "true")
+pattern <- commandArgs(trailingOnly = TRUE)
+results <- testthat::test_dir(
+  file.path(copy, "testthat"),
+  filter = if (length(pattern)) pattern[1L], reporter = "check", package = "sparsegp", load_package = "installed",
+  stop_on_failure = FALSE
+)
+
+outcomes <- unlist(lapply(results, `[[`, "results"), recursive = FALSE)
+of_kind <- function(kinds) Filter(function(outcome) inherits(outcome, paste0("expectation_", kinds)), outcomes)
+passed <- length(of_kind("success"))
+failed <- length(of_kind(c("failure", "error")))
+skipped <- length(of_kind("skip"))
+
+if (length(absent)) message("Could not install ", toString(absent), ", so the tests that need them did not run.")
+if (isTRUE(as.logical(Sys.getenv("CI")))) {
+  # An unexpected warning, which a missing snapshot also is, and a test that did not run are both faults here.
+  faults <- of_kind(c("skip", "warning"))
+  for (fault in faults) message("Not allowed in CI: ", fault$test, ": ", conditionMessage(fault))
+  failed <- failed + length(faults) + length(absent)
+  skipped <- 0L
+}
+cat(sprintf("%d passed, %d failed, %d skipped\n", passed, failed, skipped))
+quit(status = as.integer(failed > 0L || passed == 0L))
