@@ -6,7 +6,7 @@
 script <- gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)), fixed = TRUE)
 root <- dirname(dirname(normalizePath(script)))
 source(file.path(root, "tools", "setup.R"))
-use_project_library()
+use_writable_library()
 install_checkout(root)
 library(sparsegp)
 
@@ -23,7 +23,7 @@ print(sgp_score(fit, heights[-surveyed, ]), digits = 3, row.names = FALSE)
 
 draw_map <- function(values, title, palette) {
   surface <- matrix(values, length(east))
-  image(east, north, surface, col = hcl.colors(64, palette), asp = 1, main = title, xlab = "east (m)", ylab = "north (m)")
+  image(east, north, surface, col = hcl.colors(64, palette), asp = 1, main = title)
   contour(east, north, surface, nlevels = 6, add = TRUE)
 }
 

@@ -1,21 +1,15 @@
-# What demo.R and test.R share: a library of their own, the packages that are lacking, and sparsegp built from the
-# checkout. Nothing is written to the checkout or to the user's libraries.
+# What the scripts in this folder share: installing the packages that are lacking, and sparsegp from the checkout.
+# Nothing is written to the checkout.
 
-# One library for each version of R. SPARSEGP_LIBRARY names another place.
-use_project_library <- function() {
-  version <- paste(R.version$platform, getRversion()[, 1:2], sep = "-")
-  path <- Sys.getenv("SPARSEGP_LIBRARY", file.path(tools::R_user_dir("sparsegp", "cache"), "library", version))
-  dir.create(path, recursive = TRUE, showWarnings = FALSE)
-  if (file.access(path, 2L) != 0L) {
-    message("Cannot write to ", path, ", so packages are installed for this run only.")
-    path <- tempdir()
+# R's first library, or where that is not writable the user's own, or failing that one for this run only.
+use_writable_library <- function() {
+  personal <- path.expand(strsplit(Sys.getenv("R_LIBS_USER"), .Platform$path.sep)[[1L]])
+  for (path in c(.libPaths()[1L], personal, tempfile("library"))) {
+    dir.create(path, recursive = TRUE, showWarnings = FALSE)
+    if (file.access(path, 2L) == 0L) break
   }
-  prepend_library(path)
-}
-
-# For this process and for those that it starts.
-prepend_library <- function(path) {
   .libPaths(c(path, .libPaths()))
+  # For the R processes that this one starts.
   Sys.setenv(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep))
 }
 
@@ -61,7 +55,7 @@ install_checkout <- function(root) {
   file.copy(file.path(root, parts), source, recursive = TRUE)
   unlink(dir(file.path(source, "src"), "[.](o|so|dll)$", full.names = TRUE, recursive = TRUE))
 
-  message("Compiling sparsegp, which takes a few minutes")
+  message("Compiling sparsegp into ", .libPaths()[1L], ", which takes a few minutes")
   if (!nzchar(Sys.getenv("MAKEFLAGS"))) Sys.setenv(MAKEFLAGS = paste0("-j", core_count()))
   log <- tempfile("install")
   arguments <- c("CMD", "INSTALL", "-l", shQuote(.libPaths()[1L]), shQuote(source))

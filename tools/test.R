@@ -7,7 +7,7 @@
 script <- gsub("~+~", " ", sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)), fixed = TRUE)
 root <- dirname(dirname(normalizePath(script)))
 source(file.path(root, "tools", "setup.R"))
-use_project_library()
+use_writable_library()
 
 suggested <- declared_packages(root, "Suggests")
 install_required(suggested[c("testthat", "withr")])

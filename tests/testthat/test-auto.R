@@ -9,7 +9,8 @@ test_that("auto is exact on small data, and vecchia on large or when asked for i
 test_that("the default approximation predicts about as well as the exact model", {
   rows <- mixed_rows(1200)
   new <- mixed_rows(100, seed = 2)
-  fit <- sgp_fit(y ~ a + b + g + z, rows, kernel = kernel_matern(2.5, c(1.5, 3, 5, 10), 2), sigma = 0.2, method = "vecchia")
+  kernel <- kernel_matern(2.5, c(1.5, 3, 5, 10), 2)
+  fit <- sgp_fit(y ~ a + b + g + z, rows, kernel = kernel, sigma = 0.2, method = "vecchia")
   approximate <- predict(fit, new, se.fit = TRUE)
   exact <- predict(fit, new, se.fit = TRUE, method = "exact")
   expect_lt(sqrt(mean(((approximate$fit - exact$fit) / exact$se.fit)^2)), 0.3)

@@ -12,8 +12,9 @@ test_that("a number is used as given, and everything else is estimated", {
 
 test_that("max_iter = 0 stays at the starts", {
   kernel <- kernel_periodic(sgp_estimate(3), sgp_estimate(0.4), sgp_estimate(1e4))
+  control <- sgp_control(max_iter = 0)
   for (method in every_method) {
-    fit <- fit_by(method, y ~ x, sine_rows(30), kernel = kernel, sigma = sgp_estimate(2), control = sgp_control(max_iter = 0))
+    fit <- fit_by(method, y ~ x, sine_rows(30), kernel = kernel, sigma = sgp_estimate(2), control = control)
     expect_close(sgp_parameters(fit)$estimate / c(3, 0.4, 1e4, 2), rep(1, 4), 1e-12, method)
   }
 })
@@ -21,7 +22,7 @@ test_that("max_iter = 0 stays at the starts", {
 test_that("a bound that binds gives the fit with the parameter fixed there, and no warning", {
   rows <- sine_rows(50)
   for (method in every_method) {
-    fit <- function(lengthscale, sigma) fit_by(method, y ~ x, rows, kernel = kernel_se(lengthscale), sigma = sigma, m = 30)
+    fit <- function(scale, sigma) fit_by(method, y ~ x, rows, kernel = kernel_se(scale), sigma = sigma, m = 30)
     bounded <- expect_silent(fit(sgp_estimate(upper = 0.6), sgp_estimate(lower = 0.3)))
     expect_close(sgp_parameters(bounded)$estimate[c(1, 3)], c(0.6, 0.3), info = method)
     expect_close(logLik(bounded), logLik(fit(0.6, 0.3)), 1e-5, method)
@@ -30,7 +31,9 @@ test_that("a bound that binds gives the fit with the parameter fixed there, and 
 
 test_that("bounds hold for each input, far outside the defaults, and when they meet", {
   rows <- mixed_rows(40)
-  lengthscales <- function(...) sgp_parameters(sgp_fit(y ~ a + b, rows, kernel = kernel_se(sgp_estimate(...))))$estimate[1:2]
+  lengthscales <- function(...) {
+    sgp_parameters(sgp_fit(y ~ a + b, rows, kernel = kernel_se(sgp_estimate(...))))$estimate[1:2]
+  }
   found <- lengthscales(lower = c(b = 50, a = 0.01), upper = c(b = 60, a = 0.02))
   expect_true(all(found >= c(0.01, 50) & found <= c(0.02, 60)))
   expect_true(all(lengthscales(lower = 1e9) >= 1e9))

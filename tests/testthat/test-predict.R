@@ -5,7 +5,8 @@ test_that("predictions have the shapes and names of predict.lm()'s", {
   expect_identical(is.na(predict(fit, new)), is.na(predict(linear, new)))
   expect_identical(is.na(predict(fit, new, interval = "conf")), is.na(predict(linear, new, interval = "conf")))
   expect_named(predict(fit, new, se.fit = TRUE), c("fit", "se.fit", "residual.scale"))
-  expect_equal(predict(fit, new, cov.fit = TRUE)$cov.fit[-2, -2], predict(fit, new[-2, , drop = FALSE], cov.fit = TRUE)$cov.fit)
+  complete <- predict(fit, na.omit(new), cov.fit = TRUE)
+  expect_equal(predict(fit, new, cov.fit = TRUE)$cov.fit[-2, -2], complete$cov.fit)
   expect_equal(fitted(fit), predict(fit, cars))
   expect_close(residuals(fit), cars$dist - fitted(fit))
 })
@@ -17,7 +18,7 @@ test_that("intervals use normal quantiles, and a new row's noise follows its wei
   upper <- function(noise) latent$fit + qnorm(0.9) * sqrt(latent$se.fit^2 + noise)
   expect_equal(predict(fit, rows, interval = "confidence", level = 0.8)[, "upr"], upper(0))
   expect_equal(predict(fit, rows, interval = "prediction", level = 0.8, weights = w)[, "upr"], upper(0.09 / rows$w))
-  expect_equal(predict(fit, rows, interval = "prediction", level = 0.8, weights = ~ 2 * w)[, "upr"], upper(0.045 / rows$w))
+  expect_equal(predict(fit, rows, interval = "prediction", level = 0.8, weights = ~o)[, "upr"], upper(0.09 / rows$o))
   expect_equal(predict(fit, interval = "prediction", level = 0.8)[, "upr"], upper(0.09 / rows$w))
 })
 

@@ -1,0 +1,10 @@
+# Runs lintr on all R code in the checkout, against the installed sparsegp. Run it from the top of the checkout.
+
+# Tests see testthat and their helpers, so the check for undefined names must see them too.
+library(testthat)
+helpers <- attach(NULL, name = "test helpers")
+invisible(source_test_helpers(file.path("tests", "testthat"), helpers))
+
+lints <- lintr::lint_dir()
+print(lints)
+quit(status = as.integer(length(lints) > 0L))
