@@ -15,6 +15,21 @@
 #' `method = "exact"` factorises the covariance of all rows if its \eqn{8 n^2} bytes fit `max_memory`. Beyond that, the
 #' mean comes from preconditioned conjugate gradients in little memory, and standard errors are refused.
 #'
+#' @section Terms:
+#' `type = "terms"` splits the prediction into columns that add up to it: `trend`, which is \eqn{h' \beta} plus any
+#' offset, and one for each summand of the kernel. The columns are not centred. Their errors are correlated, so each can
+#' be far less certain than their sum.
+#'
+#' @section Slopes:
+#' `type = "gradient"` gives the slope of the prediction in each numeric variable of the data, wherever it appears: in
+#' the kernel, the basis or an offset. For `y ~ log(u)` it is the slope in `u`. A `Date` counts in days, a `POSIXct` in
+#' seconds, and [sgp_sphere()] in degrees. A matrix variable has a column for each of its own. Categories stay as they
+#' are, even those such as `u > 0` that come from a number. A slope is `NA` at the edge of a term's domain, as for
+#' `sqrt(u)` at 0.
+#'
+#' Under a Matern 1/2 kernel the mean has a slope but the function has none, so the standard errors for its inputs are
+#' `NA`. Fit with `kernel_matern(1.5)` or a smoother kernel to get them.
+#'
 #' @param object An `sgp_fit`.
 #' @param newdata Data frame with the variables of the formula and the basis, or a matrix for a fit to `x` and `y`. If
 #'   missing, the training rows.
@@ -23,7 +38,7 @@
 #'   use normal quantiles.
 #' @param level Number between 0 and 1: the coverage of the interval.
 #' @param type String: `"response"`; `"terms"` for a column for the trend and for each summand of the kernel; or
-#'   `"gradient"` for a column of slopes for each numeric input.
+#'   `"gradient"` for a column of slopes for each numeric variable.
 #' @param cov.fit Logical: whether to return the joint covariance of the latent function.
 #' @param method String or `NULL`: another method to predict by, at the fitted parameters and inducing points, with
 #'   \eqn{\beta} profiled under that method.
@@ -35,11 +50,16 @@
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
 #'   `interval`, a matrix of `fit`, `lwr` and `upr`. With `se.fit` or `cov.fit`, a list of `fit`, `se.fit`,
 #'   `residual.scale` and, if asked for, `cov.fit`.
+#'
+#'   For `"terms"` and `"gradient"`, a matrix with a row for each row of `newdata`. With `se.fit` or `interval`, a list
+#'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`.
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)
 #' new <- data.frame(speed = c(10, 20, 30))
 #' predict(fit, new, interval = "prediction")
 #' predict(fit, new, cov.fit = TRUE)
+#' predict(fit, new, type = "terms")
+#' predict(fit, new, type = "gradient", se.fit = TRUE)
 #' @importFrom stats predict
 #' @export
 predict.sgp_fit <- function(object, newdata,
@@ -62,7 +82,9 @@ predict.sgp_fit <- function(object, newdata,
   if (!is.null(neighbors) && wanted$method != "vecchia") {
     sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", wanted$method, "\". Drop it, or change `method`.")
   }
+  if (wanted$type != "response") check_column_request(wanted)
   points <- prediction_points(object, if (!missing(newdata)) newdata)
+  if (wanted$type != "response") return(predict_columns(object, points, wanted))
   if (wanted$interval == "prediction") wanted$noise <- new_noise(object, points, substitute(weights), parent.frame())
   format_prediction(predict_moments(object, points, wanted), points, wanted, object$model$sigma)
 }

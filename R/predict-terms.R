@@ -1,0 +1,58 @@
+# Predictions with a column for each of several linear functions of the model: its terms, or its slopes.
+#
+# A column is a function of the posterior's `basis` that says what to predict: the conditioned `h` and the `offset`,
+# with the kernel `terms` or the `direction` of new_request(). It may mark rows that are `undefined`, or too `rough` to
+# have a standard error.
+
+predict_columns <- function(fit, points, wanted) {
+  columns <- if (wanted$type == "terms") term_columns(fit, points) else slope_columns(fit, points)
+  moments <- with_posterior(fit, wanted$method, function(posterior) {
+    lapply(columns, function(column) column_moments(posterior, points$x, column(posterior$basis), wanted))
+  })
+  gather <- function(name) {
+    pad_rows(bind_columns(lapply(moments, `[[`, name), nrow(points$x), names(columns)), points)
+  }
+  estimate <- gather("mean")
+  # Code written for predict.lm() adds this to the row sums.
+  if (wanted$type == "terms") attr(estimate, "constant") <- 0
+  if (!wanted$variance) return(estimate)
+  se <- sqrt(gather("variance"))
+  half <- stats::qnorm((1 + wanted$level) / 2) * se
+  c(
+    list(fit = estimate, se.fit = se),
+    if (wanted$interval != "none") list(lwr = estimate - half, upr = estimate + half),
+    list(residual.scale = fit$model$sigma)
+  )
+}
+
+check_column_request <- function(wanted) {
+  if (wanted$joint) {
+    sgp_abort("`cov.fit` belongs to type = \"response\", not \"", wanted$type, "\". Use `se.fit`.")
+  }
+  if (wanted$interval == "prediction") {
+    sgp_abort(
+      "A prediction interval belongs to type = \"response\", as only an observation has noise, not to \"", wanted$type,
+      "\". Use interval = \"confidence\"."
+    )
+  }
+}
+
+column_moments <- function(posterior, x, column, wanted) {
+  moments <- posterior$predict(new_request(
+    x, column$h, wanted$variance,
+    with_trend = wanted$with_trend, terms = column$terms, direction = column$direction, neighbors = wanted$neighbors
+  ))
+  mean <- moments$mean + drop(column$h %*% posterior$basis$fit) + column$offset
+  list(
+    mean = replace(mean, column$undefined, NA),
+    variance = if (wanted$variance) replace(moments$variance, c(column$undefined, column$rough), NA)
+  )
+}
+
+term_columns <- function(fit, points) {
+  trend <- function(basis) list(h = conditioned_basis(basis, points$h), offset = points$offset, terms = integer())
+  summands <- lapply(fit$model$layout$summands, function(terms) {
+    function(basis) list(h = matrix(0, nrow(points$x), ncol(basis$transform)), offset = 0, terms = terms)
+  })
+  c(list(trend = trend), summands)
+}

@@ -1,0 +1,92 @@
+loo_kernel <- kernel_matern(1.5, c(1, 2), 1)
+
+# Row i as a new observation, from a fit without it.
+deleted <- function(refit, rows, i) {
+  predicted <- predict(refit(rows[-i, ]), rows[i, ], se.fit = TRUE)
+  unname(c(predicted$fit, sqrt(predicted$se.fit^2 + 0.3^2 / rows$w[i])))
+}
+
+loo_refit <- function(method, ...) {
+  function(rows) {
+    sgp_fit(y ~ a + b + offset(o), rows, ~ z + g, loo_kernel, method, sigma = 0.3, weights = w, ...)
+  }
+}
+
+test_that("leave-one-out equals deleting the row", {
+  rows <- mixed_rows(40)
+  at <- sgp_inducing(at = mixed_rows(8, seed = 2))
+  refits <- c(
+    lapply(low_rank_methods, loo_refit, inducing = at), loo_refit("exact"), loo_refit("exact", reml = TRUE),
+    loo_refit("vecchia", inducing = at, neighbors = 0), loo_refit("vecchia", inducing = at, neighbors = 40)
+  )
+  for (refit in refits) {
+    loo <- sgp_loo(refit(rows))
+    expect_close(loo$fit + loo$residual, rows$y)
+    for (i in c(1, 23)) expect_close(unlist(loo[i, 1:2]), deleted(refit, rows, i))
+  }
+})
+
+test_that("under vecchia it is that of the approximate Gaussian, and close to deletion", {
+  rows <- mixed_rows(80)
+  refit <- loo_refit("vecchia", inducing = sgp_inducing(at = mixed_rows(8, seed = 2)), neighbors = 15)
+  fit <- refit(rows)
+  loo <- sgp_loo(fit)
+  oracle <- oracle_of(fit, rows, model.matrix(~ z + g, rows), rows$y - rows$o, rows$w)
+  gain <- oracle$precision %*% oracle$h
+  p <- oracle$precision - gain %*% oracle$vcov %*% t(gain)
+  expect_close(loo$residual[oracle$rows], p %*% oracle$y / diag(p))
+  expect_close(loo$se[oracle$rows]^2, 1 / diag(p))
+  by_deletion <- vapply(1:8, function(i) deleted(refit, rows, i), numeric(2))
+  expect_lt(max(abs(t(loo[1:8, 1:2]) - by_deletion) / rep(loo$se[1:8], each = 2)), 0.1)
+})
+
+test_that("under sd every row has a held-out prediction", {
+  rows <- mixed_rows(40)
+  fit <- loo_refit("sd", inducing = sgp_inducing(rows = 1:25))(rows)
+  loo <- sgp_loo(fit)
+  expect_close(unlist(loo[3, 1:2]), deleted(loo_refit("exact"), rows[1:25, ], 3))
+  expect_close(unlist(loo[30, 1:2]), deleted(loo_refit("exact"), rows[c(1:25, 30), ], 26))
+  expect_close(hatvalues(fit)[26:40], numeric(15))
+})
+
+test_that("a hat value is the weight of a response in its own fitted value", {
+  rows <- mixed_rows(30)
+  bumped <- transform(rows, y = y + (seq_along(y) == 4))
+  at <- sgp_inducing(at = mixed_rows(8, seed = 2))
+  for (refit in c(lapply(low_rank_methods, loo_refit, inducing = at), loo_refit("exact"))) {
+    fit <- refit(rows)
+    expect_close(hatvalues(fit)[4], (fitted(refit(bumped)) - fitted(fit))[4])
+    expect_close(attr(sgp_loo(fit), "edf"), sum(hatvalues(fit)))
+  }
+})
+
+test_that("without a signal the diagnostics are lm()'s, under na.exclude too", {
+  rows <- mixed_rows(30)
+  rows$z[5] <- NA
+  linear <- lm(y ~ z, rows, weights = w, na.action = na.exclude)
+  fit <- sgp_fit(y ~ a, rows, ~z, kernel_se(1, 1e-7), sigma = sigma(linear), weights = w, na.action = na.exclude)
+  expect_equal(hatvalues(fit), hatvalues(linear))
+  expect_equal(rstandard(fit), rstandard(linear))
+  expect_equal(rstandard(fit, "predictive"), residuals(linear) / (1 - hatvalues(linear)))
+  expect_identical(row.names(sgp_loo(fit)), row.names(rows))
+})
+
+test_that("a row that alone determines a coefficient gets NA", {
+  rows <- transform(sine_rows(20), lone = seq_along(x) == 7)
+  fit <- sgp_fit(y ~ x, rows, ~lone, kernel_se(1, 1), sigma = 0.1)
+  expect_identical(which(!complete.cases(sgp_loo(fit))), 7L)
+  expect_identical(hatvalues(fit)[[7]], 1)
+})
+
+test_that("an interpolating fit with no basis has leave-one-out residuals", {
+  rows <- sine_rows(15, noise = 0)
+  refit <- function(rows) sgp_fit(y ~ x, rows, ~0, kernel_matern(1.5, 2, 1), sigma = 0)
+  expect_close(sgp_loo(refit(rows))$fit[2], predict(refit(rows[-2, ]), rows[2, ]))
+  expect_close(hatvalues(refit(rows)), rep(1, 15))
+})
+
+test_that("leave-one-out needs the rows", {
+  fit <- sgp_fit(y ~ x, sine_rows(15), kernel = kernel_se(1, 1), sigma = 0.1)
+  fit["data"] <- list(NULL)
+  expect_error(sgp_loo(fit), class = "sgp_no_rows_error")
+})
