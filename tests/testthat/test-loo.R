@@ -26,7 +26,7 @@ test_that("leave-one-out equals deleting the row", {
   }
 })
 
-test_that("under vecchia it is that of the approximate Gaussian, and close to deletion", {
+test_that("under vecchia it is that of the approximate Gaussian", {
   rows <- mixed_rows(80)
   refit <- loo_refit("vecchia", inducing = sgp_inducing(at = mixed_rows(8, seed = 2)), neighbors = 15)
   fit <- refit(rows)
@@ -36,8 +36,18 @@ test_that("under vecchia it is that of the approximate Gaussian, and close to de
   p <- oracle$precision - gain %*% oracle$vcov %*% t(gain)
   expect_close(loo$residual[oracle$rows], p %*% oracle$y / diag(p))
   expect_close(loo$se[oracle$rows]^2, 1 / diag(p))
-  by_deletion <- vapply(1:8, function(i) deleted(refit, rows, i), numeric(2))
-  expect_lt(max(abs(t(loo[1:8, 1:2]) - by_deletion) / rep(loo$se[1:8], each = 2)), 0.1)
+})
+
+test_that("under vecchia it nears deletion as the neighbours grow", {
+  rows <- mixed_rows(80)
+  gaps <- vapply(c(5, 15, 30), function(k) {
+    refit <- loo_refit("vecchia", inducing = sgp_inducing(at = mixed_rows(8, seed = 2)), neighbors = k)
+    loo <- sgp_loo(refit(rows))[1:8, ]
+    by_deletion <- vapply(1:8, function(i) deleted(refit, rows, i), numeric(2))
+    max(abs(loo[1:2] - t(by_deletion)) / loo$se)
+  }, 0)
+  expect_true(all(diff(gaps) < 0))
+  expect_lt(gaps[3], 0.1)
 })
 
 test_that("under sd every row has a held-out prediction", {

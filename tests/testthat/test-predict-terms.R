@@ -19,7 +19,7 @@ test_that("terms and their standard errors match the dense formulas", {
   rows <- mixed_rows(40)
   new <- mixed_rows(5, seed = 2)
   h <- cbind(1, new$z)
-  k <- function(a, b) exp(-outer(a[, "a"], b[, "a"], "-")^2 / 2)
+  k <- function(a, b) exp(-outer(a[, 1], b[, 1], "-")^2 / 2)
   for (method in every_method) {
     fit <- fit_by(method, y ~ a + b, rows, basis = ~z, kernel = two_summands, sigma = 0.3, weights = w, k = 40)
     oracle <- oracle_of(fit, rows, cbind(1, rows$z), weights = rows$w)
