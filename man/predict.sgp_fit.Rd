@@ -33,7 +33,7 @@ use normal quantiles.}
 \item{level}{Number between 0 and 1: the coverage of the interval.}
 
 \item{type}{String: \code{"response"}; \code{"terms"} for a column for the trend and for each summand of the kernel; or
-\code{"gradient"} for a column of slopes for each numeric input.}
+\code{"gradient"} for a column of slopes for each numeric variable.}
 
 \item{cov.fit}{Logical: whether to return the joint covariance of the latent function.}
 
@@ -53,6 +53,9 @@ A prediction interval for new rows from a weighted fit needs them.}
 As \code{\link[=predict.lm]{predict.lm()}}: a numeric vector with a value for each row of \code{newdata}, \code{NA} for an incomplete row. With
 \code{interval}, a matrix of \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit} or \code{cov.fit}, a list of \code{fit}, \code{se.fit},
 \code{residual.scale} and, if asked for, \code{cov.fit}.
+
+For \code{"terms"} and \code{"gradient"}, a matrix with a row for each row of \code{newdata}. With \code{se.fit} or \code{interval}, a list
+of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}.
 }
 \description{
 At a new point with basis row \eqn{h} and kernel vector \eqn{k}, and with \eqn{C} the covariance of \eqn{y} under the
@@ -69,9 +72,30 @@ Under \code{"sr"} the variance falls to zero far from the inducing points; predi
 \code{method = "exact"} factorises the covariance of all rows if its \eqn{8 n^2} bytes fit \code{max_memory}. Beyond that, the
 mean comes from preconditioned conjugate gradients in little memory, and standard errors are refused.
 }
+\section{Terms}{
+
+\code{type = "terms"} splits the prediction into columns that add up to it: \code{trend}, which is \eqn{h' \beta} plus any
+offset, and one for each summand of the kernel. The columns are not centred. Their errors are correlated, so each can
+be far less certain than their sum.
+}
+
+\section{Slopes}{
+
+\code{type = "gradient"} gives the slope of the prediction in each numeric variable of the data, wherever it appears: in
+the kernel, the basis or an offset. For \code{y ~ log(u)} it is the slope in \code{u}. A \code{Date} counts in days, a \code{POSIXct} in
+seconds, and \code{\link[=sgp_sphere]{sgp_sphere()}} in degrees. A matrix variable has a column for each of its own. Categories stay as they
+are, even those such as \code{u > 0} that come from a number. A slope is \code{NA} at the edge of a term's domain, as for
+\code{sqrt(u)} at 0.
+
+Under a Matern 1/2 kernel the mean has a slope but the function has none, so the standard errors for its inputs are
+\code{NA}. Fit with \code{kernel_matern(1.5)} or a smoother kernel to get them.
+}
+
 \examples{
 fit <- sgp_fit(dist ~ speed, cars)
 new <- data.frame(speed = c(10, 20, 30))
 predict(fit, new, interval = "prediction")
 predict(fit, new, cov.fit = TRUE)
+predict(fit, new, type = "terms")
+predict(fit, new, type = "gradient", se.fit = TRUE)
 }
