@@ -107,22 +107,29 @@ abort_no_complete_rows <- function(blame) {
   )
 }
 
-# Positions count within the subset, as in lm(). Under na.exclude, rows of weight 0 are padded too.
-record_omitted <- function(na_action, usable, frame) {
+# What `na.action` does with a missing value: "omit", "exclude" or "fail".
+missing_policy <- function(na_action) {
   na_action <- na_action %||% getOption("na.action", "na.omit")
   action <- if (is.character(na_action) && length(na_action) == 1L) get0(na_action, mode = "function") else na_action
   if (!is.function(action)) {
     sgp_abort("`na.action` must be a function such as na.omit, or its name, not ", describe(na_action), ".")
   }
-  if (length(usable$rows) == nrow(frame)) return(NULL)
   outcome <- class(attr(value_or_null(action(data.frame(value = c(0, NA)))), "na.action"))
-  if (length(usable$missing) && !any(outcome %in% c("omit", "exclude"))) {
-    sgp_abort(
-      "Rows with missing values cannot be fitted and `na.action` does not drop them, but there are some in ",
-      enumerate(usable$blame), ", first in row ", row.names(frame)[usable$missing[1L]],
-      ". Fill them in, or use `na.action = na.omit`."
-    )
-  }
-  rows <- if ("exclude" %in% outcome) seq_len(nrow(frame))[-usable$rows] else usable$missing
-  if (length(rows)) structure(rows, names = as.character(row_labels(frame)[rows]), class = outcome)
+  c(intersect(c("exclude", "omit"), outcome), "fail")[1L]
+}
+
+# Positions count within the subset, as in lm(). Under na.exclude, rows of weight 0 are padded too.
+record_omitted <- function(policy, usable, frame) {
+  if (length(usable$rows) == nrow(frame)) return(NULL)
+  if (length(usable$missing) && policy == "fail") abort_missing_values(frame, usable$missing, usable$blame)
+  rows <- if (policy == "exclude") seq_len(nrow(frame))[-usable$rows] else usable$missing
+  if (length(rows)) structure(rows, names = as.character(row_labels(frame)[rows]), class = policy)
+}
+
+abort_missing_values <- function(frame, rows, blame = names(Filter(anyNA, take_rows(frame, rows)))) {
+  sgp_abort(
+    "Rows with missing values cannot be fitted and `na.action` does not drop them, but there are some in ",
+    if (length(blame)) enumerate(blame) else "the terms or weights", ", first in row ", row_labels(frame)[rows[1L]],
+    ". Fill them in, or use `na.action = na.omit`."
+  )
 }

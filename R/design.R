@@ -19,7 +19,8 @@ design_train <- function(formula, basis, data, weights, subset, na_action, env, 
   weights <- check_weights(evaluate_argument(weights, "weights", data, scope, env), raw$frame, candidates)
   frame <- take_rows(with_full_levels(raw$frame, levels), candidates)
   usable <- usable_rows(parts, frame, weights)
-  omitted <- record_omitted(na_action, usable, frame)
+  na_policy <- missing_policy(na_action)
+  omitted <- record_omitted(na_policy, usable, frame)
   frame <- take_rows(frame, usable$rows)
 
   parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, levels = levels))
@@ -36,7 +37,8 @@ design_train <- function(formula, basis, data, weights, subset, na_action, env, 
   stopifnot(all(built$complete))
   list(
     design = design, data = frame, y = built$y, weights = weights[usable$rows], rows = candidates[usable$rows],
-    n_data = nrow(raw$frame), na.action = omitted, x = built$x, h = built$h, offset = built$offset
+    n_data = nrow(raw$frame), na.action = omitted, na_policy = na_policy, x = built$x, h = built$h,
+    offset = built$offset
   )
 }
 

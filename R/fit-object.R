@@ -1,11 +1,13 @@
 # The fit: plain R data, with one copy of the rows. Whatever is large or not plain is rebuilt from it when needed.
 #
-#   design, data, weights, rows, na.action   from design_train(); `y` is the response
+#   design, data, weights, rows, n_data, na.action, na_policy   from design_train(); `y` is the response
 #   order       the rows of `data` that the likelihood uses, in the order that it takes them
 #   kernel      as given; `parameters` is its table, with sigma last, and `model` holds the values (see R/model.R)
 #   basis       how H and y are conditioned (see R/basis.R), and `sums` what the conditioned rows add up to
 #   inducing    the plan that the points came from, with the `points` and the `rows` of `data` that they are, if any
 #   neighbors   for "vecchia": the counts to `fit` and to `predict` by, and the `sets` over `order`
+#   shards      for a fit from shards, which holds no rows: counts of parts, rows and workers
+#   updates     the number of rows that sgp_update() has added, if any
 
 # Raise this with any change to the fields that prediction reads, and migrate older fits in check_fit().
 format_version <- 1L
@@ -16,6 +18,7 @@ new_fit <- function(train, request, problem, state, order) {
   fit <- structure(class = "sgp_fit", list(
     format_version = format_version, call = NULL, design = train$design, data = train$data, y = train$y,
     weights = train$weights, rows = train$rows, na.action = train$na.action, order = order,
+    n_data = train$n_data, na_policy = train$na_policy, sigma_given = request$sigma,
     method = model$method, automatic = request$automatic, reml = request$reml, control = request$control,
     weighted = !is.null(train$weights), kernel = request$kernel, model = model,
     parameters = table[c("name", "kind", "role", "input", "leaf", "fixed", "lower", "upper", "unit", "bounded")],
@@ -67,6 +70,7 @@ check_has_rows <- function(fit, purpose) {
     sgp_abort(
       purpose, " needs the training rows, which this fit does not hold: it was made from shards, or its rows were ",
       "removed to make it smaller.",
+      if (!is.null(fit$shards)) " For results on those rows, use predict(fit, shards, each = ).",
       class = "sgp_no_rows_error"
     )
   }

@@ -2,7 +2,7 @@
 
 fit_rows <- function(train, request) {
   request <- settle_request(request, nrow(train$x))
-  plan <- plan_inducing(request$inducing, request$method, train)
+  plan <- plan_points(request, train)
   train$response <- train$y - train$offset
   if (identical(unname(request$sigma), 0)) check_interpolable(train)
   order <- shuffled_order(train$x, train$response, request$control$seed)
@@ -46,7 +46,7 @@ check_interpolable <- function(train) {
 # `order` lists the rows to fit, shuffled.
 fit_ordered <- function(train, request, plan, order, method = request$method) {
   problem <- new_problem(train, request, plan, order, method)
-  list(problem = problem, state = search_parameters(problem), order = order)
+  list(problem = problem, state = search_restartably(problem, request, train$design), order = order)
 }
 
 new_problem <- function(train, request, plan, order, method, center = colMeans(train$x)) {
@@ -58,7 +58,7 @@ new_problem <- function(train, request, plan, order, method, center = colMeans(t
 
   h <- train$h[order, , drop = FALSE]
   y <- train$response[order]
-  basis <- condition_basis(h, y, train$design$intercept)
+  basis <- settle_basis(h, y, train$design$intercept)
   rows <- conditioned_rows(basis, train$x[order, , drop = FALSE], h, y, train$weights[order])
   if (length(order) <= length(basis$kept) && !all(table$fixed)) {
     sgp_abort(
@@ -73,6 +73,16 @@ new_problem <- function(train, request, plan, order, method, center = colMeans(t
     categorical = columns$categorical, spread = input_spread(rows$x, columns$categorical),
     neighbors = request$neighbors, reml = request$reml, control = request$control
   )
+}
+
+# condition_basis(), with the `aliases` that give each column that it left out from those that it kept.
+settle_basis <- function(h, y, intercept) {
+  basis <- condition_basis(h, y, intercept)
+  aliased <- setdiff(seq_len(ncol(h)), basis$kept)
+  if (length(aliased)) {
+    basis$aliases <- qr.coef(qr(conditioned_basis(basis, h)), centered_basis(h, basis$shift)[, aliased, drop = FALSE])
+  }
+  basis
 }
 
 # "sd" is "exact" on the active rows. Under a greedy rule, choosing and fitting alternate; likelihoods of different rows

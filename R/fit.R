@@ -37,7 +37,7 @@
 #'
 #' @param formula Formula, `response ~ kernel inputs`. `.`, `-`, transformations and `offset()` work as in [lm()]. Inputs
 #'   may be numeric, logical, factor, character, `Date`, `POSIXct` or matrix columns. Interactions belong in `basis`.
-#' @param data Data frame or list.
+#' @param data Data frame or list, or an [sgp_shards()] for rows that do not fit in memory.
 #' @param basis One-sided formula for \eqn{H}, on any columns of `data`, in which `.` stands for the kernel inputs. Or a
 #'   string: `"none"`, `"constant"`, `"linear"` or `"quadratic"` (squares, and no cross terms).
 #' @param kernel An `sgp_kernel`; see [kernels].
@@ -57,7 +57,7 @@
 #' @param ... Must be empty, so that a misspelt argument is an error.
 #' @return A list of class `sgp_fit`. It is plain R data, and can be saved with [saveRDS()]. Its `convergence` element
 #'   records how the optimiser ended. Errors inherit from `sgp_error` and warnings from `sgp_warning`.
-#' @seealso [predict.sgp_fit()], [summary.sgp_fit()], [sgp_parameters()]
+#' @seealso [predict.sgp_fit()], [summary.sgp_fit()], [sgp_parameters()], [sgp_update()], [sgp_restart()]
 #' @examples
 #' fit <- sgp_fit(mag ~ lat + long + depth, quakes, basis = ~ log(stations), method = "fic", inducing = 50)
 #' summary(fit)
@@ -77,10 +77,15 @@ sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = kernel_matern(), 
     control = check_control(control)
   )
   given <- formula_and_data(if (!missing(formula)) formula, data, x, y)
-  train <- design_train(
-    given$formula, basis, given$data, substitute(weights), substitute(subset), na.action, parent.frame()
+  model <- list(
+    formula = given$formula, basis = basis, weights = substitute(weights), subset = substitute(subset),
+    na_action = na.action, env = parent.frame()
   )
-  fit <- fit_rows(train, request)
+  fit <- if (is_shards(given$data)) {
+    fit_shards(given$data, model, request)
+  } else {
+    fit_rows(design_train(model$formula, basis, given$data, model$weights, model$subset, na.action, model$env), request)
+  }
   fit$call <- light_call(match.call())
   fit
 }

@@ -1,0 +1,47 @@
+# What is settled on all rows once the design is: their count, the means of the inputs, and the conditioning of the basis.
+# A column can be aliased in any sample and not in the whole, so each piece adds to a QR factor of [H y] less a `shift`.
+
+measure_rows <- function(job, design, shift) {
+  total <- NULL
+  for (place in job$pieces) {
+    total <- add_measures(total, visit_piece(job, place, function(piece) {
+      built <- piece_design(piece, design, job$na_policy)
+      if (!nrow(built$x)) return(NULL)
+      stacked <- cbind(built$h, built$response, deparse.level = 0L)
+      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = upper_factor(centered_basis(stacked, shift)))
+    }))
+  }
+  total
+}
+
+# R with R'R = x'x. A tolerance of 0 keeps the columns in their order.
+upper_factor <- function(x) qr.R(qr(x, tol = 0))
+
+add_measures <- function(total, more) {
+  if (is.null(total) || is.null(more)) return(total %||% more)
+  list(n = total$n + more$n, x = total$x + more$x, factor = upper_factor(rbind(total$factor, more$factor)))
+}
+
+# The count `n`, the `center` of the inputs and the `basis` of all rows. `train` is the sample's design.
+measure_pool <- function(pool, train) {
+  intercept <- train$design$intercept
+  shift <- if (intercept) c(0, colMeans(train$h)[-1L], mean(train$response)) else numeric(ncol(train$h) + 1L)
+  total <- Reduce(add_measures, ask_pool(pool, "measure", design = train$design, shift = shift))
+  rows <- equivalent_rows(total$factor, total$n, intercept)
+  rows <- rows + rep(shift, each = nrow(rows))
+  last <- ncol(rows)
+  list(n = total$n, center = total$x / total$n, basis = settle_basis(rows[, -last, drop = FALSE], rows[, last], intercept))
+}
+
+# A few rows with the same mean cross-products as the n rows that gave `factor`, and a first column of ones if theirs was.
+# The basis is conditioned by these alone, so it follows the same rules as in memory.
+equivalent_rows <- function(factor, n, intercept) {
+  count <- nrow(factor)
+  rotation <- qr.Q(qr(cbind(1, diag(count)[, -1L, drop = FALSE])))
+  rows <- rotation %*% factor * sqrt(count / n)
+  if (intercept) {
+    rows <- rows * sign(rows[1L, 1L])
+    rows[, 1L] <- 1
+  }
+  unname(rows)
+}

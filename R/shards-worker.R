@@ -1,0 +1,132 @@
+# What each process does with its parts. A job is an environment of the pool's setup and
+#   ids      the parts that it holds
+#   pieces   their raw rows, in pieces of bounded size, until the design is settled
+#   chunks   from then on, their rows as the core takes them
+
+run_task <- function(job, request, worker) {
+  share <- request$shares[[worker]]
+  arguments <- request$arguments
+  value <- switch(request$task,
+    open = open_job(job, arguments, share),
+    close = close_job(job),
+    read = read_into_job(job, share),
+    pick = pick_rows(job, arguments$wanted, arguments$by, arguments$prototype),
+    witness = find_witnesses(job, arguments$design, arguments$prototype),
+    measure = measure_rows(job, arguments$design, arguments$shift),
+    prepare = prepare_chunks(job, arguments),
+    sums = add_over_chunks(job, arguments$model, function(source) source$sums(arguments$model)),
+    gradient = add_over_chunks(job, arguments$model, function(source) do.call(source$gradient, arguments)),
+    predict = lapply(share, predict_part, job = job)
+  )
+  list(ids = job$ids, value = value)
+}
+
+open_job <- function(job, setup, sharing) {
+  close_job(job)
+  list2env(setup, job)
+  job$control$threads <- job$control$threads %||% max(available_threads() %/% sharing, 1L)
+  job$store <- new_store(spare_cache(job$control))
+  NULL
+}
+
+close_job <- function(job) {
+  if (!is.null(job$store)) close_shelves(job$store)
+  rm(list = ls(job), envir = job)
+  NULL
+}
+
+read_into_job <- function(job, ids) {
+  summaries <- lapply(ids, function(id) {
+    summary <- within_part(job$parts, id, keep_part(job, id))
+    job$ids <- c(job$ids, id)
+    collect_litter(job$store, 16 * summary$rows * length(summary$names))
+    summary
+  })
+  if (!is.null(job$recipe)) prepare_chunks(job, job$recipe)
+  summaries
+}
+
+# A piece is a `frame`, whose row names count within the part, and its `weights`.
+keep_part <- function(job, id) {
+  part <- select_rows(read_part(job, id), job)
+  for (range in chunk_ranges(length(part$rows), chunk_rows(max(sum(vapply(part$columns, NCOL, 1)), 1)))) {
+    rows <- part$rows[range]
+    piece <- list(frame = new_frame(lapply(part$columns, slice, rows), rows), weights = part$weights[range])
+    handle <- store_value(job$store, "raw", piece)
+    place <- list(id = id, kept = range(range), row = range(rows), handle = handle)
+    job$pieces[[length(job$pieces) + 1L]] <- place
+    collect_litter(job$store, handle$bytes, full = FALSE)
+  }
+  part$summary
+}
+
+# `visit(piece)` for one of the job's `pieces`.
+visit_piece <- function(job, place, visit) {
+  value <- within_part(job$parts, place$id, visit(fetch_value(job$store, place$handle)))
+  collect_litter(job$store, 4 * place$handle$bytes, full = FALSE)
+  value
+}
+
+# The design of a piece's complete rows. The sample has already given any warnings that the terms give.
+piece_design <- function(piece, design, na_policy) {
+  frame <- piece$frame
+  weighed <- if (anyNA(piece$weights)) which(!is.na(piece$weights)) else seq_len(nrow(frame))
+  built <- suppressWarnings(design_rows(design, take_rows(frame, weighed), response = TRUE, what = "data"))
+  rows <- weighed[built$complete]
+  if (length(rows) < nrow(frame) && na_policy == "fail") abort_missing_values(frame, setdiff(seq_len(nrow(frame)), rows))
+  list(x = built$x, h = built$h, response = built$y - built$offset, weights = piece$weights[rows])
+}
+
+# Turns the pieces into chunks. Small pieces are joined, so that a chunk is worth its fixed cost.
+prepare_chunks <- function(job, recipe) {
+  job$recipe <- recipe
+  size <- chunk_rows(nrow(recipe$design$columns) + length(recipe$basis$kept) + 1, recipe$m)
+  waiting <- list()
+  count <- 0
+  for (i in seq_along(job$pieces)) {
+    rows <- visit_piece(job, job$pieces[[i]], function(piece) {
+      built <- piece_design(piece, recipe$design, job$na_policy)
+      conditioned_rows(recipe$basis, built$x, built$h, built$response, built$weights)
+    })
+    release_value(job$store, job$pieces[[i]]$handle)
+    collect_litter(job$store, job$pieces[[i]]$handle$bytes)
+    job$pieces[i] <- list(NULL)
+    for (range in chunk_ranges(nrow(rows$x), 2 * size)) {
+      waiting[[length(waiting) + 1L]] <- if (length(range) < nrow(rows$x)) subset_of(rows, range) else rows
+      count <- count + length(range)
+      if (count >= size / 2) {
+        keep_chunk(job, waiting)
+        waiting <- list()
+        count <- 0
+      }
+    }
+  }
+  if (count > 0) keep_chunk(job, waiting)
+  job$pieces <- NULL
+  close_shelves(job$store, "raw")
+  NULL
+}
+
+keep_chunk <- function(job, batches) {
+  stack <- function(name) do.call(rbind, lapply(batches, `[[`, name))
+  rows <- batches[[1L]]
+  if (length(batches) > 1L) rows <- list(x = stack("x"), r = stack("r"), weights = unlist(lapply(batches, `[[`, "weights")))
+  job$chunks[[length(job$chunks) + 1L]] <- store_value(job$store, "ready", rows)
+}
+
+# The total of `evaluate(source)` over the chunks, in their order: an empty list if there are none.
+add_over_chunks <- function(job, model, evaluate) {
+  on_chunk <- function(handle) {
+    source <- local_source(fetch_value(job$store, handle), model, job$control, cache = 0)
+    on.exit(source$close())
+    evaluate(source)
+  }
+  total <- list()
+  for (handle in job$chunks) {
+    share <- on_chunk(handle)
+    if (is.null(share)) return(NULL)
+    total <- if (length(total)) add_shares(total, share) else share
+    if (!is.null(handle$shelf)) collect_litter(job$store, handle$bytes, full = FALSE)
+  }
+  total
+}

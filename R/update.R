@@ -1,0 +1,156 @@
+#' Add rows to a fit
+#'
+#' The kernel's parameters, `sigma`, the inducing points and the terms of the formulas stay as they are, and \eqn{\beta}
+#' is profiled again. To estimate the parameters again, see [sgp_restart()].
+#'
+#' @details
+#' | Method | What is done | Time |
+#' |---|---|---|
+#' | `"fic"`, `"sr"`, `"pp"`, `"vfe"` | the new rows' sums are added, which equals the fit on all rows | new rows only |
+#' | `"exact"` | all rows are factorised again | \eqn{n^3} |
+#' | `"sd"` | the new rows all join the active set | its size cubed |
+#' | `"vecchia"` | the new rows come last in the order, and the old keep their neighbours | one pass over all rows |
+#'
+#' The low-rank methods also update a fit that holds no rows, such as one from [sgp_shards()].
+#'
+#' Missing values are treated as the fit's `na.action` treated them, and its `subset` is not applied. It is an error if
+#' the new rows have a level that the fit has not seen, or would give an aliased column a coefficient.
+#'
+#' @param fit An `sgp_fit`.
+#' @param newdata Data frame with the response and the variables of the formula and the basis. For a fit to `x` and `y`,
+#'   the response is the column `y`.
+#' @param weights Numeric vector, looked up in `newdata`: the noise precisions of the new rows. A weighted fit needs them,
+#'   unless its own were a column or plain arithmetic on columns, such as `1 / se^2`, that `newdata` has too.
+#' @return A new `sgp_fit`.
+#' @examples
+#' fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ], kernel = kernel_se(), method = "fic", inducing = 30)
+#' more <- sgp_update(fit, quakes[501:1000, ])
+#' c(nobs(fit), nobs(more))
+#' @export
+sgp_update <- function(fit, newdata, weights = NULL) {
+  check_fit(fit)
+  if (missing(newdata)) sgp_abort("sgp_update() needs `newdata`, the rows to add. To change the model, use update().")
+  if (!is_low_rank(fit$model)) check_has_rows(fit, paste0("Updating \"", fit$method, "\""))
+  if (!is.data.frame(newdata)) newdata <- as_new_data(fit$design, newdata, names(fit$design$sources), "newdata")
+  weights <- update_weights(fit, newdata, substitute(weights), parent.frame())
+  added <- added_rows(fit, newdata, weights)
+  check_still_aliased(fit, added$h)
+
+  updated <- append_training_rows(fit, added)
+  if (!length(added$rows)) return(updated)
+  updated$updates <- sum(fit$updates, length(added$rows))
+  if (is_low_rank(fit$model)) add_sums(updated, added) else evaluate_again(updated, length(fit$y), added)
+}
+
+update_weights <- function(fit, newdata, expr, env) {
+  weights <- evaluate_argument(expr, "weights", newdata, env, env)
+  if (is.null(weights) && fit$weighted && nrow(newdata)) {
+    own <- fit$call$weights
+    if (!length(all.vars(own)) || !all(all.vars(own) %in% names(newdata)) || !is_elementwise(own, baseenv(), names(newdata))) {
+      sgp_abort(
+        "The noise of a new row depends on its weight, and this fit is weighted. ",
+        "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
+      )
+    }
+    weights <- evaluate_argument(own, "weights", newdata, baseenv(), baseenv())
+  }
+  if (is_number(weights)) weights <- rep(weights, nrow(newdata))
+  check_weights(weights, newdata, seq_len(nrow(newdata)))
+}
+
+# The design of the `rows` of newdata that count, with the `frame` of all its rows and those that are `missing` a value.
+added_rows <- function(fit, newdata, weights) {
+  design <- fit$design
+  frame <- new_frame(new_columns(design, newdata, names(design$sources), "newdata"), row_labels(newdata))
+  wanted <- if (is.null(weights)) seq_len(nrow(frame)) else which(weights > 0)
+  built <- design_rows(design, take_rows(frame, wanted), response = TRUE)
+  rows <- wanted[built$complete]
+  missing <- sort(c(wanted[!built$complete], which(is.na(weights))))
+  if (length(missing) && fit$na_policy == "fail") abort_missing_values(frame, missing)
+  list(
+    x = built$x, h = built$h, y = built$y, response = built$y - built$offset, weights = weights[rows], rows = rows,
+    missing = missing, frame = frame
+  )
+}
+
+# The sums have no room for a column that the fit left out.
+check_still_aliased <- function(fit, h) {
+  basis <- fit$basis
+  aliased <- setdiff(seq_len(ncol(h)), basis$kept)
+  if (!length(aliased)) return(invisible())
+  orthogonal <- conditioned_basis(basis, h)
+  novelty <- abs(centered_basis(h, basis$shift)[, aliased, drop = FALSE] - orthogonal %*% basis$aliases)
+  rounding <- 1e-8 * outer(sqrt(rowSums(orthogonal^2)), sqrt(colSums(basis$aliases^2))) + 1e-12 * abs(h[, aliased])
+  freed <- aliased[colSums(novelty > rounding) > 0]
+  if (length(freed)) {
+    sgp_abort(
+      "An update keeps the fit's basis, in which ", enumerate(fit$design$basis_names[freed]), " is aliased, but ",
+      "`newdata` would give it a coefficient. Fit all the rows with sgp_fit()."
+    )
+  }
+}
+
+# The fit's record of its rows, as if newdata had been at the end of `data`.
+append_training_rows <- function(fit, added) {
+  fit$weighted <- fit$weighted || length(added$weights) > 0L
+  if (is.null(fit$data)) return(fit)
+  held <- length(fit$y)
+  count <- length(added$rows)
+  labels <- continued_labels(c(row_labels(fit$data), omitted_labels(fit)), row_labels(added$frame), fit$n_data)
+  omitted <- if (fit$na_policy == "exclude") setdiff(seq_along(labels), added$rows) else added$missing
+  if (length(omitted)) {
+    positions <- stats::setNames(held + length(fit$na.action) + omitted, labels[omitted])
+    fit$na.action <- structure(c(unclass(fit$na.action), positions), class = fit$na_policy)
+  }
+  if (count) {
+    columns <- join_columns(list(fit$data, take_rows(added$frame, added$rows)), fit$design$prototype)
+    fit$data <- new_frame(columns, c(row_labels(fit$data), labels[added$rows]))
+    if (fit$weighted) fit$weights <- c(fit$weights %||% rep(1, held), added$weights %||% rep(1, count))
+    fit$y <- c(fit$y, added$y)
+    fit$rows <- c(fit$rows, fit$n_data + added$rows)
+    fit$order <- c(fit$order, held + shuffled_order(added$x, added$response, fit$control$seed))
+  }
+  fit$n_data <- fit$n_data + length(labels)
+  fit
+}
+
+omitted_labels <- function(fit) {
+  labels <- names(fit$na.action)
+  if (is.integer(row_labels(fit$data))) as.integer(labels) else labels
+}
+
+# Row names must differ. Numbers that clash count on from the old rows.
+continued_labels <- function(old, new, count) {
+  if (!any(old %in% new)) return(new)
+  if (is.integer(old) && is.integer(new)) return(max(old, count, na.rm = TRUE) + seq_along(new))
+  utils::tail(make.unique(as.character(c(old, new))), length(new))
+}
+
+add_sums <- function(fit, added) {
+  rows <- conditioned_rows(fit$basis, added$x, added$h, added$response, added$weights)
+  source <- local_source(rows, fit$model, fit$control, cache = 0)
+  on.exit(source$close())
+  total <- list(sums = function(model) add_shares(fit$sums, source$sums(model)))
+  with_evaluation(fit, evaluate_model(total, fit$model, fit$reml, thread_count(fit$control)) %||% abort_singular())
+}
+
+# The fit already lists the new rows, after the `held` old ones.
+evaluate_again <- function(fit, held, added) {
+  n <- length(fit$order)
+  k <- min(fit$neighbors$fit %||% 0L, n - 1L)
+  check_method_memory(fit$method, n, inducing_count(fit$model), k, ncol(added$h), FALSE, fit$control)
+  train <- training_design(fit, "sgp_update()")
+  if (fit$model$sigma == 0) check_interpolable(c(train, fit[c("rows", "design")]))
+  rows <- training_subset(fit$basis, train, fit$order)
+  if (fit$method == "vecchia") {
+    old <- fit$neighbors$sets
+    padded <- rbind(old, matrix(-1L, k - nrow(old), ncol(old)))
+    rows$neighbors <- fit$neighbors$sets <- cbind(padded, earlier_neighbors(fit$model, rows$x, k, fit$control, held + 1L))
+  }
+  if (fit$method == "sd") fit$inducing[c("m", "points", "rows")] <- list(n, rows$x, fit$order)
+  source <- local_source(rows, fit$model, fit$control, cache = 0)
+  on.exit(source$close())
+  firm <- evaluate_firmly(source, fit$model, fit$reml, thread_count(fit$control))
+  fit$model <- firm$model
+  with_evaluation(fit, firm$evaluation)
+}
