@@ -49,7 +49,7 @@ square_parts <- function(parts, values, frame) {
   squares <- Map(function(part, value) {
     lapply(square_expressions(part, value), function(expr) {
       square <- new_part(expr, "basis", part$env, names(frame))
-      settle_part(square, suppressWarnings(training_value(square, frame)), frame, NULL)
+      settle_part(square, suppressWarnings(training_value(square, frame)), frame)
     })
   }, parts[numeric], values[numeric])
   unlist(squares, recursive = FALSE)

@@ -1,11 +1,9 @@
 # Categorical terms: settling their levels, and refusing text that only looks categorical because of how it was read.
 
-settle_levels <- function(part, value, frame, levels) {
+settle_levels <- function(part, value, frame) {
   if (is.logical(value)) return(c("FALSE", "TRUE"))
   labels <- observed_labels(value)
   source <- converted_variable(part$expr)
-  full <- levels[[part$label]] %||% if (!is.null(source)) levels[[source]]
-  if (!is.null(full)) labels <- union(as.character(full), labels)
   check_encoding(labels, part$label)
   labels <- as_utf8(labels)
   if (!is.ordered(value) && (is.name(part$expr) || call_name(part$expr) == "I" && is.name(part$expr[[2L]]))) {

@@ -115,12 +115,3 @@ describe_sources <- function(raw, frame, parts) {
     )
   }, frame, names(frame))
 }
-
-with_full_levels <- function(frame, levels) {
-  for (name in intersect(names(levels), names(frame))) {
-    column <- frame[[name]]
-    full <- union(levels[[name]], levels(column))
-    if (is.factor(column) && !identical(full, levels(column))) frame[[name]] <- factor(column, full)
-  }
-  frame
-}

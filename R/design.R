@@ -8,7 +8,7 @@
 #   needs   the raw variables that it reads, and `env`, where it finds everything else
 #   type    what it evaluates to, with the `levels`, `contrasts` or `units` that fix its meaning
 
-design_train <- function(formula, basis, data, weights, subset, na_action, env, levels = NULL) {
+design_train <- function(formula, basis, data, weights, subset, na_action, env) {
   data <- as_training_data(data)
   model <- read_formulas(formula, basis, data, env)
   raw <- gather_variables(model, data)
@@ -17,13 +17,13 @@ design_train <- function(formula, basis, data, weights, subset, na_action, env, 
 
   candidates <- subset_rows(evaluate_argument(subset, "subset", data, scope, env), raw$frame)
   weights <- check_weights(evaluate_argument(weights, "weights", data, scope, env), raw$frame, candidates)
-  frame <- take_rows(with_full_levels(raw$frame, levels), candidates)
+  frame <- take_rows(raw$frame, candidates)
   usable <- usable_rows(parts, frame, weights)
   na_policy <- missing_policy(na_action)
   omitted <- record_omitted(na_policy, usable, frame)
   frame <- take_rows(frame, usable$rows)
 
-  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, levels = levels))
+  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame))
   if (identical(basis, "quadratic")) {
     squares <- square_parts(parts, usable$values, frame)
     model$basis_terms <- add_terms(model$basis_terms, lapply(squares, `[[`, "expr"))
@@ -106,7 +106,7 @@ input_columns <- function(inputs) {
   )
 }
 
-settle_part <- function(part, value, frame, levels) {
+settle_part <- function(part, value, frame) {
   check_part_type(part, value)
   part$type <- column_type(value)
   part$categorical <- part$type %in% c("text", "logical") && part$role %in% c("input", "basis")
@@ -116,7 +116,7 @@ settle_part <- function(part, value, frame, levels) {
   part$spatial <- part$spatial || part$sphere
   if (part$type == "difftime") part$units <- units(value)
   if (part$categorical) {
-    part$levels <- settle_levels(part, value, frame, levels)
+    part$levels <- settle_levels(part, value, frame)
     if (part$role == "basis") part$contrasts <- settle_contrasts(part, value)
   }
   freeze_part(part, value, frame)

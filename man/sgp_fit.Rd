@@ -27,7 +27,7 @@ sgp_fit(
 \item{formula}{Formula, \verb{response ~ kernel inputs}. \code{.}, \code{-}, transformations and \code{offset()} work as in \code{\link[=lm]{lm()}}. Inputs
 may be numeric, logical, factor, character, \code{Date}, \code{POSIXct} or matrix columns. Interactions belong in \code{basis}.}
 
-\item{data}{Data frame or list.}
+\item{data}{Data frame or list, or an \code{\link[=sgp_shards]{sgp_shards()}} for rows that do not fit in memory.}
 
 \item{basis}{One-sided formula for \eqn{H}, on any columns of \code{data}, in which \code{.} stands for the kernel inputs. Or a
 string: \code{"none"}, \code{"constant"}, \code{"linear"} or \code{"quadratic"} (squares, and no cross terms).}
@@ -113,5 +113,5 @@ predict(fit, head(quakes), interval = "prediction")
 sgp_fit(as.matrix(trees[c("Girth", "Height")]), trees$Volume, basis = "linear")
 }
 \seealso{
-\code{\link[=predict.sgp_fit]{predict.sgp_fit()}}, \code{\link[=summary.sgp_fit]{summary.sgp_fit()}}, \code{\link[=sgp_parameters]{sgp_parameters()}}
+\code{\link[=predict.sgp_fit]{predict.sgp_fit()}}, \code{\link[=summary.sgp_fit]{summary.sgp_fit()}}, \code{\link[=sgp_parameters]{sgp_parameters()}}, \code{\link[=sgp_update]{sgp_update()}}, \code{\link[=sgp_restart]{sgp_restart()}}
 }

@@ -17,14 +17,8 @@ test_that("levels go by label, and contrasts are those of the fit", {
   expect_warning(train(y ~ u, d, ~g, subset = g != "a"), class = "sgp_warning")
 })
 
-test_that("unused levels are dropped unless the full set is given", {
+test_that("unused levels are dropped", {
   expect_identical(train(y ~ g, subset = g != "a")$design$levels$g, c("b", "c"))
-  d$s <- c("n", "m")
-  full <- list(g = letters[1:4], s = c("o", "n", "m"), `factor(w > 0)` = c("FALSE", "TRUE", "other"))
-  fit <- train(y ~ g + s + factor(w > 0) + as.integer(g), d, ~ factor(s), levels = full)
-  expect_identical(unname(lengths(fit$design$levels)), c(4L, 3L, 3L))
-  rows <- design_rows(fit$design, data.frame(g = "d", s = "o", w = 1))
-  expect_identical(c(rows$x, rows$h), c(4, 3, 2, 4, 1, 0, 1))
 })
 
 test_that("a basis factor with one level is a constant column", {
