@@ -1,0 +1,20 @@
+test_that("values beyond the cache go to a file and come back", {
+  store <- new_store(1000)
+  withr::defer(close_shelves(store))
+  values <- list(1:10 / 2, 1:500 / 3, letters, 1:900 / 7)
+  handles <- lapply(values[1:3], store_value, store = store, shelf = "a")
+  expect_identical(fetch_value(store, handles[[2]]), values[[2]])
+  handles[[4]] <- store_value(store, "a", values[[4]])
+  expect_identical(vapply(handles, function(handle) is.null(handle$shelf), NA), c(TRUE, FALSE, FALSE, FALSE))
+  expect_identical(lapply(rev(handles), fetch_value, store = store), rev(values))
+})
+
+test_that("the cache changes no result, and no file outlives a fit or its failure", {
+  rows <- trend_rows()
+  traces <- function() list(getAllConnections(), list.files(tempdir()))
+  before <- traces()
+  on_disk <- sgp_control(cache = 0)
+  expect_identical(fixed_fit(shards_of(rows), control = on_disk)$sums, fixed_fit(shards_of(rows))$sums)
+  expect_error(fixed_fit(sgp_shards(list(rows, NULL), identity), control = on_disk), class = "sgp_part_error")
+  expect_identical(traces(), before)
+})
