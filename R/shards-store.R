@@ -3,10 +3,10 @@
 
 new_store <- function(cache) list2env(list(spare = cache, files = list(), litter = 0), parent = emptyenv())
 
-# Returns the handle that fetches the value.
-store_value <- function(store, shelf, value) {
+# Returns the handle that fetches the value. `reserve` bytes stay spare.
+store_value <- function(store, shelf, value, reserve = 0) {
   bytes <- as.double(utils::object.size(value))
-  if (bytes <= store$spare) {
+  if (bytes + reserve <= store$spare) {
     store$spare <- store$spare - bytes
     return(list(value = value, bytes = bytes))
   }

@@ -52,7 +52,8 @@ keep_part <- function(job, id) {
   for (range in chunk_ranges(length(part$rows), chunk_rows(max(sum(vapply(part$columns, NCOL, 1)), 1)))) {
     rows <- part$rows[range]
     piece <- list(frame = new_frame(lapply(part$columns, slice, rows), rows), weights = part$weights[range])
-    handle <- store_value(job$store, "raw", piece)
+    # Reading has a peak of its own, so most of the cache is left for the chunks.
+    handle <- store_value(job$store, "raw", piece, reserve = 0.8 * spare_cache(job$control))
     place <- list(id = id, kept = range(range), row = range(rows), handle = handle)
     job$pieces[[length(job$pieces) + 1L]] <- place
     collect_litter(job$store, handle$bytes, full = FALSE)
