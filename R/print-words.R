@@ -1,0 +1,83 @@
+# The phrases of a printed fit, each from its summary. NULL leaves the line out.
+
+method_names <- c(
+  exact = "exact", sd = "sd (subset of data)", sr = "sr (subset of regressors)", pp = "pp (projected process)",
+  vfe = "vfe (variational free energy)", fic = "fic (fully independent conditional)",
+  vecchia = "vecchia (nearest neighbours)"
+)
+
+method_words <- function(about) {
+  paste0("Method: ", method_names[[about$method]], if (isTRUE(about$automatic)) ", chosen by \"auto\"")
+}
+
+rows_words <- function(about) {
+  paste0(
+    "Rows: ", format_count(about$nobs), if (about$rows > about$nobs) paste(" of", format_count(about$rows)),
+    if (about$method == "sd") paste0(", ", rule_words(about$inducing$select)), if (about$sharded) ", from shards",
+    if (nzchar(about$missing)) paste0(" (", about$missing, ")")
+  )
+}
+
+rule_words <- function(select) if (is.null(select)) "as given" else paste0("selected by \"", select, "\"")
+
+inducing_words <- function(about) {
+  inducing <- about$inducing
+  if (inducing$m == 0L) return(if (about$method == "vecchia") "Inducing points: none")
+  paste0(
+    "Inducing points: ", format_count(inducing$m), ", ", rule_words(inducing$select),
+    if (inducing$optimize) ", then optimised"
+  )
+}
+
+neighbor_words <- function(about) {
+  counts <- about$neighbors
+  if (!is.null(counts)) paste0("Neighbours: ", counts$fit, " to fit, ", counts$predict, " to predict")
+}
+
+leaf_words <- function(leaf, digits) {
+  smoothness <- if (!is.null(leaf$nu)) {
+    fraction <- c("1/2", "3/2", "5/2", "Inf, the squared exponential")[match(leaf$nu, smoothness_values)]
+    paste0(" with nu = ", fraction, if (leaf$nu_chosen) " (chosen by likelihood)")
+  }
+  parameters <- paste(leaf$parameters$parameter, value_words(leaf$parameters, digits))
+  paste(c(paste0(leaf$name, smoothness), parameters), collapse = ", ")
+}
+
+# Each estimate to its own digits, as their sizes have nothing in common.
+value_words <- function(values, digits) {
+  numbers <- vapply(values$estimate, format, "", digits = digits)
+  paste0(numbers, ifelse(nzchar(values$unit), " ", ""), values$unit, ifelse(values$fixed, " (fixed)", ""))
+}
+
+noise_words <- function(about, digits) {
+  paste0(
+    "Noise sd (sigma): ", format(about$sigma, digits = digits), if (about$weighted) " at weight 1",
+    if (about$sigma_fixed) " (fixed)" else if (isTRUE(about$convergence$sigma_at_floor)) " (at its floor)"
+  )
+}
+
+likelihood_words <- function(about, digits) {
+  paste0(
+    if (about$reml) "Restricted log likelihood (REML)" else "Log likelihood",
+    if (about$method == "vfe") ", lower bound", ": ",
+    format(round(as.numeric(about$logLik), 2L), digits = max(digits, 15L), nsmall = 2L),
+    " (df = ", attr(about$logLik, "df"), ")"
+  )
+}
+
+unexplained_words <- function(about) {
+  if (is.null(about$unexplained)) return(NULL)
+  share <- if (about$unexplained < 1e-4) "under 0.01" else format(100 * about$unexplained, digits = 2L)
+  paste0(
+    "Unexplained by the inducing points: ", share, "% of the prior variance",
+    if (isTRUE(about$neighbors$fit > 0L)) ", left to the neighbours"
+  )
+}
+
+jitter_words <- function(about) {
+  added <- c(
+    if (about$jitter > 0) paste(format(about$jitter), "among the inducing points"),
+    if (about$nugget > 0) paste(format(about$nugget), "among the rows (nugget)")
+  )
+  if (length(added)) paste("Relative jitter:", paste(added, collapse = ", "))
+}
