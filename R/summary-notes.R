@@ -8,11 +8,15 @@ fit_notes <- function(fit) {
 
 # The mean of k(x, x) over the rows, with the factors of a product taken as independent.
 prior_variance <- function(fit) {
+  variances <- leaf_variances(fit)
+  sum(vapply(fit$model$layout$terms, function(term) prod(variances[term]), 0))
+}
+
+leaf_variances <- function(fit) {
   theta <- fit$model$theta
-  variances <- vapply(fit$model$layout$leaves, function(leaf) {
+  vapply(fit$model$layout$leaves, function(leaf) {
     if (leaf$type == "linear") sum((fit$spread[leaf$inputs] / theta[leaf$lengthscales])^2) else theta[leaf$sd]^2
   }, 0)
-  sum(vapply(fit$model$layout$terms, function(term) prod(variances[term]), 0))
 }
 
 # The mean noise variance of a row; NA for a weighted fit that no longer holds its weights.

@@ -107,16 +107,18 @@ leaf_lengthscales <- function(leaf, fit, units) {
 }
 
 # The coordinates of a place are one input, whose spread is the root mean square distance from their centre.
-spread_by_input <- function(fit) {
-  inputs <- fit$design$columns$input
-  sqrt(vapply(split(fit$spread^2, factor(inputs, unique(inputs))), sum, 0))
+spread_by_input <- function(fit) sqrt(sum_by_input(fit$spread^2, fit$design))
+
+sum_by_input <- function(values, design) {
+  inputs <- design$columns$input
+  vapply(split(values, factor(inputs, unique(inputs))), sum, 0)
 }
 
 common_unit <- function(units) if (length(unique(units)) == 1L) units[1L] else ""
 
 # For each column of x, its unit where the data tells it.
 column_units <- function(design) {
-  parts <- design$parts[design$roles == "input"]
+  parts <- input_parts(design)
   units <- vapply(parts, function(part) {
     if (part$sphere) return("km")
     if (part$spatial) return("map units")

@@ -1,0 +1,136 @@
+# One panel in base graphics. See R/plot-data.R for what a panel holds.
+
+plot_colors <- c(
+  line = "#14508C", band = "#9CC0E2", outer = "#DDE9F5", points = "#222222", inducing = "#C2410C", note = "#666666",
+  map_inducing = "#14508C"
+)
+
+# Smaller and fainter as they crowd.
+point_style <- function(panel) {
+  count <- NROW(panel$points)
+  size <- if (count <= 30L) 1 else if (count <= 300L) 0.7 else 0.45
+  list(size = if (is.null(panel$surface)) size else 0.6 * size, alpha = if (count <= 30L) 1 else 0.2 + 0.5 * size)
+}
+
+draw_panel <- function(panel, given, caption) {
+  styling <- names(given) %in% c("col", "lwd", "lty", "pch", "cex")
+  style <- given[styling]
+  if (!is.null(panel$bars)) {
+    old <- graphics::par(mar = margins_for(panel$y$levels))
+    on.exit(graphics::par(old))
+  }
+  frame <- open_frame(panel, given[!styling])
+  if (!is.null(panel$surface)) draw_surface(panel$surface, style$col %||% panel$palette)
+  if (!is.null(panel$bars)) {
+    bars <- panel$bars
+    graphics::rect(0, bars$y - 0.35, bars$x, bars$y + 0.35, col = style$col %||% plot_colors[["line"]], border = NA)
+  }
+  pieces <- if (!is.null(panel$curve)) split(panel$curve, panel$curve$group)
+  for (piece in pieces) draw_bands(piece)
+  if (isTRUE(panel$diagonal)) graphics::abline(0, 1, lty = 2L, col = plot_colors[["note"]])
+  draw_points(panel, style)
+  for (piece in pieces) {
+    graphics::lines(piece$x, piece$y, col = style$col %||% plot_colors[["line"]], lwd = style$lwd %||% 2, lty = style$lty)
+  }
+  draw_inducing(panel$inducing)
+  if (frame$frame.plot) graphics::box()
+  graphics::mtext(
+    caption, side = if (is.null(panel$surface)) 3L else 4L, line = 0.2, adj = 1, cex = 0.7 * graphics::par("cex"),
+    col = plot_colors[["note"]]
+  )
+}
+
+margins_for <- function(labels) {
+  inches <- min(max(graphics::strwidth(labels, "inches")), graphics::par("fin")[1L] / 2)
+  replace(graphics::par("mar"), 2L, inches / graphics::par("csi") + 1.5)
+}
+
+open_frame <- function(panel, given) {
+  frame <- list(
+    x = panel$xlim, y = panel$ylim, type = "n", xlim = panel$xlim, ylim = panel$ylim, xlab = panel$x$label,
+    ylab = panel$y$label, main = panel$title, asp = panel$asp %||% NA, frame.plot = !isFALSE(given[["axes"]])
+  )
+  if (!is.null(panel$surface)) frame[c("xaxs", "yaxs")] <- "i"
+  frame[names(given)] <- given
+  plain <- frame
+  if (has_own_ticks(panel$x)) plain$xaxt <- "n"
+  if (has_own_ticks(panel$y)) plain$yaxt <- "n"
+  # A map's title goes above its key.
+  if (!is.null(panel$surface)) plain$main <- NULL
+  do.call(graphics::plot.default, plain, quote = TRUE)
+  if (!is.null(panel$surface)) graphics::title(frame[["main"]], line = 2.3, cex.main = frame$cex.main)
+  if (!isFALSE(frame[["axes"]])) {
+    usr <- graphics::par("usr")
+    if (!identical(frame$xaxt, "n")) draw_ticks(1L, panel$x, usr[1:2], frame$las)
+    if (!identical(frame$yaxt, "n")) draw_ticks(2L, panel$y, usr[3:4], if (is.null(panel$bars)) frame$las else 1L)
+  }
+  frame
+}
+
+has_own_ticks <- function(guide) !is.null(guide$levels) || !is.null(guide$class)
+
+# The positions and labels of the tick marks for levels, dates or times.
+guide_ticks <- function(guide, limits) {
+  if (!is.null(guide$levels)) {
+    at <- seq(1L, length(guide$levels), by = ceiling(length(guide$levels) / most_bars))
+    return(list(at = at, labels = guide$levels[at]))
+  }
+  dates <- pretty(with_class_of(sort(limits), guide$class), n = 4L)
+  list(at = as.double(unclass(dates)), labels = attr(dates, "labels"))
+}
+
+draw_ticks <- function(side, guide, limits, las) {
+  if (!has_own_ticks(guide)) return(invisible())
+  ticks <- guide_ticks(guide, limits)
+  graphics::axis(side, ticks$at, ticks$labels, las = las)
+}
+
+draw_bands <- function(curve) {
+  band <- function(lower, upper, color) {
+    if (!is.null(lower)) graphics::polygon(c(curve$x, rev(curve$x)), c(lower, rev(upper)), col = color, border = NA)
+  }
+  band(curve$outer_lower, curve$outer_upper, plot_colors[["outer"]])
+  band(curve$lower, curve$upper, plot_colors[["band"]])
+}
+
+draw_points <- function(panel, style) {
+  if (is.null(panel$points)) return(invisible())
+  default <- point_style(panel)
+  color <- if (is.null(panel$curve) && is.null(panel$surface)) style$col
+  graphics::points(
+    panel$points$x, panel$points$y, pch = style$pch %||% 16L, cex = style$cex %||% default$size,
+    col = color %||% grDevices::adjustcolor(plot_colors[["points"]], default$alpha)
+  )
+}
+
+draw_inducing <- function(points) {
+  if (!NROW(points)) return(invisible())
+  if (is.null(points$y)) {
+    graphics::rug(points$x, lwd = 1.5, col = plot_colors[["inducing"]], quiet = TRUE)
+  } else {
+    graphics::points(points$x, points$y, pch = 3L, cex = 0.6, col = plot_colors[["map_inducing"]])
+  }
+}
+
+draw_surface <- function(surface, palette) {
+  x <- unique(surface$x)
+  z <- matrix(surface$z, length(x))
+  limits <- range(z, na.rm = TRUE)
+  if (diff(limits) <= 1e-10 * max(abs(limits))) limits <- limits + c(-0.01, 0.01) * max(abs(limits), 1e-8)
+  graphics::image(x, unique(surface$y), z, zlim = limits, col = palette, add = TRUE)
+  draw_key(limits, palette)
+}
+
+# A strip in the top margin, so that the key needs no change to par().
+draw_key <- function(limits, palette) {
+  across <- function(share) graphics::grconvertX(0.1 + 0.8 * share, "npc")
+  top <- graphics::grconvertY(1, "npc", "inches")
+  heights <- graphics::grconvertY(top + c(0.3, 0.9) * graphics::par("csi"), "inches")
+  edges <- across(seq(0, 1, length.out = length(palette) + 1L))
+  graphics::rect(edges[-length(edges)], heights[1L], edges[-1L], heights[2L], col = palette, border = NA, xpd = NA)
+  ticks <- Filter(function(tick) is_within(tick, limits), pretty(limits, 4L))
+  graphics::axis(
+    3L, across((ticks - limits[1L]) / diff(limits)), format(ticks, trim = TRUE),
+    pos = heights[2L], lwd = 0, lwd.ticks = 1, tcl = -0.2, mgp = c(0, 0.3, 0), cex.axis = 0.8, las = 1L, xaxt = "s"
+  )
+}

@@ -1,0 +1,85 @@
+# From kernel inputs back to raw variables: where the inducing points are, and which variables make up a place.
+
+is_sphere_matrix <- function(x) identical(colnames(x), sphere_axes)
+
+# The inverse of sgp_sphere(), for points on the sphere or under it.
+sphere_degrees <- function(xyz) {
+  cbind(X = atan2(xyz[, 2L], xyz[, 1L]), Y = atan2(xyz[, 3L], sqrt(xyz[, 1L]^2 + xyz[, 2L]^2))) * 180 / pi
+}
+
+# The two variables of sgp_sphere(lon, lat), if both are bare names.
+sphere_variables <- function(part) {
+  if (!part$sphere || !is.call(part$expr) || !"sgp_sphere" %in% as.character(part$expr[[1L]])) return(NULL)
+  arguments <- as.list(match.call(sgp_sphere, part$expr))[c("lon", "lat")]
+  if (all(vapply(arguments, is.name, NA))) vapply(arguments, as.character, "", USE.NAMES = FALSE)
+}
+
+input_parts <- function(design) design$parts[design$roles == "input"]
+
+is_longitude <- function(axis, design) {
+  any(vapply(input_parts(design), function(part) {
+    if (is.name(part$expr)) {
+      part$sphere && part$needs == axis$variable && identical(axis$column, 1L)
+    } else {
+      identical(sphere_variables(part)[1L], axis$variable)
+    }
+  }, NA))
+}
+
+# Data that straddles the date line is shown from 0 to 360, and predicted at in the convention that it came in.
+center_longitude <- function(axis) {
+  values <- axis$values
+  straddles <- min(values) < 0 && diff(range(values %% 360)) < diff(range(values)) - 30
+  axis$wraps <- straddles || min(values) >= 0 && max(values) > 180
+  axis$signed <- straddles && max(values) <= 180
+  axis
+}
+
+# The two axes of the first spatial input, east and then north, and whether they are in `degrees`; or NULL.
+place_axes <- function(scene) {
+  variables <- vapply(scene$axes, `[[`, "", "variable")
+  for (part in Filter(function(part) part$spatial, input_parts(scene$fit$design))) {
+    found <- if (is.name(part$expr)) which(variables == part$needs) else match(sphere_variables(part), variables)
+    if (length(found) == 2L && !anyNA(found)) return(list(names = names(variables)[found], degrees = part$sphere))
+  }
+  NULL
+}
+
+# The inducing points as a list of raw variables, without those that cannot be recovered from their terms.
+inducing_variables <- function(fit, rows) {
+  if (inducing_count(fit$model) == 0L) return(list())
+  found <- lapply(unname(input_parts(fit$design)), function(part) {
+    invert_part(part, fit$model$inducing[, fit$design$columns$term == part$label, drop = FALSE], fit$design, rows)
+  })
+  found <- do.call(c, found)
+  found[!duplicated(names(found))]
+}
+
+invert_part <- function(part, x, design, rows) {
+  pair <- sphere_variables(part)
+  if (length(pair)) return(stats::setNames(matrix_columns(sphere_degrees(x)), pair))
+  if (length(part$needs) != 1L) return(NULL)
+  source <- design$sources[[part$needs]]
+  value <- if (is.name(part$expr)) restore_variable(part, x, source) else invert_monotone(part, x, rows)
+  if (!is.null(value)) stats::setNames(list(value), part$needs)
+}
+
+restore_variable <- function(part, x, source) {
+  prototype <- source$prototype
+  if (isTRUE(source$crs$degrees)) return(sphere_degrees(x))
+  if (is.matrix(prototype)) return(`colnames<-`(x, colnames(prototype)))
+  if (!part$categorical) return(with_class_of(x[, 1L], prototype))
+  labels <- part$levels[x[, 1L]]
+  if (is.logical(prototype)) as.logical(labels) else factor(labels, part$levels)
+}
+
+# A term such as log(x) is inverted by interpolating between rows.
+invert_monotone <- function(part, x, rows) {
+  raw <- rows[[part$needs]]
+  if (part$categorical || part$width > 1L || is.matrix(raw) || !typeof(raw) %in% c("double", "integer")) return(NULL)
+  raw <- sort(unique(raw))
+  if (is.factor(raw) || length(raw) < 2L) return(NULL)
+  term <- part_numbers(part, evaluate_call(part, stats::setNames(list(raw), part$needs), length(raw)))
+  if (is.unsorted(term) && is.unsorted(-term)) return(NULL)
+  with_class_of(stats::approx(term, as.double(unclass(raw)), x[, 1L], ties = min)$y, raw)
+}
