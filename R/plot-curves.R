@@ -93,7 +93,7 @@ curve_panel <- function(scene, axis, curve, points, options) {
   }
   list(
     x = axis_guide(axis), y = list(label = scene$fit$design$response), xlim = xlim,
-    ylim = range(curve[setdiff(names(curve), c("x", "group"))], points$y, finite = TRUE),
+    ylim = range(unlist(curve[setdiff(names(curve), c("x", "group"))]), points$y, finite = TRUE),
     curve = curve, points = points, inducing = if (length(inducing)) data.frame(x = inducing[!is.na(inducing)])
   )
 }
