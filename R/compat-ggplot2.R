@@ -78,7 +78,7 @@ gg_marks <- function(layer, panels) {
     if (isTRUE(panels[[1L]]$diagonal)) ggplot2::geom_abline(linetype = 2L, colour = plot_colors[["note"]]),
     if (!is.null(bars)) ggplot2::geom_col(xy, bars, orientation = "y", width = 0.7, fill = plot_colors[["line"]]),
     if (!is.null(points)) {
-      ggplot2::geom_point(xy, points, shape = 16L, size = 2 * style$size, alpha = style$alpha, colour = plot_colors[["points"]])
+      ggplot2::geom_point(xy, points, shape = 16L, size = 1.7 * style$size, alpha = style$alpha, colour = plot_colors[["points"]])
     },
     if (!is.null(curve)) {
       ggplot2::geom_line(gg_mapping(x = "x", y = "y", group = "group"), curve, colour = plot_colors[["line"]])

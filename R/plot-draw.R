@@ -1,7 +1,7 @@
 # One panel in base graphics. See R/plot-data.R for what a panel holds.
 
 plot_colors <- c(
-  line = "#14508C", band = "#9CC0E2", outer = "#DDE9F5", points = "#222222", inducing = "#C2410C", note = "#666666",
+  line = "#14508C", band = "#96BCE0", outer = "#D3E3F3", points = "#222222", inducing = "#C2410C", note = "#666666",
   map_inducing = "#14508C"
 )
 
@@ -75,7 +75,7 @@ guide_ticks <- function(guide, limits) {
     at <- seq(1L, length(guide$levels), by = ceiling(length(guide$levels) / most_bars))
     return(list(at = at, labels = guide$levels[at]))
   }
-  dates <- pretty(with_class_of(sort(limits), guide$class), n = 4L)
+  dates <- pretty(with_class_of(sort(limits), guide$class), n = 3L)
   list(at = as.double(unclass(dates)), labels = attr(dates, "labels"))
 }
 
