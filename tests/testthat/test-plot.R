@@ -1,0 +1,37 @@
+test_that("every method draws every type", {
+  local_null_device()
+  for (method in every_method) {
+    fit <- fit_by(method, y ~ a + b, mixed_rows(40), kernel = kernel_se(1, 1), sigma = 0.2)
+    for (type in plot_types) expect_silent(plot(fit, type, resolution = 5))
+  }
+})
+
+test_that("par() and the random numbers are left as they were", {
+  local_null_device()
+  withr::local_seed(1)
+  fit <- fixed_fit(y ~ a + b + g, mixed_rows(40))
+  par(mfrow = c(2, 2), cex = 1.3, mar = c(3, 3, 3, 1))
+  settings <- c("mfrow", "cex", "mex", "mar", "oma", "mgp", "xpd", "las")
+  before <- list(par(settings), .Random.seed)
+  for (type in plot_types) plot(fit, type, max_points = 10, resolution = 5, main = "Title")
+  expect_identical(list(par(settings), .Random.seed), before)
+})
+
+test_that("a single panel takes the next place in mfrow", {
+  local_null_device()
+  fit <- fixed_fit(y ~ a + b, mixed_rows(30))
+  par(mfrow = c(2, 2))
+  plot(fit, "curve")
+  plot(fit, "relevance")
+  plot(fit, which = "se", resolution = 5)
+  expect_equal(par("mfg"), c(2, 1, 2, 2))
+})
+
+test_that("graphical arguments reach the plot", {
+  local_null_device()
+  fit <- fixed_fit(y ~ x, sine_rows(20))
+  plot(fit, xlim = c(20, -5), ylim = c(-3, 3), xaxs = "i", yaxs = "i", main = quote(alpha), col = 2, pch = 1)
+  expect_equal(par("usr"), c(20, -5, -3, 3))
+  plot(fit, log = "x", axes = FALSE)
+  expect_true(par("xlog"))
+})
