@@ -49,7 +49,7 @@ gg_surfaces <- function(cells, panels) {
   cells <- split(cells, cells$panel)
   mappings <- list(
     fill = gg_mapping(x = "x", y = "y", fill = "z"),
-    colour = gg_mapping(x = "x", y = "y", colour = "z", fill = as.call(list(quote(ggplot2::after_scale), quote(colour))))
+    colour = gg_mapping(x = "x", y = "y", colour = "z", fill = quote(ggplot2::after_scale(colour)))
   )
   lapply(seq_along(cells), function(i) {
     list(
@@ -78,7 +78,9 @@ gg_marks <- function(layer, panels) {
     if (isTRUE(panels[[1L]]$diagonal)) ggplot2::geom_abline(linetype = 2L, colour = plot_colors[["note"]]),
     if (!is.null(bars)) ggplot2::geom_col(xy, bars, orientation = "y", width = 0.7, fill = plot_colors[["line"]]),
     if (!is.null(points)) {
-      ggplot2::geom_point(xy, points, shape = 16L, size = 1.7 * style$size, alpha = style$alpha, colour = plot_colors[["points"]])
+      ggplot2::geom_point(
+        xy, points, shape = 16L, size = 1.7 * style$size, alpha = style$alpha, colour = plot_colors[["points"]]
+      )
     },
     if (!is.null(curve)) {
       ggplot2::geom_line(gg_mapping(x = "x", y = "y", group = "group"), curve, colour = plot_colors[["line"]])
@@ -106,7 +108,7 @@ gg_shared_axes <- function(panels, ylim) {
   list(
     ggplot2::labs(x = first$x$label, y = first$y$label, title = if (length(panels) == 1L) first$title),
     levels_scale(ggplot2::scale_x_continuous, first$x), levels_scale(ggplot2::scale_y_continuous, first$y),
-    if (is.null(first$asp)) do.call(ggplot2::coord_cartesian, view) else do.call(ggplot2::coord_fixed, c(first$asp, view)),
+    do.call(if (is.null(first$asp)) ggplot2::coord_cartesian else ggplot2::coord_fixed, c(ratio = first$asp, view)),
     if (length(panels) > 1L) ggplot2::facet_wrap("panel", scales = if (is_map) "fixed" else "free_y")
   )
 }

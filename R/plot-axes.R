@@ -57,7 +57,8 @@ variable_axes <- function(variable, design, rows, inducing) {
 }
 
 settle_axis <- function(axis, name, design, alone) {
-  values <- axis$values
+  # A term such as is.na(x) keeps rows in which its variable is missing.
+  values <- axis$values[!is.na(axis$values)]
   users <- Filter(function(part) part$role != "response" && axis$variable %in% part$needs, design$parts)
   axis$name <- name
   axis$roles <- vapply(users, `[[`, "", "role")
@@ -120,7 +121,7 @@ with_class_of <- function(numbers, like) {
 
 axis_limits <- function(axis) {
   if (!is.null(axis$levels)) return(c(0.5, length(axis$levels) + 0.5))
-  limits <- range(axis_position(axis, axis$values))
+  limits <- range(axis_position(axis, axis$values), na.rm = TRUE)
   if (limits[1L] < limits[2L]) limits else limits + c(-0.5, 0.5) * max(abs(limits[1L]), 1)
 }
 

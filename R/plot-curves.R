@@ -8,7 +8,7 @@ curves_figure <- function(scene, axes, options) {
   partial <- length(scene$axes) > 1L
   visible <- seq_along(scene$y)
   if (!is.null(options$xlim)) {
-    visible <- visible[is_within(axis_position(axes[[1L]], axes[[1L]]$values[visible]), options$xlim)]
+    visible <- which(is_within(axis_position(axes[[1L]], axes[[1L]]$values[visible]), options$xlim))
   }
   shown <- thin_rows(visible, options$max_points)
   y <- scene$y[shown]
@@ -42,7 +42,8 @@ curve_positions <- function(axis, limits, resolution) {
 
 # Limits that the user gives are not themselves predicted at: xlim = c(0, 10) suits a model in log(x).
 even_positions <- function(limits, count, with_ends) {
-  min(limits) + abs(diff(limits)) * if (with_ends) (seq_len(count) - 1) / (count - 1) else (seq_len(count) - 0.5) / count
+  shares <- if (with_ends) (seq_len(count) - 1) / (count - 1) else (seq_len(count) - 0.5) / count
+  min(limits) + abs(diff(limits)) * shares
 }
 
 predict_along <- function(scene, axis, options, type) {

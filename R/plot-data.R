@@ -37,7 +37,9 @@ scene_figure <- function(scene, type, inputs, options) {
   if (type == "auto") type <- default_plot_type(scene, inputs)
   axes <- scene$axes[inputs %||% default_axes(scene, type)]
   if (type %in% c("curve", "terms") && length(axes) != 1L) {
-    sgp_abort("A \"", type, "\" plot takes one variable, but `inputs` names ", length(axes), ". Use type = \"effects\".")
+    sgp_abort(
+      "A \"", type, "\" plot takes one variable, but `inputs` names ", length(axes), ". Use type = \"effects\"."
+    )
   }
   switch(type,
     map = map_figure(scene, axes, options),
@@ -48,7 +50,7 @@ scene_figure <- function(scene, type, inputs, options) {
 
 has_role <- function(axes, roles) vapply(axes, function(axis) any(roles %in% axis$roles), NA)
 
-is_continuous <- function(axes) vapply(axes, function(axis) is.null(axis$levels), NA)
+is_continuous <- function(axes) vapply(axes, function(axis) is.null(axis$levels) && !axis$observed, NA)
 
 default_plot_type <- function(scene, inputs) {
   place <- if (is.null(inputs)) place_axes(scene)$names

@@ -15,6 +15,7 @@ point_style <- function(panel) {
 draw_panel <- function(panel, given, caption) {
   styling <- names(given) %in% c("col", "lwd", "lty", "pch", "cex")
   style <- given[styling]
+  color <- style$col %||% plot_colors[["line"]]
   if (!is.null(panel$bars)) {
     old <- graphics::par(mar = margins_for(panel$y$levels))
     on.exit(graphics::par(old))
@@ -23,15 +24,13 @@ draw_panel <- function(panel, given, caption) {
   if (!is.null(panel$surface)) draw_surface(panel$surface, style$col %||% panel$palette)
   if (!is.null(panel$bars)) {
     bars <- panel$bars
-    graphics::rect(0, bars$y - 0.35, bars$x, bars$y + 0.35, col = style$col %||% plot_colors[["line"]], border = NA)
+    graphics::rect(0, bars$y - 0.35, bars$x, bars$y + 0.35, col = color, border = NA)
   }
   pieces <- if (!is.null(panel$curve)) split(panel$curve, panel$curve$group)
   for (piece in pieces) draw_bands(piece)
   if (isTRUE(panel$diagonal)) graphics::abline(0, 1, lty = 2L, col = plot_colors[["note"]])
   draw_points(panel, style)
-  for (piece in pieces) {
-    graphics::lines(piece$x, piece$y, col = style$col %||% plot_colors[["line"]], lwd = style$lwd %||% 2, lty = style$lty)
-  }
+  for (piece in pieces) graphics::lines(piece$x, piece$y, col = color, lwd = style$lwd %||% 2, lty = style$lty)
   draw_inducing(panel$inducing)
   if (frame$frame.plot) graphics::box()
   graphics::mtext(

@@ -1,7 +1,7 @@
 # Maps of the mean and its standard error over two axes.
 
 map_figure <- function(scene, axes, options) {
-  if (length(axes) != 2L || !all(is_continuous(axes)) || any(vapply(axes, `[[`, NA, "observed"))) {
+  if (length(axes) != 2L || !all(is_continuous(axes))) {
     sgp_abort(
       "A map needs two continuous variables, but has ", if (length(axes)) enumerate(names(axes)) else "none",
       ". Name two in `inputs`, or use type = \"effects\"."
@@ -21,7 +21,8 @@ map_figure <- function(scene, axes, options) {
     asp = map_aspect(place_axes(scene), limits)
   )
   panel <- function(title, z, palette) {
-    c(frame, list(title = title, palette = palette, surface = data.frame(x = grid[[1L]], y = grid[[2L]], z = unname(z))))
+    surface <- data.frame(x = grid[[1L]], y = grid[[2L]], z = unname(z))
+    c(frame, list(title = title, palette = palette, surface = surface))
   }
   panels <- list(
     mean = panel(paste("Mean of", scene$fit$design$response), predicted$fit, grDevices::hcl.colors(64L, "viridis")),

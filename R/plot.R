@@ -8,7 +8,7 @@
 #' | `"curve"` | the mean along one variable, its bands, the data, and the inducing points as ticks | |
 #' | `"effects"` | such a curve for each variable, by default the nine most relevant | the variables |
 #' | `"terms"` | the trend and each summand of the kernel along one variable | the terms |
-#' | `"map"` | the mean over two variables; its standard error, with data (dots) and inducing points (crosses) | `"mean"`, `"se"` |
+#' | `"map"` | the mean over two variables, and its standard error | `"mean"`, `"se"` |
 #' | `"relevance"` | each input's standard deviation over its length scale | |
 #' | `"loo"` | diagnostics from [sgp_loo()] | `"observed"`, `"qq"`, `"calibration"` |
 #'
@@ -17,7 +17,8 @@
 #'
 #' @details
 #' The dark band is the confidence interval of the function. The light one is the prediction interval of a new
-#' observation, of median weight if the fit is weighted.
+#' observation, of median weight if the fit is weighted. On the map of the standard error, dots are rows and crosses
+#' are inducing points.
 #'
 #' Plots are over the variables of the data, so a model in `log(x)` is drawn against `x`; add `log = "x"` to stretch
 #' the axis. Variables that a panel does not show are held at their median or commonest value, or as `at` says. The

@@ -13,8 +13,11 @@ method_words <- function(about) {
 rows_words <- function(about) {
   paste0(
     "Rows: ", format_count(about$nobs), if (about$rows > about$nobs) paste(" of", format_count(about$rows)),
-    if (about$method == "sd") paste0(", ", rule_words(about$inducing$select)), if (about$sharded) ", from shards",
-    if (nzchar(about$missing)) paste0(" (", about$missing, ")")
+    if (about$method == "sd") paste0(", ", rule_words(about$inducing$select)),
+    if (!is.null(about$shards)) paste0(", from ", format_count(about$shards$parts), " shard(s)"),
+    if (isTRUE(about$shards$omitted > 0)) paste0(" (", format_count(about$shards$omitted), " incomplete rows dropped)"),
+    if (nzchar(about$missing)) paste0(" (", about$missing, ")"),
+    if (isTRUE(about$updates > 0)) paste0("; ", format_count(about$updates), " added at the same parameters")
   )
 }
 

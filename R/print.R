@@ -77,6 +77,7 @@ print_lengthscale_row <- function(scales, digits) {
 print_lengthscale_table <- function(scales, digits) {
   if (anyNA(scales$relevance)) return(print_lengthscale_row(scales, digits))
   table <- cbind(value_words(scales, digits), formatC(scales$relevance, digits = 3L, format = "f"))
-  dimnames(table) <- list(scales$input, c(if (scales$shared[1L]) "Shared length scale" else "Length scale", "Relevance"))
+  heading <- if (scales$shared[1L]) "Shared length scale" else "Length scale"
+  dimnames(table) <- list(scales$input, c(heading, "Relevance"))
   print(table, print.gap = 2L, quote = FALSE, right = TRUE)
 }

@@ -1,8 +1,8 @@
 #' Summarise a fit
 #'
-#' `print()` shows the method and the estimates. `summary()` adds tests of the coefficients, how much each input matters,
-#' how well the inducing points cover the data, and how the optimiser ended. Neither reads the training rows, so both are
-#' instant at any size.
+#' `print()` shows the method and the estimates. `summary()` adds tests of the coefficients, how much each input
+#' matters, how well the inducing points cover the data, and how the optimiser ended. Neither computes fitted values,
+#' so both are instant at any size.
 #'
 #' @details
 #' The tests are z tests of \eqn{\beta}, with the kernel's parameters and the noise taken as known. The process can
@@ -49,7 +49,7 @@ summary.sgp_fit <- function(object, ...) {
   model <- object$model
   structure(class = "summary.sgp_fit", list(
     call = object$call, method = object$method, automatic = object$automatic, reml = object$reml,
-    nobs = nobs(object), rows = max(length(object$y), object$nobs), sharded = !is.null(object$shards),
+    nobs = nobs(object), rows = max(length(object$y), object$nobs), shards = object$shards, updates = object$updates,
     missing = stats::naprint(object$na.action),
     inducing = list(
       m = inducing_count(model), select = object$inducing[["select"]], optimize = isTRUE(object$inducing$optimize)

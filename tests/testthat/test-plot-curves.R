@@ -2,7 +2,8 @@ test_that("a curve and its bands are predict()'s intervals", {
   rows <- mixed_rows(30)
   fit <- fixed_fit(y ~ a, rows, weights = w)
   panel <- panels_of(fit, level = 0.8, xlim = c(-5, 9))$a
-  interval <- function(kind) predict(fit, list(a = panel$curve$x), interval = kind, level = 0.8, weights = median(rows$w))
+  new <- data.frame(a = panel$curve$x)
+  interval <- function(kind) predict(fit, new, interval = kind, level = 0.8, weights = median(rows$w))
   expect_close(as.matrix(panel$curve[c("y", "lower", "upper")]), interval("confidence"))
   expect_close(as.matrix(panel$curve[c("y", "outer_lower", "outer_upper")]), interval("prediction"))
   expect_equal(range(panel$curve$x), c(-5, 9), tolerance = 0.01)
