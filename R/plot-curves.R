@@ -79,7 +79,7 @@ curve_points <- function(axis, rows, y, curve) {
   if (!is.null(curve)) y <- y + if (nrow(curve) > 1L) stats::approx(curve$x, curve$y, x, rule = 2L)$y else curve$y
   # Multiples of the golden ratio spread the rows of a level evenly, with no random numbers.
   if (!is.null(axis$levels)) x <- x + 0.5 * ((seq_along(x) * 0.618034) %% 1 - 0.5)
-  data.frame(x = x, y = unname(y))
+  data.frame(x = x, y = unname(y))[!is.na(x), ]
 }
 
 curve_panel <- function(scene, axis, curve, points, options) {
