@@ -8,7 +8,7 @@ panels_of <- function(fit, ...) {
 }
 
 # A fit at given parameters, so that nothing about it depends on the optimiser.
-fixed_fit <- function(formula, data, ..., kernel = kernel_se(1, 1), sigma = 0.2) {
+unit_fit <- function(formula, data, ..., kernel = kernel_se(1, 1), sigma = 0.2) {
   call <- match.call()
   call[[1L]] <- quote(sgp_fit)
   call[c("kernel", "sigma")] <- list(kernel, sigma)

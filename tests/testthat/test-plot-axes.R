@@ -4,7 +4,7 @@ test_that("each kind of variable makes an axis", {
     text = as.character(g), flag = b > 0, count = rep(c(4, 6, 8), 10), same = 1
   )
   rows$m <- cbind(u = rows$a, v = rows$z)
-  fit <- fixed_fit(y ~ day + time + wait + text + flag + factor(count) + same + m, rows)
+  fit <- unit_fit(y ~ day + time + wait + text + flag + factor(count) + same + m, rows)
   panels <- panels_of(fit, resolution = 4)
   expect_named(panels, c("day", "time", "wait", "text", "flag", "count", "same", "mu", "mv"))
   expect_equal(panels$count$x$levels, c("4", "6", "8"))
@@ -16,7 +16,7 @@ test_that("each kind of variable makes an axis", {
 
 test_that("dates serve as limits", {
   rows <- transform(sine_rows(20), day = as.Date("2020-01-01") + 1:20)
-  fit <- fixed_fit(y ~ day, rows, kernel = kernel_se(5, 1))
+  fit <- unit_fit(y ~ day, rows, kernel = kernel_se(5, 1))
   curve <- panels_of(fit, xlim = as.Date(c("2020-01-01", "2020-03-01")))$day$curve
   expect_close(curve$y, predict(fit, list(day = .Date(curve$x))))
   expect_gt(max(curve$x), as.numeric(as.Date("2020-02-28")))
@@ -24,7 +24,7 @@ test_that("dates serve as limits", {
 
 test_that("a fit without rows takes ranges from its inducing points or from `data`", {
   rows <- sine_rows(40)
-  fit <- fixed_fit(y ~ x, rows, method = "fic", inducing = sgp_inducing(at = data.frame(x = 2:8)))
+  fit <- unit_fit(y ~ x, rows, method = "fic", inducing = sgp_inducing(at = data.frame(x = 2:8)))
   bare <- panels_of(without_rows(fit))$x
   expect_equal(bare$xlim, c(2, 8))
   expect_null(bare$points)

@@ -1,6 +1,6 @@
 test_that("a curve and its bands are predict()'s intervals", {
   rows <- mixed_rows(30)
-  fit <- fixed_fit(y ~ a, rows, weights = w)
+  fit <- unit_fit(y ~ a, rows, weights = w)
   panel <- panels_of(fit, level = 0.8, xlim = c(-5, 9))$a
   new <- data.frame(a = panel$curve$x)
   interval <- function(kind) predict(fit, new, interval = kind, level = 0.8, weights = median(rows$w))
@@ -12,26 +12,26 @@ test_that("a curve and its bands are predict()'s intervals", {
 
 test_that("with other variables held, the points are partial residuals", {
   rows <- mixed_rows(31)
-  fit <- fixed_fit(y ~ a + g + offset(o), rows, basis = ~z)
+  fit <- unit_fit(y ~ a + g + offset(o), rows, basis = ~z)
   panel <- panels_of(fit, inputs = "a", at = list(g = "q"))$a
   held <- transform(rows, g = "q", z = median(z), o = median(o))
   expect_close(panel$points$y, predict(fit, held) + residuals(fit))
 })
 
 test_that("a curve stops where its term is undefined", {
-  fit <- fixed_fit(y ~ log(x), sine_rows(20))
+  fit <- unit_fit(y ~ log(x), sine_rows(20))
   expect_silent(panels_of(fit, xlim = c(0, 20)))
   expect_gt(min(suppressWarnings(panels_of(fit, xlim = c(-5, 5)))$x$curve$x), 0)
 })
 
 test_that("points are thinned among those in view", {
-  points <- panels_of(fixed_fit(y ~ x, sine_rows(100)), xlim = c(0, 5), max_points = 20)$x$points
+  points <- panels_of(unit_fit(y ~ x, sine_rows(100)), xlim = c(0, 5), max_points = 20)$x$points
   expect_equal(nrow(points), 20)
   expect_lte(max(points$x), 5)
 })
 
 test_that("the terms add up to the fit", {
-  fit <- fixed_fit(y ~ x, sine_rows(30), basis = ~x, kernel = kernel_se(3, 1) + kernel_periodic(6, 1, 1))
+  fit <- unit_fit(y ~ x, sine_rows(30), basis = ~x, kernel = kernel_se(3, 1) + kernel_periodic(6, 1, 1))
   terms <- panels_of(fit, "terms")
   expect_length(terms, 3)
   expect_close(rowSums(sapply(terms, function(panel) panel$curve$y)), panels_of(fit)$x$curve$y)

@@ -1,5 +1,5 @@
 test_that("the default plot follows the inputs", {
-  shown <- function(formula, ...) names(panels_of(fixed_fit(formula, mixed_rows(30), basis = ~z), resolution = 4, ...))
+  shown <- function(formula, ...) names(panels_of(unit_fit(formula, mixed_rows(30), basis = ~z), resolution = 4, ...))
   expect_equal(shown(y ~ a + I(a^2)), "a")
   expect_equal(shown(y ~ a + b), c("mean", "se"))
   expect_equal(shown(y ~ w + sgp_sphere(a, b)), c("mean", "se"))
@@ -17,7 +17,7 @@ test_that("of many inputs the most relevant are drawn", {
 
 test_that("bad arguments are refused", {
   local_null_device()
-  fit <- fixed_fit(y ~ a + b + g, mixed_rows(30))
+  fit <- unit_fit(y ~ a + b + g, mixed_rows(30))
   expect_snapshot(error = TRUE, {
     plot(fit, "pie")
     plot(fit, inputs = "c")

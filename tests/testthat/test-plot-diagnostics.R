@@ -1,7 +1,7 @@
 test_that("relevance is spread over length scale, weighted by the variance of each summand", {
   rows <- mixed_rows(30)
   spread <- sqrt(colMeans(scale(rows[c("a", "b")], scale = FALSE)^2))
-  relevance <- function(kernel) input_relevance(fixed_fit(y ~ a + b, rows, kernel = kernel))
+  relevance <- function(kernel) input_relevance(unit_fit(y ~ a + b, rows, kernel = kernel))
   expect_equal(relevance(kernel_matern(1.5, c(2, 5), 3)), spread / c(2, 5))
   expect_equal(relevance(kernel_se(2, 3, inputs = "a") + kernel_se(1, 4, inputs = "b")), spread * c(0.6 / 2, 0.8))
 })
@@ -9,7 +9,7 @@ test_that("relevance is spread over length scale, weighted by the variance of ea
 test_that("the diagnostics are those of sgp_loo(), without the excluded rows", {
   rows <- sine_rows(40)
   rows$y[5] <- NA
-  fit <- fixed_fit(y ~ x, rows, na.action = na.exclude)
+  fit <- unit_fit(y ~ x, rows, na.action = na.exclude)
   loo <- sgp_loo(fit)[-5, ]
   z <- loo$residual / loo$se
   panels <- panels_of(fit, "loo")

@@ -1,6 +1,6 @@
 test_that("inducing points are drawn in the units of the variable", {
   at <- sgp_inducing(at = data.frame(x = c(2, 5, 8)))
-  ticks <- function(formula) panels_of(fixed_fit(formula, sine_rows(200), method = "pp", inducing = at))$x$inducing$x
+  ticks <- function(formula) panels_of(unit_fit(formula, sine_rows(200), method = "pp", inducing = at))$x$inducing$x
   expect_equal(ticks(y ~ x), c(2, 5, 8))
   expect_equal(ticks(y ~ log(x)), c(2, 5, 8), tolerance = 1e-3)
   expect_null(ticks(y ~ sin(x)))
@@ -10,7 +10,7 @@ test_that("a place is mapped in one piece across the date line, however it is gi
   rows <- quakes[1:40, ]
   signed <- transform(rows, long = (long + 180) %% 360 - 180)
   map <- function(formula, data) {
-    fit <- fixed_fit(formula, data, kernel = kernel_se(500, 1), method = "fic", inducing = sgp_inducing(rows = 1:9))
+    fit <- unit_fit(formula, data, kernel = kernel_se(500, 1), method = "fic", inducing = sgp_inducing(rows = 1:9))
     panels_of(fit, resolution = 4)$se[c("surface", "points", "inducing", "asp")]
   }
   expected <- map(mag ~ sgp_sphere(long, lat), rows)

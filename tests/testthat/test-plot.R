@@ -9,7 +9,7 @@ test_that("every method draws every type", {
 test_that("par() and the random numbers are left as they were", {
   local_null_device()
   withr::local_seed(1)
-  fit <- fixed_fit(y ~ a + b + g, mixed_rows(40))
+  fit <- unit_fit(y ~ a + b + g, mixed_rows(40))
   par(mfrow = c(2, 2), cex = 1.3, mar = c(3, 3, 3, 1))
   settings <- c("mfrow", "cex", "mex", "mar", "oma", "mgp", "xpd", "las")
   before <- list(par(settings), .Random.seed)
@@ -19,7 +19,7 @@ test_that("par() and the random numbers are left as they were", {
 
 test_that("a single panel takes the next place in mfrow", {
   local_null_device()
-  fit <- fixed_fit(y ~ a + b, mixed_rows(30))
+  fit <- unit_fit(y ~ a + b, mixed_rows(30))
   par(mfrow = c(2, 2))
   plot(fit, "curve")
   plot(fit, "relevance")
@@ -29,7 +29,7 @@ test_that("a single panel takes the next place in mfrow", {
 
 test_that("graphical arguments reach the plot", {
   local_null_device()
-  fit <- fixed_fit(y ~ x, sine_rows(20))
+  fit <- unit_fit(y ~ x, sine_rows(20))
   plot(fit, xlim = c(20, -5), ylim = c(-3, 3), xaxs = "i", yaxs = "i", main = quote(alpha), col = 2, pch = 1)
   expect_equal(par("usr"), c(20, -5, -3, 3))
   plot(fit, log = "x", axes = FALSE)

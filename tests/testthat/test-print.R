@@ -20,17 +20,17 @@ test_that("the package's own choices are named as such", {
   expect_output(print(sgp_fit(y ~ x, rows)), "chosen by \"auto\".*chosen by likelihood")
   given <- capture.output(sgp_fit(y ~ x, rows, kernel = kernel_matern(0.5), method = "exact"))
   expect_false(any(grepl("chosen", given)))
-  expect_output(print(fixed_fit(y ~ x, rows, neighbors = 4, inducing = 0)), "points: none\nNeighbours: 4 to fit")
-  expect_output(print(fixed_fit(y ~ x, rows, method = "sd", inducing = 9)), "Rows: 9 of 40, selected by \"random\"")
+  expect_output(print(unit_fit(y ~ x, rows, neighbors = 4, inducing = 0)), "points: none\nNeighbours: 4 to fit")
+  expect_output(print(unit_fit(y ~ x, rows, method = "sd", inducing = 9)), "Rows: 9 of 40, selected by \"random\"")
 })
 
 test_that("an unfinished search and a nugget are shown", {
   expect_output(print(sgp_fit(y ~ x, sine_rows(20), control = sgp_control(max_iter = 0))), "Optimiser: not run")
   twice <- sine_rows(5, noise = 0)[c(1:5, 1:5), ]
-  expect_output(print(summary(fixed_fit(y ~ x, twice, sigma = 0))), "among the rows (nugget)", fixed = TRUE)
+  expect_output(print(summary(unit_fit(y ~ x, twice, sigma = 0))), "among the rows (nugget)", fixed = TRUE)
 })
 
 test_that("names are printed as they are, and the fit is returned invisibly", {
-  fit <- fixed_fit(y ~ ., setNames(sine_rows(10), c("{x} %s", "y")))
+  fit <- unit_fit(y ~ ., setNames(sine_rows(10), c("{x} %s", "y")))
   expect_output(expect_invisible(print(fit)), "Length scale of {x} %s", fixed = TRUE)
 })

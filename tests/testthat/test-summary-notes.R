@@ -1,11 +1,11 @@
 test_that("the prior variance is the mean of the kernel's diagonal", {
   rows <- sine_rows(30)
   kernel <- kernel_se(1, 2) + kernel_se(1, 3) * kernel_linear(4)
-  expect_equal(prior_variance(fixed_fit(y ~ x, rows, kernel = kernel)), 4 + 9 * mean((rows$x - mean(rows$x))^2) / 16)
+  expect_equal(prior_variance(unit_fit(y ~ x, rows, kernel = kernel)), 4 + 9 * mean((rows$x - mean(rows$x))^2) / 16)
 })
 
 test_that("too few inducing points get a note, unless neighbours make up for them", {
-  notes <- function(...) summary(fixed_fit(y ~ x, sine_rows(60), ...))$notes
+  notes <- function(...) summary(unit_fit(y ~ x, sine_rows(60), ...))$notes
   expect_match(notes(method = "vfe", inducing = 3), "Raise `inducing`")
   expect_length(notes(method = "vfe", inducing = 20), 0)
   expect_length(notes(method = "vecchia", inducing = 3), 0)
@@ -14,11 +14,11 @@ test_that("too few inducing points get a note, unless neighbours make up for the
 
 test_that("a sigma that FIC has pushed down is explained", {
   rows <- sine_rows(60, noise = 0.01)
-  fit <- fixed_fit(y ~ x, rows, sigma = NULL, method = "fic", inducing = 4)
+  fit <- unit_fit(y ~ x, rows, sigma = NULL, method = "fic", inducing = 4)
   expect_match(summary(fit)$notes[1], "no estimate of the noise")
   fit$convergence$sigma_at_floor <- FALSE
   expect_match(summary(fit)$notes[1], "small beside the unexplained variance")
-  expect_false(any(grepl("sigma", summary(fixed_fit(y ~ x, rows, method = "fic", inducing = 4))$notes)))
+  expect_false(any(grepl("sigma", summary(unit_fit(y ~ x, rows, method = "fic", inducing = 4))$notes)))
 })
 
 test_that("noise-free data is said to be so", {
