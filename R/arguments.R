@@ -45,6 +45,7 @@ check_no_extras <- function(count, given, known, caller) {
   name <- c(given[!is.na(given) & nzchar(given)], NA)[1L]
   if (is.na(name)) sgp_abort(caller, " was given more unnamed arguments than it takes. Name each argument.")
   distance <- utils::adist(name, known, ignore.case = TRUE)
+  distance[name == "data" & known == "newdata"] <- 0L
   advice <- if (min(distance) <= 2L) paste0("Did you mean `", known[which.min(distance)], "`?") else "Remove it."
   sgp_abort(caller, " has no argument `", name, "`. ", advice)
 }

@@ -8,22 +8,27 @@ choose_method <- function(n, inducing, neighbors, control) {
   if (n <= most_exact_rows && !asks_for_sparse && 16 * n^2 <= control$max_memory) "exact" else "vecchia"
 }
 
-# With one or two inputs that matter, neighbours screen off the rest of the data and inducing points add nothing.
-choose_inducing_count <- function(problem, state) {
-  model <- state$model
-  if (length(model$layout$leaves) == 1L && effective_dimension(model, problem$spread) < 2.5) return(0L)
-  affordable <- min(1.6e8, problem$control$max_memory / 8) / (8 * problem$n)
-  m <- min(256, problem$n %/% 4, 32 * (affordable %/% 32))
-  as.integer(m)
+# Inducing points carry what neighbours miss, which is much in many dimensions or under heavy noise and nothing on a dense
+# map. So each count is tried at the current parameters, and must raise the log likelihood per row by its price.
+final_counts <- list(m = c(64L, 256L), price = c(0.004, 0.008))
+search_counts <- list(m = 64L, price = 0.015)
+
+# The stage's `inducing` points and their `inducing_rows`, or NULL for none.
+try_inducing_counts <- function(problem, stage, model) {
+  offers <- if (stage$final) final_counts else search_counts
+  # V and its adjoint take 16 bytes for each row and point.
+  affordable <- 8 * (min(4e8, problem$control$max_memory / 4) %/% (8 * 16 * stage$n))
+  counts <- pmin(offers$m, affordable, stage$n %/% 2L)
+  tried <- counts > 0 & !duplicated(counts)
+  if (!any(tried)) return(NULL)
+  options <- c(list(NULL), lapply(counts[tried], choose_points, problem = problem, model = model))
+  values <- vapply(options, function(option) {
+    trial <- with_method(model, "vecchia", option$inducing)
+    source <- local_source(stage$rows, trial, problem$control, cache = 0)
+    on.exit(source$close())
+    problem$evaluate(source, trial)$value %||% Inf
+  }, 0)
+  options[[which.min(values / stage$n + c(0, offers$price[tried]))]]
 }
 
-# The number of inputs, each counted by its spread in length-scale units beside the widest's.
-effective_dimension <- function(model, spread) {
-  relevance <- spread / input_lengthscales(model, spread)
-  sum(pmin(10 * relevance / max(relevance), 1))
-}
-
-prediction_neighbors <- function(k, model, spread) {
-  wanted <- if (effective_dimension(model, spread) < 2.5) 100L else 150L
-  max(k, min(5L * k, wanted))
-}
+prediction_neighbors <- function(k, ...) max(k, min(5L * k, 150L))

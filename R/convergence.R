@@ -7,7 +7,6 @@ convergence_record <- function(state, table) {
   noise_free <- state$model$sigma <= 2e-3 * table$unit[last]
   status <- switch(state$status,
     stalled = if (noise_free || !isTRUE(state$expected > 1)) "converged" else "stalled",
-    failed = if (all(table$fixed)) "fixed" else "failed",
     abandoned = "converged",
     state$status
   )
@@ -23,19 +22,23 @@ convergence_words <- function(convergence) {
     fixed = "not needed, as every parameter is fixed",
     `not started` = "not run (max_iter = 0)",
     limit = "stopped at `max_iter`, before converging",
-    stalled = "stopped where no step gained, before converging",
-    failed = "could not start, as the covariance at the starting values needs jitter"
+    stalled = "stopped where no step gained, before converging"
   )
 }
 
 warn_if_unfinished <- function(fit, state) {
   remedy <- switch(fit$convergence$status,
     limit = "Raise `max_iter` in sgp_control().",
-    stalled = "Give other starts with sgp_estimate(), or use a simpler kernel.",
-    failed = "Raise `sigma`, or give shorter length scales as starts with sgp_estimate()."
+    stalled = "Give other starts with sgp_estimate(), or use a simpler kernel."
   )
   if (!is.null(remedy)) {
     sgp_warn("The optimiser ", convergence_words(fit$convergence), ". ", remedy, class = "sgp_convergence_warning")
+  } else if (isTRUE(state$misfit > 1e-3)) {
+    sgp_warn(
+      "With `sigma = 0` the fit should pass through the data, but this kernel is too smooth to do so within rounding ",
+      "error. Let `sigma` be estimated, or use a rougher kernel such as kernel_matern(0.5).",
+      class = "sgp_interpolation_warning"
+    )
   } else if (has_lost_signal(fit, state)) {
     sgp_warn(
       "An exact fit to a few of the rows finds a signal that the inducing points are too few to follow, so this fit ",

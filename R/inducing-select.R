@@ -17,7 +17,7 @@ select_inducing <- function(rule, m, model, rows, control) {
 
 cluster_centers <- function(model, x, m, control) {
   spread <- input_spread(x, logical(ncol(x)))
-  categorical <- unique(unlist(lapply(model$layout$leaves, function(leaf) utils::tail(leaf$inputs, leaf$categorical))))
+  categorical <- categorical_inputs(model$layout)
   inputs <- c(setdiff(seq_along(spread), categorical), categorical)
   leaf <- list(
     family = 1L, inputs = inputs, categorical = length(categorical), lengthscales = inputs, sd = length(spread) + 1L,

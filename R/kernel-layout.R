@@ -155,6 +155,11 @@ expand_summands <- function(kernel, labels) {
   list(terms = do.call(c, terms), summands = stats::setNames(positions, names))
 }
 
+categorical_inputs <- function(layout) {
+  inputs <- lapply(layout$leaves, function(leaf) if (leaf$categorical > 0L) utils::tail(leaf$inputs, leaf$categorical))
+  unique(unlist(inputs))
+}
+
 is_radial <- function(leaf) !leaf$type %in% c("periodic", "linear")
 
 # For each column of x, the shortest distance over which some leaf changes much; Inf where no leaf sees it.

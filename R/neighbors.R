@@ -14,8 +14,42 @@ nearest_neighbors <- function(model, x, points, k, control) {
   find_neighbors(model, x, points, rep(nrow(x), nrow(points)), min(k, nrow(x)), control)
 }
 
-# Point i may take the first limits[i] rows of x.
+# Point i may take the first limits[i] rows of x. Under a factor with many levels, the most correlated rows can all be
+# of other levels, and the level's own effect would be lost. So a third of each set is kept for rows of the same level.
 find_neighbors <- function(model, x, points, limits, k, control) {
+  sets <- most_correlated(model, x, points, limits, k, control)
+  factors <- Filter(function(j) max(x[, j]) > 10, categorical_inputs(model$layout))
+  share <- if (length(factors)) k %/% (3L * length(factors)) else 0L
+  if (share == 0L || !length(limits)) return(sets)
+  same_level <- lapply(factors, function(j) {
+    most_correlated(with_separate_levels(model, j), x, points, limits, share, control)
+  })
+  first_distinct(do.call(rbind, c(same_level, list(sets))), k)
+}
+
+# The model in which different levels of column j are unrelated.
+with_separate_levels <- function(model, j) {
+  shortest <- length(model$theta) + 1L
+  model$theta[shortest] <- 1e-3
+  model$layout$leaves <- lapply(model$layout$leaves, function(leaf) {
+    leaf$lengthscales[leaf$inputs == j] <- shortest
+    leaf
+  })
+  model
+}
+
+# The first k different rows in each column.
+first_distinct <- function(sets, k) {
+  column <- col(sets)
+  fresh <- sets >= 0L & !duplicated(as.vector(sets + column * (max(sets) + 2)))
+  position <- sequence(colSums(fresh))
+  kept <- position <= k
+  result <- matrix(-1L, k, ncol(sets))
+  result[cbind(position[kept], column[fresh][kept])] <- sets[fresh][kept]
+  result
+}
+
+most_correlated <- function(model, x, points, limits, k, control) {
   threads <- thread_count(control)
   rank <- function(which, candidates = NULL) {
     cpp_rank_neighbors(model, x, points[which, , drop = FALSE], limits[which], candidates, k, threads)

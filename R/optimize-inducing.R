@@ -1,7 +1,7 @@
 # Moving the inducing points with the other parameters. That is thousands of coordinates, so L-BFGS-B does it.
 
 optimize_inducing <- function(problem, state, source, n, tolerance) {
-  space <- problem$space
+  space <- search_coordinates(problem$table, state$model, state$value, n)
   spread <- input_spread(problem$rows$x, problem$categorical)
   reach <- pmin(input_lengthscales(state$model, spread), 10 * spread)
   origin <- state$model$inducing
@@ -33,7 +33,7 @@ optimize_inducing <- function(problem, state, source, n, tolerance) {
     latest
   }
 
-  sharpness <- if (length(own)) sqrt(pmax(diag(state$curvature %||% carried_curvature(problem, state, n)), 1))
+  sharpness <- if (length(own)) sqrt(pmax(diag(state$curvature), 1))
   status <- tryCatch(
     {
       result <- stats::optim(c(space$encode(model_values(state$model)), numeric(length(moving))),

@@ -8,18 +8,19 @@ default_tolerance <- function(n) max(min(max(1e-9 * n^2, 1e-6), 0.1), n / 5e5)
 
 # Stops early, as "abandoned", once the run plainly cannot get below `rival`.
 optimize_state <- function(problem, state, source, n, tolerance, rival = Inf, iterations = problem$iterations) {
-  space <- problem$space
-  run <- new_run(problem, state, source, n)
+  state <- evaluate_state(problem, state, source, n)
+  if (!is.finite(state$value)) return(c(state, status = "failed"))
+  if (all(problem$table$fixed)) return(c(state, status = "fixed"))
+  if (iterations == 0L) return(c(state, status = "not started"))
+  space <- search_coordinates(problem$table, state$model, state$value, n)
   start <- space$encode(model_values(state$model))
-  if (!is.finite(run$value(start))) return(list(model = state$model, value = Inf, status = "failed", n = n))
-  if (!length(start) || iterations == 0L) return(run$state(if (length(start)) "not started" else "fixed"))
+  run <- new_run(problem, state, source, space, start)
 
   # nlminb()'s test is relative, so the objective is moved to a size at which that makes it absolute.
-  origin <- run$value(start)
   level <- 100 * (n + 100)
   status <- tryCatch(
     {
-      result <- stats::nlminb(start, function(point) run$value(point) - origin + level, run$gradient,
+      result <- stats::nlminb(start, function(point) run$value(point) - state$value + level, run$gradient,
         hessian = function(point) run$hessian(point, rival), scale = step_scale(problem, state$model),
         lower = space$lower, upper = space$upper,
         control = list(
@@ -34,19 +35,35 @@ optimize_state <- function(problem, state, source, n, tolerance, rival = Inf, it
   run$state(status)
 }
 
+# The state on these rows, with as much jitter as its start needs.
+evaluate_state <- function(problem, state, source, n) {
+  start <- list(model = state$model, evaluation = problem$evaluate(source, state$model))
+  if (is.null(start$evaluation)) {
+    start <- tryCatch(
+      evaluate_firmly(source, state$model, problem$reml, thread_count(problem$control)),
+      sgp_singular_error = function(e) start
+    )
+  }
+  c(start, list(value = start$evaluation$value %||% Inf, curvature = carried_curvature(problem, state, n), n = n))
+}
+
 stop_run <- function(status) stop(structure(list(status = status), class = c("sgp_stop_run", "condition")))
 
 # A step of 1 is a sensible first step in each coordinate, times this. A period's error builds up over its cycles.
 step_scale <- function(problem, model) {
   table <- problem$table
-  ifelse(table$role == "period", pmax(10 * table$unit / model_values(model), 1), 1)[problem$space$free]
+  ifelse(table$role == "period", pmax(10 * table$unit / model_values(model), 1), 1)[!table$fixed]
 }
 
 # The objective's functions for nlminb(), which asks for the gradient only at the points that it accepts.
-new_run <- function(problem, state, source, n) {
-  space <- problem$space
-  curvature <- carried_curvature(problem, state, n)
-  latest <- best <- accepted <- NULL
+new_run <- function(problem, state, source, space, start) {
+  curvature <- state$curvature
+  # A dormant input's coordinate is on a new scale, on which its curvature is about 1.
+  curvature[space$dormant, ] <- 0
+  curvature[, space$dormant] <- 0
+  diag(curvature)[space$dormant] <- 1
+  best <- c(list(point = start), state[c("model", "evaluation", "value")])
+  latest <- accepted <- NULL
   steps <- 0L
   expected <- NA_real_
 
@@ -56,7 +73,7 @@ new_run <- function(problem, state, source, n) {
       model <- with_values(state$model, space$decode(point))
       evaluation <- if (!anyNA(point)) problem$evaluate(source, model)
       latest <<- list(point = point, model = model, evaluation = evaluation, value = evaluation$value %||% Inf)
-      if (is.null(best) || latest$value < best$value) best <<- latest
+      if (latest$value < best$value) best <<- latest
     }
     latest
   }
@@ -83,18 +100,20 @@ new_run <- function(problem, state, source, n) {
     state = function(status) {
       list(
         model = best$model, value = best$value, evaluation = best$evaluation, status = status, steps = steps,
-        expected = expected, curvature = curvature, n = n
+        expected = expected, curvature = curvature, n = state$n
       )
     }
   )
 }
 
 carried_curvature <- function(problem, state, n) {
+  if (all(problem$table$fixed)) return(NULL)
   if (is.null(state$curvature)) {
     scale <- step_scale(problem, state$model)
-    weight <- ifelse(problem$table$role == "sigma", n, n / (5 * sqrt(length(scale))))[problem$space$free]
+    weight <- ifelse(problem$table$role == "sigma", n, n / (5 * sqrt(length(scale))))[!problem$table$fixed]
     return(diag(weight * scale^2, length(scale)))
   }
+  if (n == state$n) return(state$curvature)
   # More rows sharpen the directions that were already sharp; along a ridge they tell little.
   decomposition <- eigen(state$curvature, symmetric = TRUE)
   values <- pmax(decomposition$values, 0.1)

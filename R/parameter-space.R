@@ -1,56 +1,113 @@
-# The scale of each parameter, taken from the data so that units never change a result, and the coordinates in which the
-# optimiser moves.
+# The scale and bounds of each parameter, taken from the data so that units never change a result.
 
 # Differing levels are one unit apart, as are two draws of a numeric input with this spread.
 categorical_spread <- sqrt(0.5)
 
 input_spread <- function(x, categorical) {
   vapply(seq_len(ncol(x)), function(j) {
-    spread <- if (categorical[j]) categorical_spread else sqrt(mean((x[, j] - mean(x[, j]))^2))
+    spread <- if (categorical[j]) categorical_spread else root_mean_square(x[, j] - mean(x[, j]))
     # A constant input has no scale of its own.
     if (spread > 0) spread else max(abs(x[1L, j]), 1)
   }, 0)
 }
 
+root_mean_square <- function(x, weights = 1) {
+  size <- max(abs(x))
+  if (size > 0) size * sqrt(mean(weights * (x / size)^2) / mean(weights)) else 0
+}
+
+# The spread that an input would have if all its values were as close together as most are. It is far below the
+# standard deviation when there is an outlier, or when the values come in bursts.
+local_spread <- function(values) {
+  distinct <- sort(unique(utils::head(values, 2000L)))
+  if (length(distinct) < 10L) Inf else length(distinct) * stats::median(diff(distinct)) / 2.4
+}
+
+typical_weight <- function(rows) stats::median(rows$weights %||% 1)
+
 # The spread of the response about its least-squares trend, or the rounding error of the response if that is more.
 response_spread <- function(residual, y) {
-  spread <- max(sqrt(mean(residual^2)), 1e-12 * max(abs(y)))
+  spread <- max(root_mean_square(residual), 1e-12 * max(abs(y)))
   if (spread > 0) spread else 1
 }
 
 sigma_floor <- function(method) switch(method, exact = , sd = 1e-5, vecchia = 1e-4, 1e-3)
 
-# Adds to the parameter table each parameter's `unit`, its default bounds, the `power` with which it multiplies the
-# covariance as a whole, and whether it is `inert`: a length scale of constant inputs.
+# Adds to the parameter table each parameter's `unit`, its default bounds, and the `power` with which it multiplies the
+# covariance as a whole. A length scale is `inert` if its inputs are constant, and `local` is their local spread in units.
 scale_parameters <- function(table, layout, rows, categorical, response, method) {
-  spread <- input_spread(rows$x, categorical)
-  constant <- vapply(seq_along(spread), function(j) all(rows$x[, j] == rows$x[1L, j]), NA)
+  inputs <- list(
+    spread = input_spread(rows$x, categorical),
+    local = ifelse(categorical, Inf, vapply(seq_along(categorical), function(j) local_spread(rows$x[, j]), 0)),
+    constant = vapply(seq_along(categorical), function(j) all(rows$x[, j] == rows$x[1L, j]), NA)
+  )
+  scales <- response_scales(rows, response)
+  check_magnitudes(c(inputs$spread, response, table$value), c(colnames(rows$x), "the response", table$name))
   count <- length(table$kind)
-  table[c("role", "unit", "power", "inert")] <- list(table$kind, rep(1, count), numeric(count), logical(count))
+  table[c("role", "unit", "local", "power", "inert", "response")] <- list(
+    table$kind, rep(1, count), rep(1, count), numeric(count), logical(count), rep(scales[["signal"]], count)
+  )
   for (i in seq_along(layout$leaves)) {
     leaf <- layout$leaves[[i]]
-    amplitude <- if (leaf$carries) response / fixed_magnitude(i, layout, table, spread) else 1
-    for (at in unique(leaf$lengthscales)) {
-      columns <- leaf$inputs[leaf$lengthscales == at]
-      table$inert[at] <- all(constant[columns])
-      table$unit[at] <- sqrt(mean(spread[columns[!constant[columns] | table$inert[at]]]^2))
-    }
-    scales <- unique(leaf$lengthscales)
-    if (leaf$type == "periodic") {
-      table$unit[leaf$shape] <- table$unit[scales]
-      table$unit[scales] <- 1
-      table$role[scales] <- "roughness"
-    } else if (leaf$type == "linear") {
-      table$unit[scales] <- table$unit[scales] / amplitude
-      table$role[scales] <- "inverse_slope"
-      table$power[scales] <- -leaf$carries
-    }
-    table$unit[leaf$sd] <- amplitude
-    table$power[leaf$sd] <- as.numeric(leaf$carries)
+    amplitude <- if (leaf$carries) scales[["signal"]] / fixed_magnitude(i, layout, table, inputs$spread) else 1
+    table <- scale_leaf(table, leaf, inputs, amplitude)
   }
-  table$unit[count] <- response / sqrt(mean(1 / (rows$weights %||% 1)))
+  table$unit[count] <- scales[["noise"]] * sqrt(typical_weight(rows))
   table$power[count] <- 1
   with_default_bounds(table, method)
+}
+
+# A row of tiny weight may be wild, so it counts for little. Without an intercept the signal must cover the response's
+# level too, but the noise need not.
+response_scales <- function(rows, response) {
+  residual <- response_of(rows)
+  weights <- 1
+  if (!is.null(rows$weights)) {
+    weights <- pmin(rows$weights / typical_weight(rows), 1)
+    residual <- stats::lm.wfit(rows$r[, -ncol(rows$r), drop = FALSE], residual, weights)$residuals
+  }
+  scales <- c(
+    signal = root_mean_square(residual, weights),
+    noise = root_mean_square(residual - sum(weights * residual) / sum(rep_len(weights, length(residual))), weights)
+  )
+  # A response that the basis explains has only its rounding error for a scale.
+  if (root_mean_square(response_of(rows)) < response) scales[] <- response
+  ifelse(scales > 1e-12 * response, scales, response)
+}
+
+# Likelihoods take fourth powers of these.
+check_magnitudes <- function(sizes, names) {
+  extreme <- which(sizes > 1e60 | sizes > 0 & sizes < 1e-60)
+  if (length(extreme)) {
+    sgp_abort(
+      "Spreads and parameters must be between 1e-60 and 1e60, but that of `", names[extreme[1L]], "` is ",
+      format(sizes[extreme[1L]], digits = 2L), ". Look for a wild value, or change its units."
+    )
+  }
+}
+
+scale_leaf <- function(table, leaf, inputs, amplitude) {
+  scales <- unique(leaf$lengthscales)
+  for (at in scales) {
+    columns <- leaf$inputs[leaf$lengthscales == at]
+    table$inert[at] <- all(inputs$constant[columns])
+    columns <- columns[!inputs$constant[columns] | table$inert[at]]
+    table$unit[at] <- root_mean_square(inputs$spread[columns])
+    local <- root_mean_square(pmin(inputs$local, inputs$spread)[columns]) / table$unit[at]
+    if (is_radial(leaf) && local < 0.1) table$local[at] <- local
+  }
+  if (leaf$type == "periodic") {
+    table$unit[leaf$shape] <- table$unit[scales]
+    table$unit[scales] <- 1
+    table$role[scales] <- "roughness"
+  } else if (leaf$type == "linear") {
+    table$unit[scales] <- table$unit[scales] / amplitude
+    table$role[scales] <- "inverse_slope"
+    table$power[scales] <- -leaf$carries
+  }
+  table$unit[leaf$sd] <- amplitude
+  table$power[leaf$sd] <- as.numeric(leaf$carries)
+  table
 }
 
 # The size of what multiplies a leaf by fixed parameters.
@@ -69,7 +126,7 @@ with_default_bounds <- function(table, method) {
     sigma = sigma_floor(method)
   )
   most <- c(lengthscale = 1e4, roughness = 1e3, inverse_slope = 1e5, sd = 1e3, alpha = 1e4, period = 1e3, sigma = 1e2)
-  lower <- table$unit * unname(least[table$role])
+  lower <- table$unit * table$local * unname(least[table$role])
   upper <- table$unit * unname(most[table$role])
   # What the user gives overrides the defaults, and 0 or Inf widens them.
   lower <- pmin(lower, table$value, table$upper / 10, na.rm = TRUE)
@@ -83,27 +140,4 @@ with_default_bounds <- function(table, method) {
 # Puts the fixed values back, and the others within their bounds.
 admissible <- function(values, table) {
   ifelse(table$fixed, table$value, pmin(pmax(values, table$lower), table$upper))
-}
-
-# Length scales longer than this many spreads are near enough infinite for the likelihood to be linear in 1 / l^2.
-saturation <- 30
-
-# Coordinates are the logs of the estimated parameters, over their units, but a length scale's levels off as it grows:
-# -log(1 / l^2 + 1 / saturation^2) / 2. In plain logs an irrelevant input would creep towards its bound for many
-# iterations, and an input that a subset had found irrelevant would have no gradient to come back by.
-search_coordinates <- function(table) {
-  free <- which(!table$fixed)
-  unit <- table$unit[free]
-  offset <- ifelse(table$role[free] == "lengthscale" & table$lower[free] < saturation * unit, saturation^-2, 0)
-  encode <- function(values) -log((unit / values[free])^2 + offset) / 2
-  list(
-    free = free, encode = encode, lower = encode(table$lower), upper = encode(table$upper),
-    decode = function(point) {
-      values <- table$value
-      values[free] <- pmin(pmax(unit / sqrt(pmax(exp(-2 * point) - offset, 0)), table$lower[free]), table$upper[free])
-      values
-    },
-    # From the gradient in the logs of all parameters.
-    gradient = function(gradient, values) gradient[free] * (1 + offset * (values[free] / unit)^2)
-  )
 }

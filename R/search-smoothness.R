@@ -6,30 +6,30 @@ smoothness_of <- function(problem, state) {
 }
 
 # `field` starts with the leader, optimised at this stage; the rest come from earlier stages. Returns the states of this
-# stage, best first. Steps that `is_hopeless()` are not tried.
-climb_smoothness <- function(problem, stage, field, is_hopeless = function(state) FALSE) {
+# stage, best first, and then those that were not worth trying again.
+climb_smoothness <- function(problem, stage, field) {
+  if (problem$iterations == 0L) return(field[1L])
   earlier <- field[-1L]
+  hopeless <- Filter(function(state) is_hopeless(state, stage), earlier)
   field <- field[1L]
-  if (problem$iterations == 0L) return(field)
   find <- function(states, levels) Find(function(state) identical(smoothness_of(problem, state), levels), states)
-  skipped <- list()
   for (which in seq_along(problem$smooth_leaves)) {
     for (direction in c(-1L, 1L)) {
       repeat {
         levels <- smoothness_of(problem, field[[1L]])
         levels[which] <- levels[which] + direction
-        if (!levels[which] %in% seq_along(smoothness_values) || !is.null(find(field, levels))) break
-        known <- find(earlier, levels)
-        if (!is.null(known) && is_hopeless(known)) {
-          skipped <- c(skipped, list(known))
-          break
-        }
-        start <- step_smoothness(problem, stage, field[[1L]], which, levels[which], known)
+        if (!levels[which] %in% seq_along(smoothness_values) || !is.null(find(c(field, hopeless), levels))) break
+        start <- step_smoothness(problem, stage, field[[1L]], which, levels[which], find(earlier, levels))
         field <- by_value(c(field, race(problem, stage, list(start), field[[1L]]$value)))
       }
     }
   }
-  c(lapply(field, function(state) replace(state, "deficit", state$value - field[[1L]]$value)), skipped)
+  c(lapply(field, function(state) replace(state, "deficit", state$value - field[[1L]]$value)), hopeless)
+}
+
+# A smoothness is settled once its rivals have lost clearly on half of the rows, or heavily on 10,000.
+is_hopeless <- function(state, stage) {
+  isTRUE(state$deficit > 10 && state$n >= stage$n / 2 || state$deficit > 50 && state$n >= 10000)
 }
 
 # The leader with another smoothness. A rougher kernel needs longer length scales to describe the same data, the more so
@@ -40,11 +40,12 @@ step_smoothness <- function(problem, stage, leader, which, level, known) {
   model <- leader$model
   model$layout$leaves[[leaf]]$family <- smoothness_families[level]
   scales <- unique(model$layout$leaves[[leaf]]$lengthscales)
+  sigma <- length(problem$table$unit)
   models <- lapply(c(1.4, 3)^(if (rougher) 1 else -1), function(stretch) {
     values <- model_values(model)
     values[scales] <- values[scales] * stretch
     # A smoother kernel cannot pass off noise as signal.
-    if (!rougher) values[length(values)] <- max(model$sigma, if (stretch > 0.5) 0.05 * problem$table$unit[length(values)])
+    if (!rougher && stretch > 0.5) values[sigma] <- max(values[sigma], 0.05 * problem$table$unit[sigma])
     with_values(model, admissible(values, problem$table))
   })
   if (!is.null(known)) models <- c(models, list(with_values(model, model_values(known$model))))

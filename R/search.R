@@ -25,7 +25,6 @@ search_parameters <- function(problem) {
 prepare_search <- function(problem, monitor) {
   threads <- thread_count(problem$control)
   problem$monitor <- problem$monitor %||% monitor
-  problem$space <- search_coordinates(problem$table)
   problem$iterations <- problem$control$max_iter %||% 300L
   problem$smooth_leaves <- which(vapply(problem$layout$leaves, `[[`, NA, "chooses_smoothness"))
   problem$searches <- problem$iterations > 0L && !all(problem$table$fixed)
@@ -42,7 +41,7 @@ prepare_search <- function(problem, monitor) {
 scout_size <- function(problem) {
   size <- min(max(300 + 200 * (length(problem$layout$leaves) > 1L), 32 * ncol(problem$rows$x)), 1000)
   size <- min(size + 2 * ncol(problem$rows$r), floor(sqrt(problem$control$max_memory / 16)))
-  if (nrow(problem$rows$x) <= 1.3 * size) nrow(problem$rows$x) else size
+  if (nrow(problem$rows$x) <= 1.3 * size) nrow(problem$rows$x) else as.integer(size)
 }
 
 climb_sizes <- function(problem) {
@@ -86,7 +85,8 @@ scout <- function(problem, model) {
     })
     starts <- utils::head(by_value(starts), 4L)
   }
-  field <- climb_smoothness(problem, stage, race(problem, stage, starts)[1L])
+  leader <- revive_inputs(problem, stage, race(problem, stage, starts)[[1L]])$leader
+  field <- climb_smoothness(problem, stage, list(leader))
   problem$monitor$scouted_signal <- signal_strength(problem, stage, field[[1L]])
   field
 }

@@ -1,12 +1,13 @@
 # Starting values. Each is a full vector of parameter values; the search screens them by likelihood.
 
 # Length scales that put two typical rows `1.4 / multiplier` apart, and a `noise` share of the standard deviation.
-start_values <- function(problem, multiplier = 1, noise = 0.3, amplitudes = NULL, periods = NULL) {
+# With `local`, typical rows are those of one cluster.
+start_values <- function(problem, multiplier = 1, noise = 0.3, amplitudes = NULL, periods = NULL, local = FALSE) {
   table <- problem$table
   leaves <- problem$layout$leaves
   multiplier <- rep_len(multiplier, length(leaves))
   amplitudes <- amplitudes %||% rep(sqrt((1 - noise^2) / length(problem$layout$terms)), length(leaves))
-  values <- table$unit
+  values <- table$unit * if (local) table$local else 1
   for (i in seq_along(leaves)) {
     leaf <- leaves[[i]]
     scales <- unique(leaf$lengthscales)
@@ -41,11 +42,12 @@ candidate_starts <- function(problem, n) {
 
 ladder_starts <- function(problem, n, periods) {
   grid <- expand.grid(
-    multiplier = multiplier_ladder(problem, n), noise = c(0.1, 0.6), period = seq_len(max(lengths(periods), 1L))
+    multiplier = multiplier_ladder(problem, n), noise = c(0.1, 0.6), period = seq_len(max(lengths(periods), 1L)),
+    local = c(FALSE, if (any(problem$table$local < 1)) TRUE)
   )
-  Map(function(multiplier, noise, period) {
-    start_values(problem, multiplier, noise, periods = lapply(periods, `[`, period))
-  }, grid$multiplier, grid$noise, grid$period)
+  Map(function(multiplier, noise, period, local) {
+    start_values(problem, multiplier, noise, periods = lapply(periods, `[`, period), local = local)
+  }, grid$multiplier, grid$noise, grid$period, grid$local)
 }
 
 # Summands that start alike stay alike. So each start deals the leaves distinct length scales, from long to short, and
@@ -69,7 +71,7 @@ mixed_starts <- function(problem, n, periods) {
     start_values(problem,
       multiplier = 4 * (finest / 4)^ifelse(seasonal, u[seq_len(count)] / 3, depth),
       noise = fall * (0.05 + 0.5 * u[2L * count + 2L]),
-      amplitudes = fall^ifelse(seasonal, 0.5, depth),
+      amplitudes = fall^ifelse(seasonal, 0.5, depth), local = draw %% 5L < 2L,
       periods = Map(function(found, i) found[(draw %/% i) %% max(length(found), 1L) + 1L], periods, seq_len(count))
     )
   })

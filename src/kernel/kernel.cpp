@@ -9,6 +9,8 @@ namespace {
 
 constexpr double kTwoPi = 6.283185307179586476925;
 constexpr Index kPeriodicFeatures = 5;
+// As good as infinitely many length scales, but its square is finite.
+constexpr double kFarAway = 1e100;
 
 // The product of a term's leaves on the diagonal, without up to two of them.
 Vector term_product(const Term& term, const Matrix& leaf_values, int without = -1, int nor = -1) {
@@ -89,7 +91,9 @@ Matrix Kernel::features(const ConstMatrixRef& x) const {
       if (leaf.family == Family::kPeriodic) {
         for (Index i = 0; i < x.rows(); ++i) fill_periodic(leaf, c, (values(i) - center) / leaf.shape_value, i, result);
       } else if (c < leaf.numeric_count()) {
-        result.col(leaf.offset + c) = (values.array() - center) * leaf.scales[c];
+        auto scaled = result.col(leaf.offset + c);
+        scaled = (values.array() - center) * leaf.scales[c];
+        if (leaf.family != Family::kLinear) scaled = scaled.cwiseMin(kFarAway).cwiseMax(-kFarAway);
       } else {
         result.col(leaf.offset + c) = values;
       }

@@ -9,7 +9,9 @@ Cholesky inducing_factor(const Model& model, const Executor& executor) {
   if (model.m() == 0) return factor;
   MatrixRef k = factor.matrix();
   KernelBlock(model.kernel).values(k, model.inducing, model.inducing, Part::kLower);
-  k.diagonal().array() += model.jitter * k.diagonal().mean();
+  // A linear kernel is zero at the centre of its inputs, where any L gives V = 0.
+  const double variance = k.diagonal().mean();
+  k.diagonal().array() += variance > 0 ? model.jitter * variance : 1;
   factor.factor(executor);
   return factor;
 }

@@ -44,7 +44,7 @@ class NeighborWhitening : public Whitening {
   [[nodiscard]] Matrix apply_precision(const ConstMatrixRef& x, const Executor& executor) const;
   void add_row_gradient(Workspace& work, Index row, const double* e, const double* e_adjoint, const Model& model,
                         Gradient& part, Scatter& scatter, Index slot) const;
-  void add_scatter(const Scatter& scatter, Range rows, const Executor& executor);
+  void add_scatter(const Scatter& scatter, Range chunk, const Executor& executor);
   Gradient inducing_gradient(const Model& model, const Executor& executor);
 
   ConstIndexMap neighbors_;

@@ -5,7 +5,27 @@
 #include <system_error>
 #include <thread>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 namespace sparsegp {
+namespace {
+
+// Factors of short-range kernels fill up with subnormal numbers, which many x86 processors take a hundred cycles over.
+// R's own arithmetic must not see the changed mode, so it lasts for one task.
+void run_flushing_subnormals(const std::function<void(Index, int)>& work, Index task, int worker) {
+#ifdef __x86_64__
+  const struct Mode {
+    unsigned saved = _mm_getcsr();
+    ~Mode() { _mm_setcsr(saved); }
+  } mode;
+  _mm_setcsr(mode.saved | _MM_FLUSH_ZERO_ON);
+#endif
+  work(task, worker);
+}
+
+}  // namespace
 
 void Executor::run(Index tasks, const std::function<void(Index, int)>& work) const {
   std::atomic<Index> next{0};
@@ -14,7 +34,7 @@ void Executor::run(Index tasks, const std::function<void(Index, int)>& work) con
   const auto drain = [&](int worker) {
     try {
       for (Index task = next++; task < tasks && !failed; task = next++) {
-        work(task, worker);
+        run_flushing_subnormals(work, task, worker);
         if (worker == 0 && check_interrupt_ != nullptr) check_interrupt_();
       }
     } catch (...) {
