@@ -54,8 +54,9 @@ gg_surfaces <- function(cells, panels) {
   lapply(seq_along(cells), function(i) {
     list(
       (if (i == 1L) ggplot2::geom_raster else ggplot2::geom_tile)(mappings[[i]], cells[[i]]),
+      do.call(ggplot2::labs, stats::setNames(list(panels[[i]]$title), names(mappings)[i])),
       ggplot2::scale_fill_gradientn(
-        name = panels[[i]]$title, colours = panels[[i]]$palette, aesthetics = names(mappings)[i], na.value = NA,
+        colours = panels[[i]]$palette, aesthetics = names(mappings)[i], na.value = NA,
         guide = ggplot2::guide_colourbar(order = i)
       )
     )

@@ -91,12 +91,12 @@ draw_page <- function(panels, given, caption) {
   graphics::mtext(caption, side = 1L, outer = TRUE, adj = 0.98, cex = 0.7, col = plot_colors[["note"]])
 }
 
-# The rows and columns that give the largest panels: square ones, or wide ones for curves.
+# The rows and columns that give the largest panels: square ones, wide ones for curves, or wider for terms.
 page_shape <- function(panels) {
   size <- graphics::par("din")
   rows <- seq_along(panels)
   columns <- ceiling(length(panels) / rows)
-  width <- if (is.null(panels[[1L]]$curve$lower)) 1 else 1.4
+  width <- if (is.null(panels[[1L]]$curve$lower)) 1 else if (is.null(panels[[1L]]$title)) 1.4 else 2.5
   best <- which.max(pmin(size[1L] / columns / width, size[2L] / rows))
   c(rows[best], columns[best])
 }
