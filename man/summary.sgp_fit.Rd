@@ -54,8 +54,8 @@ absorb any smooth effect of its own inputs, so a basis column that is also a ker
 
 A length scale is the distance, in the input's own units, over which the function changes much. An input's
 \emph{relevance} is its standard deviation divided by its length scale (\eqn{\sqrt{1/2}} stands for a factor's standard
-deviation). It has no units: near 0 the function is flat in that input, and well above 1 it turns several times
-within the data.
+deviation). It has no units, so it ranks the inputs of one kernel. At 0 the function is flat in that input, and well
+above 1 it turns several times within the data. Rougher kernels take longer length scales, and so lower relevance.
 
 The \emph{unexplained} share is \eqn{tr(K_{ff} - Q) / tr(K_{ff})} on up to 5,000 of the rows: the prior variance that the
 inducing points cannot represent. Under \code{"fic"}, \code{"sr"}, \code{"pp"} and \code{"vfe"} a note says what to do once it is more
