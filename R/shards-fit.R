@@ -16,8 +16,12 @@ fit_shards <- function(shards, model, request) {
   sampled <- train$sampled
   order <- sampled[shuffled_order(train$x[sampled, , drop = FALSE], train$response[sampled], request$control$seed)]
   problem <- new_problem(train, request, plan, order, request$method, whole$center)
-  ask_pool(pool, "prepare", design = train$design, basis = whole$basis, m = plan$m)
-  problem[c("n", "basis", "open_all")] <- list(whole$n, whole$basis, function(model) pool_source(pool))
+  problem[c("n", "basis")] <- whole[c("n", "basis")]
+  # The cache fills only now, so that it does not add to the memory of the search on the sample.
+  problem$open_all <- function(model) {
+    ask_pool(pool, "prepare", design = train$design, basis = whole$basis, m = plan$m)
+    pool_source(pool)
+  }
   state <- search_restartably(problem, request, train$design)
 
   fit <- new_fit(train, request, problem, state, order)

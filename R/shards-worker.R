@@ -90,7 +90,6 @@ prepare_chunks <- function(job, recipe) {
       conditioned_rows(recipe$basis, built$x, built$h, built$response, built$weights)
     })
     release_value(job$store, job$pieces[[i]]$handle)
-    collect_litter(job$store, job$pieces[[i]]$handle$bytes)
     job$pieces[i] <- list(NULL)
     for (range in chunk_ranges(nrow(rows$x), 2 * size)) {
       waiting[[length(waiting) + 1L]] <- if (length(range) < nrow(rows$x)) subset_of(rows, range) else rows
@@ -127,7 +126,8 @@ add_over_chunks <- function(job, model, evaluate) {
     share <- on_chunk(handle)
     if (is.null(share)) return(NULL)
     total <- if (length(total)) add_shares(total, share) else share
-    if (!is.null(handle$shelf)) collect_litter(job$store, handle$bytes, full = FALSE)
+    # An engine has a finalizer, so its rows outlive a quick collection.
+    if (!is.null(handle$shelf)) collect_litter(job$store, handle$bytes / 2)
   }
   total
 }
