@@ -32,7 +32,7 @@
 #'
 #' @param object An `sgp_fit`.
 #' @param newdata Data frame with the variables of the formula and the basis, or a matrix for a fit to `x` and `y`. If
-#'   missing, the training rows.
+#'   missing, the training rows. An [sgp_shards()] is predicted part by part, and gives a list.
 #' @param se.fit Logical: whether to return the standard error of the latent function, without noise.
 #' @param interval String: `"none"`, `"confidence"` for the function, or `"prediction"` for a new observation. Intervals
 #'   use normal quantiles.
@@ -47,6 +47,8 @@
 #'   A prediction interval for new rows from a weighted fit needs them.
 #' @param neighbors Whole number of neighbours for `"vecchia"`, or `NULL` for the fit's choice.
 #' @param ... Not used.
+#' @param each Function or `NULL`, for `newdata` from [sgp_shards()]: `each(prediction, data, part)` is called where the
+#'   part is read, and its value is returned in place of the prediction.
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
 #'   `interval`, a matrix of `fit`, `lwr` and `upr`. With `se.fit` or `cov.fit`, a list of `fit`, `se.fit`,
 #'   `residual.scale` and, if asked for, `cov.fit`.
@@ -67,7 +69,8 @@ predict.sgp_fit <- function(object, newdata,
                             interval = c("none", "confidence", "prediction"), level = 0.95,
                             type = c("response", "terms", "gradient"),
                             cov.fit = FALSE, # nolint: object_name_linter.
-                            method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...) {
+                            method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...,
+                            each = NULL) {
   check_fit(object, "object")
   check_no_misspelling(...names(), names(formals(predict.sgp_fit)))
   wanted <- list(
@@ -83,6 +86,11 @@ predict.sgp_fit <- function(object, newdata,
     sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", wanted$method, "\". Drop it, or change `method`.")
   }
   if (wanted$type != "response") check_column_request(wanted)
+  if (!missing(newdata) && is_shards(newdata)) {
+    arguments <- mget(c("se.fit", "interval", "level", "type", "cov.fit", "method", "trend_uncertainty", "neighbors"))
+    return(predict_shards(object, newdata, each, arguments, substitute(weights), parent.frame()))
+  }
+  check_no_each(each)
   points <- prediction_points(object, if (!missing(newdata)) newdata)
   if (wanted$type != "response") return(predict_columns(object, points, wanted))
   if (wanted$interval == "prediction") wanted$noise <- new_noise(object, points, substitute(weights), parent.frame())
