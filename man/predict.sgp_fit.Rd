@@ -16,14 +16,15 @@
   trend_uncertainty = TRUE,
   weights = NULL,
   neighbors = NULL,
-  ...
+  ...,
+  each = NULL
 )
 }
 \arguments{
 \item{object}{An \code{sgp_fit}.}
 
 \item{newdata}{Data frame with the variables of the formula and the basis, or a matrix for a fit to \code{x} and \code{y}. If
-missing, the training rows.}
+missing, the training rows. An \code{\link[=sgp_shards]{sgp_shards()}} is predicted part by part, and gives a list.}
 
 \item{se.fit}{Logical: whether to return the standard error of the latent function, without noise.}
 
@@ -48,6 +49,9 @@ A prediction interval for new rows from a weighted fit needs them.}
 \item{neighbors}{Whole number of neighbours for \code{"vecchia"}, or \code{NULL} for the fit's choice.}
 
 \item{...}{Not used.}
+
+\item{each}{Function or \code{NULL}, for \code{newdata} from \code{\link[=sgp_shards]{sgp_shards()}}: \code{each(prediction, data, part)} is called where the
+part is read, and its value is returned in place of the prediction.}
 }
 \value{
 As \code{\link[=predict.lm]{predict.lm()}}: a numeric vector with a value for each row of \code{newdata}, \code{NA} for an incomplete row. With
