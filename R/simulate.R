@@ -1,0 +1,95 @@
+#' Draw from the posterior
+#'
+#' @description
+#' Joint draws of the function at the rows of `newdata`,
+#' \deqn{f \sim N(\mu, \Sigma),}
+#' with the mean and covariance of `predict(cov.fit = TRUE)`; a new observation adds its own noise. Rows with equal inputs
+#' have equal draws of the function. The kernel's parameters and `sigma` stay as fitted.
+#'
+#' @details
+#' The draws are exact for up to 3,000 distinct rows, if their covariance fits `max_memory`.
+#'
+#' Beyond that they are **approximate**, in time and memory that grow in proportion to the rows. The mean, \eqn{\beta}
+#' and the part of the function that the inducing points explain are still exact. The rest is drawn from the prior one
+#' point at a time, each given its nearest earlier points, and then conditioned on the data. Under `"sr"` there is no
+#' such rest.
+#'
+#' @param object An `sgp_fit`.
+#' @param nsim Whole number of draws.
+#' @param seed Whole number for [set.seed()], after which the generator's state is put back; or `NULL` to go on from its
+#'   current state.
+#' @param newdata Data frame, as for [predict.sgp_fit()]. If missing, the training rows.
+#' @param latent Logical: whether to draw the function, without noise, in place of new observations.
+#' @param weights Numeric vector, looked up in `newdata`, or a one-sided formula: the noise precisions of the new rows.
+#'   New observations from a weighted fit need them.
+#' @param trend_uncertainty Logical: whether \eqn{\beta} varies between draws.
+#' @param ... Not used.
+#' @return A data frame with a row for each row of `newdata`, `NA` for an incomplete row, and columns `sim_1`, `sim_2`
+#'   and so on. Its `"seed"` attribute is as in [simulate()].
+#' @examples
+#' fit <- sgp_fit(dist ~ speed, cars)
+#' grid <- data.frame(speed = seq(0, 30, by = 0.25))
+#' draws <- simulate(fit, 20, seed = 1, newdata = grid, latent = TRUE)
+#' matplot(grid$speed, draws, type = "l", lty = 1, col = "grey", xlab = "speed", ylab = "dist")
+#' points(cars)
+#' @importFrom stats simulate
+#' @export
+simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FALSE, weights = NULL,
+                             trend_uncertainty = TRUE, ...) {
+  check_fit(object, "object")
+  check_no_misspelling(...names(), names(formals(simulate.sgp_fit)))
+  nsim <- check_count(nsim, "nsim", 1)
+  if (!is.null(seed)) check_count(seed, "seed", -.Machine$integer.max)
+  with_trend <- check_flag(trend_uncertainty, "trend_uncertainty")
+  points <- prediction_points(object, if (!missing(newdata)) newdata)
+  noise <- if (!check_flag(latent, "latent")) new_noise(object, points, substitute(weights), parent.frame())
+  check_memory(
+    8 * nsim * length(points$complete), object$control,
+    paste(format_count(nsim), "draws at", format_count(length(points$complete)), "rows"), "Lower `nsim`"
+  )
+  with_simulation_seed(seed, {
+    draws <- latent_draws(object, points, nsim, with_trend)
+    # A row of weight 0 has no distribution.
+    if (!latent) draws <- draws + sqrt(replace(noise, is.infinite(noise), NA)) * standard_normals(nrow(draws), nsim)
+    colnames(draws) <- paste0("sim_", seq_len(nsim))
+    as.data.frame(pad_rows(draws, points))
+  })
+}
+
+# The value of `code` with the "seed" attribute that stats::simulate() describes.
+with_simulation_seed <- function(seed, code) {
+  workspace <- globalenv()
+  if (is.null(workspace$.Random.seed)) stats::runif(1L)
+  before <- workspace$.Random.seed
+  if (is.null(seed)) return(structure(code, seed = before))
+  on.exit(workspace[[".Random.seed"]] <- before)
+  set.seed(seed)
+  structure(code, seed = structure(seed, kind = as.list(RNGkind())))
+}
+
+standard_normals <- function(rows, columns) matrix(stats::rnorm(as.double(rows) * columns), rows, columns)
+
+# A row for each complete row of `points`, and a column for each draw.
+latent_draws <- function(fit, points, nsim, with_trend, most_joint = 3000) {
+  if (!nrow(points$x)) return(matrix(0, 0L, nsim))
+  first <- row_groups(cbind(points$x, points$h))
+  distinct <- unique(first)
+  count <- as.double(length(distinct))
+  is_small <- count <= most_joint && joint_bytes(fit, count, fit$method) <= fit$control$max_memory
+  draws <- with_posterior(fit, fit$method, function(posterior) {
+    h <- conditioned_basis(posterior$basis, points$h[distinct, , drop = FALSE])
+    request <- new_request(points$x[distinct, , drop = FALSE], h, TRUE, is_small, with_trend)
+    draw <- if (is_small) joint_draws else sequential_draws
+    draw(posterior, request, nsim, fit$control) + drop(h %*% posterior$basis$fit)
+  })
+  draws[match(first, distinct), , drop = FALSE] + points$offset
+}
+
+joint_draws <- function(posterior, request, nsim, control) {
+  moments <- posterior$predict(request)
+  # On a dense grid the covariance is singular, which the pivoted factor allows for, and warns of.
+  root <- suppressWarnings(chol(moments$covariance, pivot = TRUE))
+  kept <- seq_len(attr(root, "rank"))
+  normals <- standard_normals(nrow(root), nsim)[kept, , drop = FALSE]
+  moments$mean + crossprod(root[kept, order(attr(root, "pivot")), drop = FALSE], normals)
+}
