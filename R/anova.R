@@ -29,10 +29,7 @@ anova.sgp_fit <- function(object, ..., test = "Chisq") {
   if (length(fits) < 2L) {
     sgp_abort("anova() compares two or more fits, but was given one. Add another, or test coefficients with summary().")
   }
-  for (fit in fits) {
-    check_fit(fit, "...")
-    check_has_rows(fit, "anova()")
-  }
+  for (i in seq_along(fits)) check_has_rows(check_fit(fits[[i]], paste("Model", i)), "anova()")
   for (i in seq_along(fits)[-1L]) check_comparable(object, fits[[i]], i)
   structure(
     likelihood_ratios(lapply(fits, stats::logLik)),
@@ -51,12 +48,11 @@ check_comparable <- function(first, other, position) {
   }
   response <- function(fit) fit$y[sort(fit$order)]
   if (!identical(response(first), response(other))) {
-    refuse(
-      "on the same response and rows", paste("differ, with", first$nobs, "and", other$nobs, "rows"),
-      "Refit to the rows that both can use."
-    )
+    counts <- format_count(c(first$nobs, other$nobs))
+    finding <- if (counts[1L] == counts[2L]) "have different values" else paste("have", counts[1L], "and", counts[2L])
+    refuse("on the same rows of one response", finding, "Refit with one response, on the rows that both can use.")
   }
-  if (first$reml != other$reml) refuse("with like ones", "differ in `reml`", "Refit with the same `reml`.")
+  if (first$reml != other$reml) refuse("if all or none are restricted", "differ in `reml`", "Refit with the same `reml`.")
   if (first$reml && !isTRUE(all.equal(sorted_basis(first), sorted_basis(other), tolerance = 1e-12))) {
     refuse("with one basis under REML", "have different bases", "Refit with reml = FALSE.")
   }

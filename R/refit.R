@@ -4,8 +4,9 @@
 #' afresh. To add rows at the same parameters, see [sgp_update()].
 #'
 #' A fit made by [do.call()] has names such as `<data>` in its call in place of large values. It is fitted again to the
-#' rows and variables that it holds, and so is a fit to `x` and `y` that is given a formula. To bring in another
-#' variable or other rows, give `data` as well.
+#' rows and variables that it holds, and so are a fit from [sgp_update()] and a fit to `x` and `y` that is given a
+#' formula. New `weights` and row numbers then count among those rows. To bring in another variable or other rows, give
+#' `data` as well.
 #'
 #' @param object An `sgp_fit`.
 #' @param formula. Formula of changes to the response and the kernel's inputs, as for [update.formula()].
@@ -24,11 +25,20 @@ update.sgp_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: o
   changes <- as.list(match.call(expand.dots = FALSE)$...)
   if (sum(nzchar(names(changes))) < length(changes)) check_no_extras(1L, NULL, NULL, "update()")
   caller <- parent.frame()
-  call <- with_formulas(named_call(object), object, if (!missing(formula.)) formula., caller)
+  change <- if (!missing(formula.)) formula.
+  call <- named_call(object)
+  # The call knows nothing of added rows, and `x` and `y` take no formula.
+  is_grown <- !is.null(object$updates) && !any(c("data", "x", "y") %in% names(changes))
+  if (is_grown || !is.null(change) && "x" %in% names(call)) {
+    call <- call[!names(call) %in% c("x", "y")]
+    call[c("formula", "data")] <- list(object$design$formula, placeholder("data"))
+  }
+  call <- with_formulas(call, object, change, caller)
   uses_held <- !"data" %in% names(changes) && is_placeholder(call[["data"]]) ||
     !any(c("x", "y") %in% names(changes)) && (is_placeholder(call[["x"]]) || is_placeholder(call[["y"]]))
   if (uses_held) call <- call_on_held_rows(call, object, names(changes))
-  for (name in names(changes)) call[[name]] <- changes[[name]]
+  call[names(changes)] <- changes
+  call <- call[!vapply(as.list(call), is.null, NA)]
   if (!check_flag(evaluate, "evaluate")) return(call)
 
   missing <- names(Filter(is_placeholder, as.list(call)[-1L]))
@@ -64,16 +74,13 @@ with_formulas <- function(call, fit, change, caller) {
   if (any(vapply(as.list(call), is_placeholder, NA))) {
     for (name in c("formula", "basis")) {
       written <- call[[name]]
-      if (call_name(written) == "~") call[[name]] <- stats::as.formula(written, scope(design[[name]]))
+      if (call_name(written) != "~") next
+      call[[name]] <- structure(written, class = "formula", .Environment = scope(design[[name]]))
     }
   }
   if (is.null(change)) return(call)
   if (!inherits(change, "formula")) {
     sgp_abort("`formula.` must be a formula such as . ~ . + z, not ", describe(change), ". Name any other argument.")
-  }
-  if (!is.null(call[["x"]])) {
-    call[c("x", "y")] <- NULL
-    call$data <- placeholder("data")
   }
   call$formula <- stats::update.formula(design$formula, change)
   environment(call$formula) <- scope(design$formula)
@@ -86,10 +93,10 @@ call_on_held_rows <- function(call, fit, changed) {
   if (any(vapply(fit$design$sources, function(source) !is.null(source$crs), NA))) {
     sgp_abort("This fit holds the coordinates of its sf points, not the points. Give `data` to update().")
   }
-  if ("subset" %in% changed && (!is.null(call[["subset"]]) || !holds_leading_rows(fit))) {
+  if ("subset" %in% changed && !holds_all_rows(fit)) {
     sgp_abort("A new `subset` needs all the original rows, but this fit holds only some. Give `data` to update().")
   }
-  call[["subset"]] <- NULL
+  call <- call[names(call) != "subset"]
   restated <- c(
     intersect(c("x", "y"), names(call)), if (fit$weighted) "weights", if (has_given_rows(fit)) "inducing"
   )
@@ -97,7 +104,7 @@ call_on_held_rows <- function(call, fit, changed) {
   call
 }
 
-holds_leading_rows <- function(fit) all(fit$rows == seq_along(fit$rows))
+holds_all_rows <- function(fit) identical(fit$rows, seq_len(fit$n_data))
 
 has_given_rows <- function(fit) is.null(fit$inducing$select) && !is.null(fit$inducing$rows)
 
@@ -108,8 +115,8 @@ held_values <- function(fit, names, uses_held) {
       data = fit$data,
       x = fit$data[fit$design$positions],
       y = fit$data[[fit$design$response]],
-      weights = if (uses_held || holds_leading_rows(fit)) fit$weights,
-      na.action = if (inherits(fit$na.action, "exclude")) stats::na.exclude else stats::na.omit,
+      weights = if (uses_held || holds_all_rows(fit)) fit$weights,
+      na.action = switch(fit$na_policy, exclude = stats::na.exclude, fail = stats::na.fail, stats::na.omit),
       inducing = held_inducing(fit, uses_held)
     )
     value %||% sgp_abort(
@@ -133,7 +140,8 @@ held_inducing <- function(fit, uses_held) {
 
 # A fit to the rows of `old` keeps their places in the original data, and the positions of the columns of `x`.
 with_origins <- function(fit, old) {
-  if (identical(fit$rows, seq_along(old$rows))) fit[c("rows", "na.action")] <- old[c("rows", "na.action")]
+  origins <- c("rows", "n_data", "na.action")
+  if (holds_all_rows(fit)) fit[origins] <- old[origins]
   positions <- old$design$positions
   if (length(positions) && all(fit$design$variables %in% positions)) fit$design$positions <- positions
   fit

@@ -37,7 +37,7 @@
 simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FALSE, weights = NULL,
                              trend_uncertainty = TRUE, ...) {
   check_fit(object, "object")
-  check_no_misspelling(...names(), names(formals(simulate.sgp_fit)))
+  check_no_misspelling(...names(), names(formals(simulate.sgp_fit)), "simulate()")
   nsim <- check_count(nsim, "nsim", 1)
   if (!is.null(seed)) check_count(seed, "seed", -.Machine$integer.max)
   with_trend <- check_flag(trend_uncertainty, "trend_uncertainty")
@@ -45,7 +45,7 @@ simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FA
   noise <- if (!check_flag(latent, "latent")) new_noise(object, points, substitute(weights), parent.frame())
   check_memory(
     8 * nsim * length(points$complete), object$control,
-    paste(format_count(nsim), "draws at", format_count(length(points$complete)), "rows"), "Lower `nsim`"
+    paste("Drawing", format_count(length(points$complete)), "rows", format_count(nsim), "times"), "Lower `nsim`"
   )
   with_simulation_seed(seed, {
     draws <- latent_draws(object, points, nsim, with_trend)

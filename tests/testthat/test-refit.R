@@ -58,3 +58,9 @@ test_that("a fit to x and y is updated too", {
     expect_close(predict(smaller, unname(x)), fitted(smaller))
   }
 })
+
+test_that("rows added by sgp_update() stay in the fit", {
+  rows <- mixed_rows(30)
+  first <- sgp_fit(y ~ a, rows[1:20, ], ~z, fixed_kernel, sigma = 0.3, weights = w)
+  expect_same_fit(update(sgp_update(first, rows[21:30, ]), sigma = 1), update(first, data = rows, sigma = 1))
+})
