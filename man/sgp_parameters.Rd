@@ -4,18 +4,29 @@
 \alias{sgp_parameters}
 \title{The kernel's parameters and the noise}
 \usage{
-sgp_parameters(fit)
+sgp_parameters(fit, se = FALSE)
 }
 \arguments{
 \item{fit}{An \code{sgp_fit}.}
+
+\item{se}{Logical: whether to compute standard errors.}
 }
 \value{
 A data frame with a row for each continuous kernel parameter, in the order of each constructor's arguments,
-and then \code{sigma}: its name as \code{parameter}, its \code{estimate} in the data's units, and whether it was \code{fixed}.
+and then \code{sigma}: its name as \code{parameter}, its \code{estimate} in the data's units, whether it was \code{fixed}, and with
+\code{se} its \code{std.error}.
 }
 \description{
-The kernel's parameters and the noise
+With \eqn{J} the Hessian of \code{\link[=sgp_objective]{sgp_objective()}} in the logs of the parameters, the standard error of \eqn{\theta_j} is
+\deqn{\theta_j \sqrt{(J^{-1})_{jj}}.}
+It takes two evaluations of the likelihood's gradient for each estimated parameter.
+}
+\details{
+A standard error is \code{NA} where the parameter is fixed, is on a bound, or is not identified: the likelihood is flat
+along it, alone or together with others, as for the length scale of an input that does not matter. The others keep
+theirs. They describe a maximum of the likelihood, so they need a fit that converged, and they take the smoothness
+and the inducing points as known. Length scales and amplitudes have skewed errors, which \code{\link[=confint.sgp_fit]{confint.sgp_fit()}} follows.
 }
 \examples{
-sgp_parameters(sgp_fit(Volume ~ Girth + Height, trees))
+sgp_parameters(sgp_fit(Volume ~ Girth + Height, trees), se = TRUE)
 }
