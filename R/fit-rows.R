@@ -6,7 +6,8 @@ fit_rows <- function(train, request) {
   train$response <- train$y - train$offset
   if (identical(unname(request$sigma), 0)) check_interpolable(train)
   order <- shuffled_order(train$x, train$response, request$control$seed)
-  fitted <- if (request$method == "sd") fit_subset(train, request, plan, order) else fit_ordered(train, request, plan, order)
+  fit_with <- if (request$method == "sd") fit_subset else fit_ordered
+  fitted <- fit_with(train, request, plan, order)
   fit <- new_fit(train, request, fitted$problem, fitted$state, fitted$order)
   warn_if_unfinished(fit, fitted$state)
   fit
@@ -54,7 +55,8 @@ new_problem <- function(train, request, plan, order, method, center = colMeans(t
   kernel <- bind_kernel(request$kernel, columns, center)
   table <- append_rows(kernel$table, c(parameter_rows(request$sigma, "sigma"), name = "sigma", leaf = NA_integer_))
   m <- if (method == "exact") 0L else plan$m %||% 0L
-  check_method_memory(method, length(order), m, request$neighbors %||% 0L, ncol(train$h), !all(table$fixed), request$control)
+  k <- request$neighbors %||% 0L
+  check_method_memory(method, length(order), m, k, ncol(train$h), !all(table$fixed), request$control)
 
   h <- train$h[order, , drop = FALSE]
   y <- train$response[order]
@@ -89,6 +91,14 @@ settle_basis <- function(h, y, intercept) {
 # do not compare, so the round that is kept is the one that predicts a sample of all rows best.
 fit_subset <- function(train, request, plan, order) {
   fit_on <- function(active) {
+    spanning <- spanning_rows(train, active, order)
+    if (length(spanning) && !is.null(plan$rows)) {
+      sgp_abort(
+        "Under \"sd\" the active rows must set every coefficient of `basis`, but `rows` misses a level or column. ",
+        "Add row(s) ", enumerate(train$rows[spanning], ""), ", or use a smaller `basis`."
+      )
+    }
+    active <- c(active, spanning)
     fitted <- fit_ordered(train, request, plan, order[order %in% active], "exact")
     fitted$state$model <- with_method(fitted$state$model, "sd")
     fitted
@@ -106,6 +116,18 @@ fit_subset <- function(train, request, plan, order) {
     if (latest$error < best$error) best <- latest
   }
   best
+}
+
+# The rows that `active` needs to set every coefficient that all rows set. Without them a rare level of the basis would
+# be predicted as the baseline.
+spanning_rows <- function(train, active, order) {
+  if (all(train$h == 1)) return(integer())
+  h <- conditioned_basis(condition_basis(train$h, train$response, train$design$intercept), train$h)
+  if (!ncol(h)) return(integer())
+  decomposition <- svd(h[active, , drop = FALSE], nu = 0L, nv = ncol(h))
+  unset <- decomposition$v[, seq_len(ncol(h)) > sum(decomposition$d > 1e-8), drop = FALSE]
+  if (!ncol(unset)) return(integer())
+  order[qr(t(h[order, , drop = FALSE] %*% unset), LAPACK = TRUE)$pivot[seq_len(ncol(unset))]]
 }
 
 training_subset <- function(basis, train, which) {

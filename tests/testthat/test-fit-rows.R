@@ -146,3 +146,11 @@ test_that("requests that no fit can meet are refused", {
     sgp_fit(y ~ x, repeats[1:2, ], basis = ~x)
   })
 })
+
+test_that("the active rows of sd set every coefficient of the basis", {
+  rows <- transform(trend_rows(80), h = rep(c("u", "v"), c(78, 2)))
+  rows$y[79:80] <- rows$y[79:80] + 50
+  fit <- function(inducing) fixed_fit(rows, basis = ~h, method = "sd", inducing = inducing)
+  for (m in 3:6) expect_equal(coef(fit(m))[["hv"]], 50, tolerance = 0.1)
+  expect_error(fit(sgp_inducing(rows = 1:10)), "Add row.s. (79|80),", class = "sgp_error")
+})
