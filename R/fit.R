@@ -5,8 +5,8 @@
 #' by generalised least squares. Starts, bounds and jitter scale with the data, so no column needs scaling.
 #'
 #' @section Methods:
-#' With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that `m` inducing points explain, \eqn{\omega} the diagonal of
-#' \eqn{K_{ff} - Q}, and \eqn{s} the noise variances:
+#' With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that `m` inducing points explain, \eqn{\omega} the diagonal
+#' of \eqn{K_{ff} - Q}, and \eqn{s} the noise variances:
 #'
 #' | `method` | Covariance of \eqn{y} | Time |
 #' |---|---|---|
@@ -32,11 +32,12 @@
 #' fit.
 #'
 #' Factors, text and logicals are categories, matched by label. Text that looks like numbers or dates is refused unless
-#' the formula says `factor(x)`; so are empty labels and labels that differ only by spaces. A `Date` counts in days and a
-#' `POSIXct` in seconds. For longitude and latitude, and for sf points, see [sgp_sphere()].
+#' the formula says `factor(x)`; so are empty labels and labels that differ only by spaces. A `Date` counts in days and
+#' a `POSIXct` in seconds. For longitude and latitude, and for sf points, see [sgp_sphere()].
 #'
-#' @param formula Formula, `response ~ kernel inputs`. `.`, `-`, transformations and `offset()` work as in [lm()]. Inputs
-#'   may be numeric, logical, factor, character, `Date`, `POSIXct` or matrix columns. Interactions belong in `basis`.
+#' @param formula Formula, `response ~ kernel inputs`. `.`, `-`, transformations and `offset()` work as in [lm()].
+#'   Inputs may be numeric, logical, factor, character, `Date`, `POSIXct` or matrix columns. Interactions belong in
+#'   `basis`.
 #' @param data Data frame or list, or an [sgp_shards()] for rows that do not fit in memory.
 #' @param basis One-sided formula for \eqn{H}, on any columns of `data`, in which `.` stands for the kernel inputs. Or a
 #'   string: `"none"`, `"constant"`, `"linear"` or `"quadratic"` (squares, and no cross terms).
@@ -95,8 +96,8 @@ formula_and_data <- function(formula, data, x, y) {
   given <- Filter(Negate(is.null), list(x, formula, data, y))
   if (length(given) != 2L || any(vapply(given, inherits, NA, "formula")) || is_string(given[[1L]])) {
     sgp_abort(
-      "sgp_fit() needs a `formula` and then `data`, as in sgp_fit(y ~ x, data), or else inputs `x` and a response `y`. ",
-      "For a formula held as text, use as.formula()."
+      "sgp_fit() needs a `formula` and then `data`, as in sgp_fit(y ~ x, data), or else inputs `x` and a ",
+      "response `y`. For a formula held as text, use as.formula()."
     )
   }
   design_xy(given[[1L]], given[[2L]])

@@ -1,7 +1,7 @@
 #' The fit's objective as a function
 #'
-#' The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling or
-#' for another optimiser. The rows, the smoothness, the inducing points and the neighbour sets stay as in the fit.
+#' The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling
+#' or for another optimiser. The rows, the smoothness, the inducing points and the neighbour sets stay as in the fit.
 #'
 #' @param fit An `sgp_fit`.
 #' @return A function of a numeric vector: the logs of the estimated parameters, in the order of [sgp_parameters()], by

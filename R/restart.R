@@ -6,8 +6,8 @@
 #'
 #' @param fit An `sgp_fit`, to go on after `max_iter` or to estimate again after [sgp_update()]; or `NULL` for the fit
 #'   that last stopped early.
-#' @return A list of arguments for [sgp_fit()], which can be saved with [saveRDS()]: `method`; `kernel` and `sigma`, with
-#'   an [sgp_estimate()] start for each estimated parameter and with the smoothness fixed; and `inducing`, with the
+#' @return A list of arguments for [sgp_fit()], which can be saved with [saveRDS()]: `method`; `kernel` and `sigma`,
+#'   with an [sgp_estimate()] start for each estimated parameter and with the smoothness fixed; and `inducing`, with the
 #'   points if they had been chosen. Give the formula, the data and the other arguments as before.
 #' @examples
 #' rough <- suppressWarnings(sgp_fit(dist ~ speed, cars, control = sgp_control(max_iter = 1)))

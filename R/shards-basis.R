@@ -1,5 +1,6 @@
-# What is settled on all rows once the design is: their count, the means of the inputs, and the conditioning of the basis.
-# A column can be aliased in any sample and not in the whole, so each piece adds to a QR factor of [H y] less a `shift`.
+# What is settled on all rows once the design is: their count, the means of the inputs, and the conditioning of the
+# basis. A column can be aliased in any sample and not in the whole, so each piece adds to a QR factor of [H y] less a
+# `shift`.
 
 measure_rows <- function(job, design, shift) {
   total <- NULL
@@ -30,11 +31,12 @@ measure_pool <- function(pool, train) {
   rows <- equivalent_rows(total$factor, total$n, intercept)
   rows <- rows + rep(shift, each = nrow(rows))
   last <- ncol(rows)
-  list(n = total$n, center = total$x / total$n, basis = settle_basis(rows[, -last, drop = FALSE], rows[, last], intercept))
+  basis <- settle_basis(rows[, -last, drop = FALSE], rows[, last], intercept)
+  list(n = total$n, center = total$x / total$n, basis = basis)
 }
 
-# A few rows with the same mean cross-products as the n rows that gave `factor`, and a first column of ones if theirs was.
-# The basis is conditioned by these alone, so it follows the same rules as in memory.
+# A few rows with the same mean cross-products as the n rows that gave `factor`, and a first column of ones if theirs
+# was. The basis is conditioned by these alone, so it follows the same rules as in memory.
 equivalent_rows <- function(factor, n, intercept) {
   count <- nrow(factor)
   rotation <- qr.Q(qr(cbind(1, diag(count)[, -1L, drop = FALSE])))

@@ -1,8 +1,8 @@
 # Talking to the nodes of a `parallel` cluster.
 #
-# clusterCall() stops at the first dead node and leaves the other replies unread, to be taken for the answers to the next
-# call. So its two halves are used apart, and each request has a ticket that its reply must carry. A node is only a way
-# to reach some worker (mirai picks any), so replies also say which worker made them.
+# clusterCall() stops at the first dead node and leaves the other replies unread, to be taken for the answers to the
+# next call. So its two halves are used apart, and each request has a ticket that its reply must carry. A node is only a
+# way to reach some worker (mirai picks any), so replies also say which worker made them.
 
 tickets <- new.env(parent = emptyenv())
 
@@ -50,7 +50,8 @@ exchange <- function(pool, fun, request) {
   replies[answered]
 }
 
-# One reply from each worker, by name. While one worker answers twice another may be unheard, so the request is repeated.
+# One reply from each worker, by name. While one worker answers twice another may be unheard, so the request is
+# repeated.
 gather_replies <- function(pool, fun, request) {
   heard <- list()
   for (attempt in seq_len(most_attempts)) {

@@ -26,6 +26,8 @@ select_rows <- function(data, job) {
     weights <- weights[!weights %in% 0]
   }
   columns <- lapply(.subset(data, used), plain_column)
+  # Geometry that came from readRDS() keeps its class in subsets only once sf is loaded.
+  for (name in used) if (inherits(columns[[name]], "sfc")) known_crs(columns[[name]], name, "data")
   numbers <- Filter(function(column) typeof(column) %in% c("double", "integer") && !is.factor(column), columns)
   summary <- list(
     rows = nrow(data), kept = length(rows), names = names(data), prototype = lapply(columns, slice, integer()),
@@ -69,12 +71,13 @@ common_prototype <- function(summaries, parts) {
     filled <- Filter(function(id) !summaries[[id]]$blank[[name]], ids)
     if (!length(filled)) return(logical())
     columns <- lapply(summaries[filled], function(summary) summary$prototype[[name]])
-    kinds <- unlist(Map(column_kind, columns, lapply(summaries[filled], function(summary) summary$units[[name]])))
+    kinds <- vapply(summaries[filled], column_kind, "", name)
     odd <- which(kinds != kinds[1L])[1L]
     if (!is.na(odd)) {
       abort_part(
         parts, filled[odd], "Every part must have the same types, but `", name, "` holds ", kinds[odd], " here and ",
-        kinds[1L], " in ", part_label(parts, filled[1L]), ". Have `read` set the type, as `colClasses` does in read.csv()."
+        kinds[1L], " in ", part_label(parts, filled[1L]),
+        ". Have `read` set the type, as `colClasses` does in read.csv()."
       )
     }
     if (all(vapply(columns, is.factor, NA))) common_factor(columns, name) else Find(Negate(is.factor), columns)
@@ -85,7 +88,9 @@ check_same_names <- function(names, expected, parts, id, first) {
   absent <- setdiff(expected, names)
   extra <- setdiff(names, expected)
   if (length(absent) || length(extra)) {
-    found <- c(if (length(absent)) paste("lacks", enumerate(absent)), if (length(extra)) paste("adds", enumerate(extra)))
+    found <- c(
+      if (length(absent)) paste("lacks", enumerate(absent)), if (length(extra)) paste("adds", enumerate(extra))
+    )
     abort_part(
       parts, id, "Every part must have the same columns, but compared with ", part_label(parts, first), " this one ",
       paste(found, collapse = " and "), ". Have `read` select and name the columns."
@@ -93,7 +98,10 @@ check_same_names <- function(names, expected, parts, id, first) {
   }
 }
 
-column_kind <- function(column, units) {
+column_kind <- function(summary, name) {
+  column <- summary$prototype[[name]]
+  units <- summary$units[[name]]
+  if (inherits(column, "sfc")) return(paste("geometry in", quote_text(known_crs(column, name, "data")$input)))
   paste(c(
     if (column_type(column) == "text") "text" else type_words(column), if (length(units)) c("in", units),
     if (is.matrix(column)) c("in", ncol(column), "columns", if (length(colnames(column))) enumerate(colnames(column)))

@@ -24,7 +24,8 @@ pick_rows <- function(job, wanted, by, prototype) {
     at <- at[at >= place[[by]][1L] & at <= place[[by]][2L]]
     if (!length(at)) return(NULL)
     visit_piece(job, place, function(piece) {
-      piece_excerpt(piece, place$id, if (by == "row") which(row_labels(piece$frame) %in% at) else at - place$kept[1L] + 1)
+      rows <- if (by == "row") which(row_labels(piece$frame) %in% at) else at - place$kept[1L] + 1
+      piece_excerpt(piece, place$id, rows)
     })
   })
   join_excerpts(excerpts, prototype)
@@ -52,7 +53,8 @@ join_excerpts <- function(excerpts, prototype) {
 
 excerpt_rows <- function(excerpt, rows) {
   picked <- lapply(excerpt[c("weights", "part", "row")], `[`, rows)
-  c(picked, list(frame = new_frame(lapply(excerpt$frame, slice, rows), sprintf("%d of part %d", picked$row, picked$part))))
+  labels <- sprintf("%d of part %d", picked$row, picked$part)
+  c(picked, list(frame = new_frame(lapply(excerpt$frame, slice, rows), labels)))
 }
 
 # A design settled on the sample may lack rare levels, and the full range that a spline's boundary knots should span.

@@ -74,7 +74,9 @@ piece_design <- function(piece, design, na_policy) {
   weighed <- if (anyNA(piece$weights)) which(!is.na(piece$weights)) else seq_len(nrow(frame))
   built <- suppressWarnings(design_rows(design, take_rows(frame, weighed), response = TRUE, what = "data"))
   rows <- weighed[built$complete]
-  if (length(rows) < nrow(frame) && na_policy == "fail") abort_missing_values(frame, setdiff(seq_len(nrow(frame)), rows))
+  if (length(rows) < nrow(frame) && na_policy == "fail") {
+    abort_missing_values(frame, setdiff(seq_len(nrow(frame)), rows))
+  }
   list(x = built$x, h = built$h, response = built$y - built$offset, weights = piece$weights[rows])
 }
 
@@ -110,7 +112,9 @@ prepare_chunks <- function(job, recipe) {
 keep_chunk <- function(job, batches) {
   stack <- function(name) do.call(rbind, lapply(batches, `[[`, name))
   rows <- batches[[1L]]
-  if (length(batches) > 1L) rows <- list(x = stack("x"), r = stack("r"), weights = unlist(lapply(batches, `[[`, "weights")))
+  if (length(batches) > 1L) {
+    rows <- list(x = stack("x"), r = stack("r"), weights = unlist(lapply(batches, `[[`, "weights")))
+  }
   job$chunks[[length(job$chunks) + 1L]] <- store_value(job$store, "ready", rows)
 }
 

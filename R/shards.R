@@ -16,15 +16,16 @@
 #' same parameters, inducing points and terms, the fit equals the one in memory up to rounding.
 #'
 #' Every part that has rows must have the same columns, of the same types. `weights` and `subset` must be computed from
-#' those columns row by row, as in `subset = year > 2000`. `sgp_inducing(rows = )` counts rows through the parts in order.
+#' those columns row by row, as in `subset = year > 2000`. `sgp_inducing(rows = )` counts rows through the parts in
+#' order.
 #'
 #' The fit holds no rows, so `fitted()`, `sgp_loo()` and prediction by another method are errors. Predict over the
 #' shards instead. If a fit is interrupted or fails, [sgp_restart()] has its best parameters.
 #'
 #' @section Clusters:
-#' Parts are dealt to the workers in turn, so make them of similar size and at least as many as the workers. Workers read
-#' and keep their own parts; only parameters and sums travel. Each needs the same version of sparsegp. Workers on one
-#' host share its cores, unless `threads` in [sgp_control()] gives the number for each.
+#' Parts are dealt to the workers in turn, so make them of similar size and at least as many as the workers. Workers
+#' read and keep their own parts; only parameters and sums travel. Each needs the same version of sparsegp. Workers on
+#' one host share its cores, unless `threads` in [sgp_control()] gives the number for each.
 #'
 #' `read` and `each` go to the workers with copies of the variables and functions that they name. A connection cannot be
 #' copied, so open it inside the function.
@@ -52,12 +53,7 @@
 #' unlink(files)
 #' @export
 sgp_shards <- function(parts, read, cluster = NULL) {
-  if (is.data.frame(parts) || !(is.atomic(parts) || is.list(parts)) || !length(parts) || length(dim(parts)) > 1L) {
-    sgp_abort(
-      "`parts` must be a vector or list with an element for each part, such as file names, not ", describe(parts), ".",
-      if (is.data.frame(parts)) " To make parts of a data frame, use split()."
-    )
-  }
+  check_parts(parts)
   if (!is.function(read)) {
     sgp_abort("`read` must be a function that returns a part's rows, such as readRDS, not ", describe(read), ".")
   }
@@ -65,6 +61,15 @@ sgp_shards <- function(parts, read, cluster = NULL) {
     sgp_abort("`cluster` must be NULL or come from parallel::makeCluster(), not be ", describe(cluster), ".")
   }
   structure(list(parts = parts, read = read, cluster = cluster), class = "sgp_shards")
+}
+
+check_parts <- function(parts) {
+  if (is.data.frame(parts) || !(is.atomic(parts) || is.list(parts)) || !length(parts) || length(dim(parts)) > 1L) {
+    sgp_abort(
+      "`parts` must be a vector or list with an element for each part, such as file names, not ", describe(parts), ".",
+      if (is.data.frame(parts)) " To make parts of a data frame, use split()."
+    )
+  }
 }
 
 #' @export

@@ -1,7 +1,7 @@
 #' Add rows to a fit
 #'
-#' The kernel's parameters, `sigma`, the inducing points and the terms of the formulas stay as they are, and \eqn{\beta}
-#' is profiled again. To estimate the parameters again, see [sgp_restart()].
+#' The kernel's parameters, `sigma`, the inducing points, the terms of the formulas and the centre of a linear kernel
+#' stay as they are, and \eqn{\beta} is profiled again. To estimate the parameters again, see [sgp_restart()].
 #'
 #' @details
 #' | Method | What is done | Time |
@@ -19,8 +19,8 @@
 #' @param fit An `sgp_fit`.
 #' @param newdata Data frame with the response and the variables of the formula and the basis. For a fit to `x` and `y`,
 #'   the response is the column `y`.
-#' @param weights Numeric vector, looked up in `newdata`: the noise precisions of the new rows. A weighted fit needs them,
-#'   unless its own were a column or plain arithmetic on columns, such as `1 / se^2`, that `newdata` has too.
+#' @param weights Numeric vector, looked up in `newdata`: the noise precisions of the new rows. A weighted fit needs
+#'   them, unless its own were a column or plain arithmetic on columns, such as `1 / se^2`, that `newdata` has too.
 #' @return A new `sgp_fit`.
 #' @examples
 #' fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ], kernel = kernel_se(), method = "fic", inducing = 30)
@@ -46,7 +46,8 @@ update_weights <- function(fit, newdata, expr, env) {
   weights <- evaluate_argument(expr, "weights", newdata, env, env)
   if (is.null(weights) && fit$weighted && nrow(newdata)) {
     own <- fit$call$weights
-    if (!length(all.vars(own)) || !all(all.vars(own) %in% names(newdata)) || !is_elementwise(own, baseenv(), names(newdata))) {
+    in_newdata <- length(all.vars(own)) && all(all.vars(own) %in% names(newdata))
+    if (!in_newdata || !is_elementwise(own, baseenv(), names(newdata))) {
       sgp_abort(
         "The noise of a new row depends on its weight, and this fit is weighted. ",
         "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
@@ -145,7 +146,8 @@ evaluate_again <- function(fit, held, added) {
   if (fit$method == "vecchia") {
     old <- fit$neighbors$sets
     padded <- rbind(old, matrix(-1L, k - nrow(old), ncol(old)))
-    rows$neighbors <- fit$neighbors$sets <- cbind(padded, earlier_neighbors(fit$model, rows$x, k, fit$control, held + 1L))
+    new <- earlier_neighbors(fit$model, rows$x, k, fit$control, first = held + 1L)
+    rows$neighbors <- fit$neighbors$sets <- cbind(padded, new)
   }
   if (fit$method == "sd") fit$inducing[c("m", "points", "rows")] <- list(n, rows$x, fit$order)
   source <- local_source(rows, fit$model, fit$control, cache = 0)

@@ -59,7 +59,7 @@ results <- cbind(cases, do.call(rbind, Map(function(n, workers) {
 threaded <- results[results$workers == 0, ]
 
 cat(hardware_line(), "\n\n", sep = "")
-with(settings, cat("vfe,", inputs, "inputs,", inducing, "inducing points, at most", iterations, "iterations a stage\n\n"))
+with(settings, cat("vfe,", inputs, "inputs,", inducing, "inducing points, max_iter =", iterations, "\n\n"))
 markdown_table(data.frame(
   rows = figure(results$n, decimals = 0), setup = ifelse(results$workers > 0, "2 workers", "2 threads"),
   `peak MB per process` = results$peak, `s per evaluation` = results$evaluation,

@@ -20,7 +20,7 @@ fixed_fit <- function(data, formula = y ~ t + u, ..., method = "fic", kernel = k
 }
 
 expect_same_fit <- function(actual, expected, new = trend_rows(5, seed = 3), tolerance = 1e-9) {
-  results <- function(fit) list(stats::logLik(fit), stats::coef(fit), stats::vcov(fit), predict(fit, new, se.fit = TRUE))
+  results <- function(fit) list(logLik(fit), coef(fit), vcov(fit), predict(fit, new, se.fit = TRUE))
   testthat::expect_equal(results(actual), results(expected), tolerance = tolerance)
 }
 

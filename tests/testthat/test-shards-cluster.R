@@ -12,7 +12,7 @@ test_that("workers give the same fit, get what `read` names, and are left clean"
   expect_same_fit(fixed_fit(shards_of(rows, 1, cluster)), fixed_fit(rows))
 
   least <- 2
-  some <- sgp_fit(y ~ t, shards_of(rows, 4, cluster), kernel = kernel_se(1, 1), sigma = 1, subset = t > least, inducing = 5)
+  some <- sgp_fit(y ~ t, shards_of(rows, 4, cluster), kernel = kernel_se(), subset = t > least, inducing = 5)
   expect_identical(nobs(some), sum(rows$t > least))
   expect_clean_cluster(cluster)
 
@@ -47,7 +47,7 @@ test_that("losing every worker is an error that restarts", {
   skip_on_cran()
   cluster <- local_cluster()
   signal_at(cluster, "gradient", 3)
-  error <- expect_error(estimated(shards_of(rows, 5, cluster)), "sgp_restart()", fixed = TRUE, class = "sgp_cluster_error")
+  error <- expect_error(estimated(shards_of(rows, 5, cluster)), "sgp_restart", class = "sgp_cluster_error")
   again <- do.call(sgp_fit, c(list(y ~ t + u, shards_of(rows)), error$restart))
   expect_identical(again$model$inducing, error$restart$inducing$chosen$points)
   expect_lt(abs(logLik(again) - logLik(alone)), 3)
@@ -72,11 +72,17 @@ test_that("a worker with another version is refused", {
   expect_error(fixed_fit(shards_of(rows, 2, cluster)), "has 0.0.1", class = "sgp_cluster_error")
 })
 
-test_that("mirai's workers, which take tasks in any order, give the same fit", {
+test_that("mirai's workers, which take tasks in any order, give the same fit, even if one dies", {
   skip_on_cran()
   skip_if_not_installed("mirai")
   skip_unless_installed_build()
   cluster <- mirai::make_cluster(2)
+  directories <- unlist(parallel::clusterCall(cluster, tempdir))
+  withr::defer(unlink(directories, recursive = TRUE))
   withr::defer(mirai::stop_cluster(cluster))
   expect_same_fit(estimated(shards_of(rows, 5, cluster)), alone, tolerance = 1e-6)
+  signal_at(structure(cluster[1], class = class(cluster)), "gradient", 2)
+  fit <- estimated(shards_of(rows, 5, cluster))
+  expect_same_fit(fit, alone, tolerance = 1e-6)
+  expect_equal(fit$shards$lost, 1)
 })

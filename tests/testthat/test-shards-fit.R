@@ -21,10 +21,12 @@ test_that("weights, subset and missing values apply in every part", {
   rows$w[c(3, 400)] <- c(0, NA)
   rows$u[c(5, 590)] <- NA
   least <- 1
-  fit <- function(data) sgp_fit(y ~ t + u, data,
-    kernel = kernel_se(2, 1), sigma = 0.3, method = "fic", inducing = sgp_inducing(rows = c(1, 590, 1:10 * 55)),
-    weights = w^2, subset = t > least | w == 0
-  )
+  fit <- function(data) {
+    sgp_fit(y ~ t + u, data,
+      kernel = kernel_se(2, 1), sigma = 0.3, method = "fic", inducing = sgp_inducing(rows = c(1, 590, 1:10 * 55)),
+      weights = w^2, subset = t > least | w == 0
+    )
+  }
   sharded <- fit(shards_of(rows, 20))
   expect_same_fit(sharded, fit(rows))
   expect_equal(sharded$shards[c("parts", "rows", "omitted")], list(parts = 20, rows = 600, omitted = 2))

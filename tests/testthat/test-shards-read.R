@@ -44,3 +44,11 @@ test_that("weights and subsets that depend on the split are refused", {
   }
   expect_error(sgp_fit(y ~ t, shards_of(rows), weights = rep(1, 200)), "`weights`", class = "sgp_part_error")
 })
+
+test_that("sf parts fit, if they share a reference system", {
+  skip_if_not_installed("sf")
+  points <- sf::st_as_sf(rows, coords = c("t", "u"), crs = 3857)
+  fit <- function(data) fixed_fit(data, y ~ geometry, inducing = 10)
+  expect_same_fit(fit(shards_of(points)), fit(points), points[1:3, ])
+  refused(fit(sgp_shards(list(points, sf::st_transform(points, 3395)), identity)))
+})

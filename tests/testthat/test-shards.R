@@ -34,5 +34,6 @@ test_that("parts can be queries of a database", {
   connection <- DBI::dbConnect(RSQLite::SQLite(), file)
   withr::defer(DBI::dbDisconnect(connection))
   DBI::dbWriteTable(connection, "rows", rows)
-  expect_reads(c("a", "b", "none", "c"), function(g) DBI::dbGetQuery(connection, "SELECT * FROM rows WHERE g = ?", list(g)))
+  query <- function(g) DBI::dbGetQuery(connection, "SELECT * FROM rows WHERE g = ?", list(g))
+  expect_reads(c("a", "b", "none", "c"), query)
 })
