@@ -24,8 +24,9 @@ sgp_fit(
 )
 }
 \arguments{
-\item{formula}{Formula, \verb{response ~ kernel inputs}. \code{.}, \code{-}, transformations and \code{offset()} work as in \code{\link[=lm]{lm()}}. Inputs
-may be numeric, logical, factor, character, \code{Date}, \code{POSIXct} or matrix columns. Interactions belong in \code{basis}.}
+\item{formula}{Formula, \verb{response ~ kernel inputs}. \code{.}, \code{-}, transformations and \code{offset()} work as in \code{\link[=lm]{lm()}}.
+Inputs may be numeric, logical, factor, character, \code{Date}, \code{POSIXct} or matrix columns. Interactions belong in
+\code{basis}.}
 
 \item{data}{Data frame or list, or an \code{\link[=sgp_shards]{sgp_shards()}} for rows that do not fit in memory.}
 
@@ -70,8 +71,8 @@ by generalised least squares. Starts, bounds and jitter scale with the data, so 
 }
 \section{Methods}{
 
-With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that \code{m} inducing points explain, \eqn{\omega} the diagonal of
-\eqn{K_{ff} - Q}, and \eqn{s} the noise variances:\tabular{lll}{
+With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that \code{m} inducing points explain, \eqn{\omega} the diagonal
+of \eqn{K_{ff} - Q}, and \eqn{s} the noise variances:\tabular{lll}{
    \code{method} \tab Covariance of \eqn{y} \tab Time \cr
    \code{"exact"} \tab \eqn{K_{ff} + diag(s)} \tab \eqn{n^3} \cr
    \code{"sd"}, subset of data \tab \code{"exact"} on \code{m} of the rows \tab \eqn{m^3} \cr
@@ -101,8 +102,8 @@ that cannot be frozen, such as \code{rank(u)}, is refused. Helpers and constants
 fit.
 
 Factors, text and logicals are categories, matched by label. Text that looks like numbers or dates is refused unless
-the formula says \code{factor(x)}; so are empty labels and labels that differ only by spaces. A \code{Date} counts in days and a
-\code{POSIXct} in seconds. For longitude and latitude, and for sf points, see \code{\link[=sgp_sphere]{sgp_sphere()}}.
+the formula says \code{factor(x)}; so are empty labels and labels that differ only by spaces. A \code{Date} counts in days and
+a \code{POSIXct} in seconds. For longitude and latitude, and for sf points, see \code{\link[=sgp_sphere]{sgp_sphere()}}.
 }
 
 \examples{

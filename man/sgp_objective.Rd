@@ -15,8 +15,8 @@ default the fit's own. It returns a number with its analytic \code{"gradient"} a
 call, or \code{Inf} where the covariance does not factorise.
 }
 \description{
-The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling or
-for another optimiser. The rows, the smoothness, the inducing points and the neighbour sets stay as in the fit.
+The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling
+or for another optimiser. The rows, the smoothness, the inducing points and the neighbour sets stay as in the fit.
 }
 \examples{
 fit <- sgp_fit(dist ~ speed, cars, kernel = kernel_se())

@@ -11,8 +11,8 @@ sgp_restart(fit = NULL)
 that last stopped early.}
 }
 \value{
-A list of arguments for \code{\link[=sgp_fit]{sgp_fit()}}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}: \code{method}; \code{kernel} and \code{sigma}, with
-an \code{\link[=sgp_estimate]{sgp_estimate()}} start for each estimated parameter and with the smoothness fixed; and \code{inducing}, with the
+A list of arguments for \code{\link[=sgp_fit]{sgp_fit()}}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}: \code{method}; \code{kernel} and \code{sigma},
+with an \code{\link[=sgp_estimate]{sgp_estimate()}} start for each estimated parameter and with the smoothness fixed; and \code{inducing}, with the
 points if they had been chosen. Give the formula, the data and the other arguments as before.
 }
 \description{

@@ -33,7 +33,8 @@ Starts, inducing points and what terms such as \code{poly()}, \code{scale()} and
 same parameters, inducing points and terms, the fit equals the one in memory up to rounding.
 
 Every part that has rows must have the same columns, of the same types. \code{weights} and \code{subset} must be computed from
-those columns row by row, as in \code{subset = year > 2000}. \code{sgp_inducing(rows = )} counts rows through the parts in order.
+those columns row by row, as in \code{subset = year > 2000}. \code{sgp_inducing(rows = )} counts rows through the parts in
+order.
 
 The fit holds no rows, so \code{fitted()}, \code{sgp_loo()} and prediction by another method are errors. Predict over the
 shards instead. If a fit is interrupted or fails, \code{\link[=sgp_restart]{sgp_restart()}} has its best parameters.
@@ -41,9 +42,9 @@ shards instead. If a fit is interrupted or fails, \code{\link[=sgp_restart]{sgp_
 
 \section{Clusters}{
 
-Parts are dealt to the workers in turn, so make them of similar size and at least as many as the workers. Workers read
-and keep their own parts; only parameters and sums travel. Each needs the same version of sparsegp. Workers on one
-host share its cores, unless \code{threads} in \code{\link[=sgp_control]{sgp_control()}} gives the number for each.
+Parts are dealt to the workers in turn, so make them of similar size and at least as many as the workers. Workers
+read and keep their own parts; only parameters and sums travel. Each needs the same version of sparsegp. Workers on
+one host share its cores, unless \code{threads} in \code{\link[=sgp_control]{sgp_control()}} gives the number for each.
 
 \code{read} and \code{each} go to the workers with copies of the variables and functions that they name. A connection cannot be
 copied, so open it inside the function.

@@ -12,15 +12,15 @@ sgp_update(fit, newdata, weights = NULL)
 \item{newdata}{Data frame with the response and the variables of the formula and the basis. For a fit to \code{x} and \code{y},
 the response is the column \code{y}.}
 
-\item{weights}{Numeric vector, looked up in \code{newdata}: the noise precisions of the new rows. A weighted fit needs them,
-unless its own were a column or plain arithmetic on columns, such as \code{1 / se^2}, that \code{newdata} has too.}
+\item{weights}{Numeric vector, looked up in \code{newdata}: the noise precisions of the new rows. A weighted fit needs
+them, unless its own were a column or plain arithmetic on columns, such as \code{1 / se^2}, that \code{newdata} has too.}
 }
 \value{
 A new \code{sgp_fit}.
 }
 \description{
-The kernel's parameters, \code{sigma}, the inducing points and the terms of the formulas stay as they are, and \eqn{\beta}
-is profiled again. To estimate the parameters again, see \code{\link[=sgp_restart]{sgp_restart()}}.
+The kernel's parameters, \code{sigma}, the inducing points, the terms of the formulas and the centre of a linear kernel
+stay as they are, and \eqn{\beta} is profiled again. To estimate the parameters again, see \code{\link[=sgp_restart]{sgp_restart()}}.
 }
 \details{
 \tabular{lll}{
