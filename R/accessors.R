@@ -4,14 +4,15 @@
 #'
 #' @details
 #' `coef()` is \eqn{\beta}, with `NA` for an aliased column, and `vcov()` is its covariance given the other parameters.
-#' The degrees of freedom of `logLik()` count \eqn{\beta} and the estimated continuous kernel and noise parameters; under
-#' `"vfe"` it is a lower bound. `fitted()` is `predict()` on the training rows, computed when asked for. Under `"sd"`,
-#' `nobs()` and `logLik()` count the active rows only.
+#' The degrees of freedom of `logLik()` count \eqn{\beta} and the estimated continuous kernel and noise parameters;
+#' under `"vfe"` it is a lower bound. `fitted()` is `predict()` on the training rows, computed when asked for. Under
+#' `"sd"`, `nobs()` and `logLik()` count the active rows only.
 #'
 #' @param object An `sgp_fit`.
 #' @param complete Logical: whether to keep aliased coefficients, as `NA`.
 #' @param ... Not used.
 #' @return As the methods for [lm()].
+#' @seealso [confint.sgp_fit()], [anova.sgp_fit()], [update.sgp_fit()], [model-parts], [sgp_loo()]
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars, basis = ~speed)
 #' coef(fit)

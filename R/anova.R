@@ -52,7 +52,9 @@ check_comparable <- function(first, other, position) {
     finding <- if (counts[1L] == counts[2L]) "have different values" else paste("have", counts[1L], "and", counts[2L])
     refuse("on the same rows of one response", finding, "Refit with one response, on the rows that both can use.")
   }
-  if (first$reml != other$reml) refuse("if all or none are restricted", "differ in `reml`", "Refit with the same `reml`.")
+  if (first$reml != other$reml) {
+    refuse("if all or none are restricted", "differ in `reml`", "Refit with the same `reml`.")
+  }
   if (first$reml && !isTRUE(all.equal(sorted_basis(first), sorted_basis(other), tolerance = 1e-12))) {
     refuse("with one basis under REML", "have different bases", "Refit with reml = FALSE.")
   }

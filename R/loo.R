@@ -27,8 +27,8 @@
 #'   the model holds, or `"predictive"` for the residuals themselves.
 #' @param ... Not used.
 #' @return `sgp_loo()` gives a data frame with a row for each observation, padded with `NA` under [na.exclude()]: the
-#'   prediction as `fit`, its standard error `se`, which includes the noise, and the `residual`. Its attribute `"edf"` is
-#'   the effective number of parameters. `hatvalues()` and `rstandard()` give numeric vectors over the same rows.
+#'   prediction as `fit`, its standard error `se`, which includes the noise, and the `residual`. Its attribute `"edf"`
+#'   is the effective number of parameters. `hatvalues()` and `rstandard()` give numeric vectors over the same rows.
 #' @seealso [sgp_score()]
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)

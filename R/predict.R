@@ -134,10 +134,14 @@ new_noise <- function(fit, points, weights, env) {
     )
   }
   count <- length(points$complete)
-  if (!is.null(weights) && (!is.numeric(weights) || !length(weights) %in% c(1L, count) || any(weights < 0, na.rm = TRUE))) {
-    sgp_abort("`weights` must be one number, or one for each of the ", count, " rows, and not negative: not ", describe(weights), ".")
+  weights <- weights %||% 1
+  if (!is.numeric(weights) || !length(weights) %in% c(1L, count) || any(weights < 0, na.rm = TRUE)) {
+    sgp_abort(
+      "`weights` must be one number, or one for each of the ", count, " rows, and not negative: not ",
+      describe(weights), "."
+    )
   }
-  fit$model$sigma^2 / rep_len(weights %||% 1, count)[points$complete]
+  fit$model$sigma^2 / rep_len(weights, count)[points$complete]
 }
 
 evaluate_weights <- function(expression, data, env) {

@@ -27,27 +27,30 @@ sequential_draws <- function(posterior, request, nsim, control) {
 }
 
 drawing_neighbors <- 50L
-drawing_inducing <- 512L
 drawing_nuggets <- 10^c(-10, -8, -6, -4, -3, -2)
 
-# As residual_prior(), over the training rows and then the new points. Without inducing points the residual is the whole
-# function. In more than two dimensions neighbours miss its long-range part by more than the posterior's spread, so that
-# part is drawn exactly, through some training rows as inducing points.
+# As residual_prior(), over the training rows and then the new points. The data may explain nearly all of the residual,
+# and neighbours then miss its long-range part by more than the posterior's spread. So that part is drawn exactly,
+# through some training rows as further inducing points.
 split_prior <- function(model, training, points, control) {
   x <- rbind(training, points)
-  m <- min(NROW(training), drawing_inducing, min(control$max_memory, 2e9) %/% (32 * (nrow(x) + 5000)))
-  is_planar <- ncol(x) <= 2L && length(model$layout$leaves) == 1L
-  if (inducing_count(model) > 0L || m == 0L || is_planar) return(residual_prior(model, x, control))
+  own <- inducing_count(model)
+  affordable <- min(control$max_memory, 2e9) %/% (32 * (nrow(x) + 5000))
+  extra <- min(NROW(training), min(if (ncol(x) <= 2L) 128L else 512L, affordable) - own)
+  if (extra <= 0L) return(residual_prior(model, x, control))
 
-  model$jitter <- 1e-6
-  model <- with_method(model, "sr", training[seq_len(m), , drop = FALSE])
+  m <- own + extra
+  model$jitter <- max(model$jitter, 1e-8)
+  model <- with_method(model, "sr", rbind(model$inducing, training[seq_len(extra), , drop = FALSE]))
   rest <- residual_prior(model, x, control)
   # With the sums of no rows, the posterior of u is its prior.
   no_rows <- list(s = matrix(0, m + 1, m + 1), log_det = 0, penalty = 0, n = 0)
   smooth <- new_posterior(model, no_rows, NULL, NULL, control)
   list(
     draw = function(nsim) {
-      request <- new_request(x, matrix(0, nrow(x), 0L), variance = TRUE, normals = standard_normals(m, nsim))
+      # L is triangular, so the leading features are those of Q, which is no part of the residual.
+      normals <- rbind(matrix(0, own, nsim), standard_normals(extra, nsim))
+      request <- new_request(x, matrix(0, nrow(x), 0L), variance = TRUE, normals = normals)
       smooth$predict(request)$draws + rest$draw(nsim)
     },
     variance = rest$variance,

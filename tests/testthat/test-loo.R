@@ -8,7 +8,7 @@ deleted <- function(refit, rows, i) {
 
 loo_refit <- function(method, ...) {
   function(rows) {
-    sgp_fit(y ~ a + b + offset(o), rows, ~ z + g, loo_kernel, method, sigma = 0.3, weights = w, ...)
+    sgp_fit(y ~ a + b + offset(o), rows, ~ z + g, loo_kernel, method, sigma = 0.3, weights = rows$w, ...)
   }
 }
 

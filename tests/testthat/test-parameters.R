@@ -3,7 +3,8 @@ log_errors <- function(fit) with(sgp_parameters(fit, se = TRUE), std.error / est
 test_that("standard errors invert the curvature of the likelihood under every method", {
   rows <- sine_rows(60)
   for (method in every_method) {
-    fit <- fit_by(method, y ~ x, rows, kernel = kernel_se(), reml = method == "exact", m = if (method == "sd") 40 else 10)
+    count <- if (method == "sd") 40 else 10
+    fit <- fit_by(method, y ~ x, rows, kernel = kernel_se(), reml = method == "exact", m = count)
     value <- function(at) as.numeric(sgp_objective(fit)(at))
     hessian <- optimHess(log(sgp_parameters(fit)$estimate), value)
     expect_close(log_errors(fit), sqrt(diag(solve(hessian))), 1e-3, method)

@@ -26,7 +26,8 @@ test_that("a slope's variance is that of a difference of predictions", {
   for (method in every_method) {
     fit <- fit_by(method, y ~ a + b, rows, basis = ~ I(a^2), kernel = kernel, sigma = 0.3)
     slope <- predict(fit, data.frame(a = 1.7, b = 0.2), type = "gradient", se.fit = TRUE)
-    expect_close(slope$se.fit[, "a"]^2, contrast %*% predict(fit, pair, cov.fit = TRUE)$cov.fit %*% contrast, 1e-4, method)
+    covariance <- predict(fit, pair, cov.fit = TRUE)$cov.fit
+    expect_close(slope$se.fit[, "a"]^2, contrast %*% covariance %*% contrast, 1e-4, method)
   }
 })
 
