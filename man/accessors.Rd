@@ -40,9 +40,9 @@ These work as for \code{\link[=lm]{lm()}}.
 }
 \details{
 \code{coef()} is \eqn{\beta}, with \code{NA} for an aliased column, and \code{vcov()} is its covariance given the other parameters.
-The degrees of freedom of \code{logLik()} count \eqn{\beta} and the estimated continuous kernel and noise parameters; under
-\code{"vfe"} it is a lower bound. \code{fitted()} is \code{predict()} on the training rows, computed when asked for. Under \code{"sd"},
-\code{nobs()} and \code{logLik()} count the active rows only.
+The degrees of freedom of \code{logLik()} count \eqn{\beta} and the estimated continuous kernel and noise parameters;
+under \code{"vfe"} it is a lower bound. \code{fitted()} is \code{predict()} on the training rows, computed when asked for. Under
+\code{"sd"}, \code{nobs()} and \code{logLik()} count the active rows only.
 }
 \examples{
 fit <- sgp_fit(dist ~ speed, cars, basis = ~speed)
@@ -50,4 +50,7 @@ coef(fit)
 sigma(fit)
 logLik(fit)
 head(residuals(fit))
+}
+\seealso{
+\code{\link[=confint.sgp_fit]{confint.sgp_fit()}}, \code{\link[=anova.sgp_fit]{anova.sgp_fit()}}, \code{\link[=update.sgp_fit]{update.sgp_fit()}}, \link{model-parts}, \code{\link[=sgp_loo]{sgp_loo()}}
 }

@@ -22,8 +22,8 @@ the model holds, or \code{"predictive"} for the residuals themselves.}
 }
 \value{
 \code{sgp_loo()} gives a data frame with a row for each observation, padded with \code{NA} under \code{\link[=na.exclude]{na.exclude()}}: the
-prediction as \code{fit}, its standard error \code{se}, which includes the noise, and the \code{residual}. Its attribute \code{"edf"} is
-the effective number of parameters. \code{hatvalues()} and \code{rstandard()} give numeric vectors over the same rows.
+prediction as \code{fit}, its standard error \code{se}, which includes the noise, and the \code{residual}. Its attribute \code{"edf"}
+is the effective number of parameters. \code{hatvalues()} and \code{rstandard()} give numeric vectors over the same rows.
 }
 \description{
 With \eqn{C} the covariance of \eqn{y} under the method and \eqn{P = C^{-1} - C^{-1} H Cov(\beta) H' C^{-1}}, row

@@ -41,16 +41,17 @@ and so on. Its \code{"seed"} attribute is as in \code{\link[=simulate]{simulate(
 \description{
 Joint draws of the function at the rows of \code{newdata},
 \deqn{f \sim N(\mu, \Sigma),}
-with the mean and covariance of \code{predict(cov.fit = TRUE)}; a new observation adds its own noise. Rows with equal inputs
-have equal draws of the function. The kernel's parameters and \code{sigma} stay as fitted.
+with the mean and covariance of \code{predict(cov.fit = TRUE)}; a new observation adds its own noise. Rows with equal
+inputs have equal draws of the function. The kernel's parameters and \code{sigma} stay as fitted.
 }
 \details{
 The draws are exact for up to 3,000 distinct rows, if their covariance fits \code{max_memory}.
 
 Beyond that they are \strong{approximate}, in time and memory that grow in proportion to the rows. The mean, \eqn{\beta}
 and the part of the function that the inducing points explain are still exact. The rest is drawn from the prior one
-point at a time, each given its nearest earlier points, and then conditioned on the data. Under \code{"sr"} there is no
-such rest.
+point at a time, each given its nearest earlier points, and then conditioned on the data. With many inputs or very
+little noise such draws can be somewhat too wide; compare their spread with \code{predict(se.fit = TRUE)}. Under \code{"sr"}
+there is no such rest.
 }
 \examples{
 fit <- sgp_fit(dist ~ speed, cars)
