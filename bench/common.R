@@ -1,6 +1,4 @@
-# Shared by the benchmark scripts, which start with
-#   bench <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
-#   source(file.path(bench, "common.R"))
+# Shared by the benchmark scripts. Each sets `bench` to this folder and then sources this file.
 
 # Options ---------------------------------------------------------------------------------------------------------
 

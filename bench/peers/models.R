@@ -96,7 +96,9 @@ gpboost_full_scale <- function(job) gpboost_matern(job, "full_scale_vecchia")
 gpgp_default <- function(job) {
   trend <- trend_of(job)
   kernel <- if (job$spatial) "exponential_isotropic" else "matern15_scaledim"
-  fit <- fit_model(job$y, job$x, trend(job$x), kernel, silent = TRUE)
+  # Its own start gives a range of 0 to an input that is mostly one value, and the fit then fails.
+  start <- get_start_parms(job$y, trend(job$x), job$x, kernel)$start_parms
+  fit <- fit_model(job$y, job$x, trend(job$x), kernel, start_parms = replace(start, start == 0, 1), silent = TRUE)
   list(predict = function() {
     # predictions() takes neighbours by plain distance, so move the ranges from the kernel into the inputs.
     ranges <- seq(2L, length(fit$covparms) - 1L)

@@ -23,8 +23,9 @@ runs <- rbind(
   run("same", "sparsegp_vfe", "sparsegp", "sparsegp vfe", "sparsegp_vfe", "`method = \"vfe\"`, default search"),
   run(
     "same", "gpytorch_sgpr", "gpytorch", "GPyTorch SGPR", "sparsegp_vfe", paste(
-      "`InducingPointKernel` with fixed points, double precision; L-BFGS (strong Wolfe) from the common start until a",
-      "step gains under 0.01; malloc keeps freed memory (`MALLOC_MMAP_MAX_=0`, high trim threshold)"
+      "`InducingPointKernel` with fixed points, double precision; log length scales, L-BFGS (strong Wolfe) from the",
+      "common start until a step gains under 0.01;",
+      "malloc keeps freed memory (`MALLOC_MMAP_MAX_=0`, high trim threshold)"
     )
   ),
   run(
@@ -42,7 +43,8 @@ runs <- rbind(
   run(
     "defaults", "gpgp_default", "GpGp", "GpGp", "sparsegp_default", paste(
       "`fit_model` defaults with a closed-form kernel, `matern15_scaledim` (`exponential_isotropic` on a map);",
-      "`predictions` from 60 neighbours, found in units of the fitted ranges; the mean alone"
+      "a starting range of 0 is raised to 1; `predictions` from 60 neighbours, found in units of the fitted ranges;",
+      "the mean alone"
     )
   ),
   run(
