@@ -5,6 +5,7 @@
 # Run it on two idle cores, with R on OpenBLAS or MKL: R's matrix product is the first yardstick. The groups are share,
 # kernels, methods, threads, instructions, prediction, overhead, memory and growth. --quick is a smoke test with a
 # fiftieth of the rows.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 bench <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(bench, "common.R"))
 library(sparsegp)
@@ -186,3 +187,4 @@ cat(
   sep = ""
 )
 markdown_table(do.call(rbind, tables))
+# nolint end

@@ -1,6 +1,7 @@
 # How each package is called; runs.R says the same in words. A model takes the job from process.R, fits, and returns
 # `predict`, a function for the mean and variance of new observations at the test rows. Those of the same-model part
 # also return the `objective` reached: the total negative log likelihood of the y that they were given.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 
 # The same model: zero mean, squared exponential with a length scale per input, m inducing points ------------------
 
@@ -154,3 +155,4 @@ ranger_forest <- function(job) {
     list(mean = predict(fit, job$test, num.threads = job$threads)$predictions, variance = fit$prediction.error)
   })
 }
+# nolint end

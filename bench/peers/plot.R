@@ -1,4 +1,5 @@
 # Held-out RMSE against time: a panel for each set of each part.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 
 plot_accuracy <- function(records, file) {
   records <- with_runs(records)
@@ -57,3 +58,4 @@ plot_panel <- function(rows, styles, title) {
     mtext("capped", 2, 0.4, at = mean(height[capped]), cex = 0.7, col = "grey40")
   }
 }
+# nolint end

@@ -1,5 +1,6 @@
 # One run in a process of its own. It reads its data from a job folder and appends what it measures to the file
 # `facts` there, a "name value" line at a time, so a run that is stopped still tells how far it came.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 
 # Children inherit the affinity. Only Linux has it.
 pin_cores <- function(threads) {
@@ -110,3 +111,4 @@ read_moments <- function(run, set, folder) {
   unit <- if (takes_frames(run)) 1 else sd(set$train$y)
   list(mean = center + unit * values[, 1], variance = unit^2 * values[, 2])
 }
+# nolint end

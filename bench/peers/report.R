@@ -1,4 +1,5 @@
 # The records as markdown.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 
 # Records in the order of `runs`, smallest set first, with the row of the sparsegp run that each is held to as `ours`.
 with_runs <- function(records) {
@@ -56,9 +57,9 @@ print_same <- function(rows) {
   cat("## The same model\n\n")
   paragraph(
     "Zero mean and a squared exponential kernel with a length scale per input, on standardised data, with m = ",
-    rows$m[1L], " k-means points that all share unless the settings say otherwise. The objective is the total negative ",
-    "log likelihood (for vfe and SGPR, its bound) in the data's units; lower is better. Each peer is held to the ",
-    "sparsegp run above it."
+    rows$m[1L], " k-means points that all share unless the settings say otherwise. The objective is the total ",
+    "negative log likelihood (for vfe and SGPR, its bound) in the data's units; lower is better. Each peer is held ",
+    "to the sparsegp run above it."
   )
   print_fits(rows)
 }
@@ -102,3 +103,4 @@ print_report <- function(records) {
   for (part in intersect(names(sections), records$part)) sections[[part]](records[records$part == part, ])
   print_settings(records)
 }
+# nolint end

@@ -1,4 +1,5 @@
 # Which runs to make, under which cap, and the CSV file that records them.
+# nolint start: object_usage_linter. The linter cannot see what other scripts define or attach.
 
 part_sets <- function(part, settings) {
   if (length(settings$sets)) return(settings$sets)
@@ -85,3 +86,4 @@ read_records <- function(file) {
   records <- read.csv(file, colClasses = record_columns)
   records[!duplicated(records[c("part", "set", "id")], fromLast = TRUE), ]
 }
+# nolint end
