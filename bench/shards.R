@@ -12,6 +12,7 @@ sizes <- as.numeric(commandArgs(trailingOnly = TRUE))
 cases <- expand.grid(workers = c(0, 2), n = if (length(sizes)) sizes else c(2e6, 2e7))
 settings <- list(inputs = 8, inducing = 64, iterations = 3, part_rows = 1e5)
 
+# nolint start: object_usage_linter.
 run_case <- function(n, workers, settings) {
   # A part is its seed and its number of rows.
   read <- function(part) {
@@ -52,6 +53,7 @@ run_case <- function(n, workers, settings) {
     loglik = c(logLik(fit$value))
   )
 }
+# nolint end
 
 results <- cbind(cases, do.call(rbind, Map(function(n, workers) {
   fresh_process(run_case, list(n, workers, settings))$value
