@@ -17,7 +17,8 @@ check_count <- function(x, name, least = 0, most = .Machine$integer.max) {
 
 check_number <- function(x, name, least = 0, infinite = FALSE) {
   if (!is_number(x) || x < least || is.infinite(x) && !infinite) {
-    sgp_abort("`", name, "` must be one ", if (!infinite) "finite ", "number of at least ", least, ", not ", describe(x), ".")
+    kind <- if (infinite) "number" else "finite number"
+    sgp_abort("`", name, "` must be one ", kind, " of at least ", least, ", not ", describe(x), ".")
   }
   as.double(x)
 }

@@ -8,8 +8,8 @@ choose_method <- function(n, inducing, neighbors, control) {
   if (n <= most_exact_rows && !asks_for_sparse && 16 * n^2 <= control$max_memory) "exact" else "vecchia"
 }
 
-# Inducing points carry what neighbours miss, which is much in many dimensions or under heavy noise and nothing on a dense
-# map. So each count is tried at the current parameters, and must raise the log likelihood per row by its price.
+# Inducing points carry what neighbours miss, which is much in many dimensions or under heavy noise and nothing on a
+# dense map. So each count is tried at the current parameters, and must raise the log likelihood per row by its price.
 final_counts <- list(m = c(64L, 256L), price = c(0.004, 0.008))
 search_counts <- list(m = 64L, price = 0.015)
 

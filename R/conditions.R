@@ -1,7 +1,8 @@
 # Messages are pasted, never used as templates, so that users' text stays text.
 
 sgp_abort <- function(..., class = NULL, data = list()) {
-  stop(structure(c(list(message = paste0(...), call = NULL), data), class = c(class, "sgp_error", "error", "condition")))
+  fields <- c(list(message = paste0(...), call = NULL), data)
+  stop(structure(fields, class = c(class, "sgp_error", "error", "condition")))
 }
 
 sgp_warn <- function(..., class = NULL) {

@@ -3,10 +3,15 @@
 #' One rule holds for every kernel parameter and for `sigma`: `NULL` is estimated, a number is used as given, and
 #' `sgp_estimate()` is estimated from the start and within the bounds that it gives. All are in the data's own units.
 #'
-#' Without bounds, a length scale stays within \eqn{10^{-6}} to \eqn{10^4} standard deviations of its input, and `sd`
-#' within \eqn{10^{-5}} to \eqn{10^3} times the spread of the response about its least-squares trend. `sigma` stays
-#' above \eqn{10^{-3}} of that spread under the low-rank methods, \eqn{10^{-4}} under `"vecchia"` and \eqn{10^{-5}}
-#' under `"exact"`, below which rounding error swamps the likelihood.
+#' Without bounds, a length scale stays within \eqn{10^{-6}} to \eqn{10^4} standard deviations of its input (less, when
+#' the values come in tight clusters). The rest go by the spread of the response about its least-squares trend, and
+#' stop where rounding error would swamp the likelihood:
+#'
+#' | Method | Least `sigma` | Greatest `sd` |
+#' |---|---|---|
+#' | `"fic"`, `"sr"`, `"pp"`, `"vfe"` | \eqn{10^{-3}} | \eqn{10^2} |
+#' | `"vecchia"` | \eqn{10^{-4}} | \eqn{10^3} |
+#' | `"exact"`, `"sd"` | \eqn{10^{-5}} | \eqn{10^3} |
 #'
 #' When every estimated parameter has a start, the optimiser runs from there on all rows and tries no other start.
 #'
@@ -14,7 +19,8 @@
 #'   numeric vector with one for each input.
 #' @return A list of class `sgp_estimate`.
 #' @examples
-#' fit <- sgp_fit(dist ~ speed, cars, kernel = kernel_se(sgp_estimate(10, upper = 20)), sigma = sgp_estimate(lower = 16))
+#' kernel <- kernel_se(lengthscale = sgp_estimate(10, upper = 20))
+#' fit <- sgp_fit(dist ~ speed, cars, kernel = kernel, sigma = sgp_estimate(lower = 16))
 #' sgp_parameters(fit)
 #' @export
 sgp_estimate <- function(start = NULL, lower = NULL, upper = NULL) {
@@ -27,7 +33,8 @@ sgp_estimate <- function(start = NULL, lower = NULL, upper = NULL) {
 check_positive <- function(x, name, zero = FALSE, infinite = FALSE) {
   if (!is.numeric(x) || !length(x) || !isTRUE(all((x > 0 | zero & x == 0) & (x < Inf | infinite)))) {
     sgp_abort(
-      "`", name, "` must be ", if (zero) "zero or ", "positive", if (!infinite) " and finite", ", not ", describe(x), "."
+      "`", name, "` must be ", if (zero) "zero or ", "positive", if (!infinite) " and finite",
+      ", not ", describe(x), "."
     )
   }
   stats::setNames(as.double(x), names(x))

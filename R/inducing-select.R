@@ -36,7 +36,8 @@ greedy_rows <- function(rule, m, model, pool, control) {
   pool <- subset_of(pool, seq_len(min(nrow(pool$x), affordable)))
   check_memory(16 * m * nrow(pool$x), control, paste0("The rule \"", rule, "\""), "Use select = \"random\"")
   residual <- response_of(pool)
-  noise <- max(model$sigma^2, 1e-8 * mean(residual^2), .Machine$double.xmin) / (pool$weights %||% rep(1, length(residual)))
+  variance <- max(model$sigma^2, 1e-8 * mean(residual^2), .Machine$double.xmin)
+  noise <- variance / (pool$weights %||% rep(1, length(residual)))
   candidates <- list(x = pool$x, residual = residual, noise = noise)
   cpp_greedy_rows(model, candidates, match(rule, greedy_rules), m, control$seed, thread_count(control))
 }
@@ -44,5 +45,5 @@ greedy_rows <- function(rule, m, model, pool, control) {
 # The mean `prior` variance at some rows, and the mean that the inducing points leave `unexplained`.
 unexplained_variance <- function(model, x, control) {
   variances <- cpp_unexplained(model, x[seq_len(min(nrow(x), 5000L)), , drop = FALSE], thread_count(control))
-  if (is.null(variances)) c(prior = 1, unexplained = 0) else stats::setNames(colMeans(variances), c("prior", "unexplained"))
+  stats::setNames(if (is.null(variances)) c(1, 0) else colMeans(variances), c("prior", "unexplained"))
 }

@@ -30,11 +30,10 @@
 #'   `"vfe"`, where it can only tighten the bound. Under `"fic"` it tends to overfit and to drive `sigma` to zero.
 #' @return A list of class `sgp_inducing`, for the `inducing` argument of [sgp_fit()].
 #' @examples
-#' fit <- function(inducing) sgp_fit(accel ~ times, motorcycle, method = "vfe", inducing = inducing)
-#' motorcycle <- data.frame(times = seq(0, 6, 0.05), accel = sin(seq(0, 6, 0.05)^2 / 3) + cos(1:121) / 5)
-#' logLik(fit(8))
-#' logLik(fit(sgp_inducing(8, optimize = TRUE)))
-#' logLik(fit(sgp_inducing(at = data.frame(times = 0:6))))
+#' fit <- function(inducing) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = inducing)
+#' logLik(fit(4))
+#' logLik(fit(sgp_inducing(4, optimize = TRUE)))
+#' logLik(fit(sgp_inducing(at = data.frame(waiting = c(50, 60, 70, 80)))))
 #' @export
 sgp_inducing <- function(m = NULL, select = NULL, rows = NULL, at = NULL, optimize = FALSE) {
   given <- c(m = !is.null(m) || !is.null(select), rows = !is.null(rows), at = !is.null(at))
@@ -67,7 +66,9 @@ as_inducing <- function(inducing) {
   sgp_inducing(if (!is.null(inducing)) check_count(inducing, "inducing"))
 }
 
-is_specified <- function(inducing) !all(vapply(inducing[c("m", "select", "rows", "at")], is.null, NA)) || inducing$optimize
+is_specified <- function(inducing) {
+  inducing$optimize || !all(vapply(inducing[c("m", "select", "rows", "at")], is.null, NA))
+}
 
 # The request as the search uses it: given `points` (with the positions of their `rows` among the kept ones), or `m` and
 # a rule to `select` by. `m` stays NULL where "vecchia" is to choose it.
@@ -109,11 +110,15 @@ check_inducing_method <- function(inducing, method) {
 kept_positions <- function(rows, train) {
   if (if (is.logical(rows)) length(rows) != train$n_data else max(rows) > train$n_data) {
     found <- if (is.logical(rows)) paste("it has", length(rows), "values") else paste("it names row", max(rows))
-    sgp_abort("`rows` in sgp_inducing() must refer to the ", format_count(train$n_data), " rows of `data`, but ", found, ".")
+    sgp_abort(
+      "`rows` in sgp_inducing() must refer to the ", format_count(train$n_data), " rows of `data`, but ", found, "."
+    )
   }
   positions <- match(if (is.logical(rows)) which(rows) else unique(rows), train$rows)
   if (all(is.na(positions))) {
-    sgp_abort("`rows` in sgp_inducing() names no row that the fit keeps. Choose rows that are complete and in `subset`.")
+    sgp_abort(
+      "`rows` in sgp_inducing() names no row that the fit keeps. Choose rows that are complete and in `subset`."
+    )
   }
   positions[!is.na(positions)]
 }

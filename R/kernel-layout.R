@@ -32,6 +32,7 @@ kernel_leaves <- function(kernel) {
 # se1, se2, periodic
 leaf_labels <- function(specs) {
   types <- vapply(specs, `[[`, "", "type")
+  if (!anyDuplicated(types)) return(types)
   paste0(types, ifelse(types %in% types[duplicated(types)], stats::ave(seq_along(types), types, FUN = seq_along), ""))
 }
 

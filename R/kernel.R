@@ -19,8 +19,8 @@
 #' Each parameter is `NULL` (estimated), a number (used as given, in the data's units) or an [sgp_estimate()]. A `Date`
 #' counts in days and a `POSIXct` in seconds.
 #'
-#' A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. The periodic
-#' and linear kernels see numeric inputs only.
+#' A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. The
+#' periodic and linear kernels see numeric inputs only.
 #'
 #' A product estimates one amplitude: where several factors leave `sd` as `NULL`, all but one are fixed at 1.
 #'
@@ -133,7 +133,8 @@ write_kernel <- function(kernel, write_leaf) {
 format_call <- function(name, arguments) {
   arguments <- Filter(Negate(is.null), arguments)
   values <- vapply(arguments, function(value) {
-    if (is.list(value)) format_call("sgp_estimate", value) else deparse1(if (is.double(value)) signif(value, 4L) else value)
+    if (is.list(value)) return(format_call("sgp_estimate", value))
+    deparse1(if (is.double(value)) signif(value, 4L) else value)
   }, "")
   paste0(name, "(", paste(names(values), values, sep = " = ", collapse = ", "), ")")
 }

@@ -26,7 +26,9 @@ optimize_inducing <- function(problem, state, source, n, tolerance) {
       latest <<- list(point = point, value = n, gradient = 0 * point)
     } else {
       latest <<- list(point = point, value = evaluation$value - state$value, gradient = gradient)
-      if (evaluation$value < best$value) best[c("model", "value", "evaluation")] <<- list(model, evaluation$value, evaluation)
+      if (evaluation$value < best$value) {
+        best[c("model", "value", "evaluation")] <<- list(model, evaluation$value, evaluation)
+      }
     }
     history <<- c(history, best$value)
     if (recent_gain(history, 30L) < 10 * tolerance) stop_run("converged")

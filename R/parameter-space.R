@@ -34,7 +34,8 @@ response_spread <- function(residual, y) {
 sigma_floor <- function(method) switch(method, exact = , sd = 1e-5, vecchia = 1e-4, 1e-3)
 
 # Adds to the parameter table each parameter's `unit`, its default bounds, and the `power` with which it multiplies the
-# covariance as a whole. A length scale is `inert` if its inputs are constant, and `local` is their local spread in units.
+# covariance as a whole. A length scale is `inert` if its inputs are constant, and `local` is their local spread in
+# units.
 scale_parameters <- function(table, layout, rows, categorical, response, method) {
   inputs <- list(
     spread = input_spread(rows$x, categorical),
@@ -126,6 +127,8 @@ with_default_bounds <- function(table, method) {
     sigma = sigma_floor(method)
   )
   most <- c(lengthscale = 1e4, roughness = 1e3, inverse_slope = 1e5, sd = 1e3, alpha = 1e4, period = 1e3, sigma = 1e2)
+  # Beyond this, the jitter on K_uu would outgrow the least noise.
+  if (method %in% low_rank_methods) most[["sd"]] <- 1e2
   lower <- table$unit * table$local * unname(least[table$role])
   upper <- table$unit * unname(most[table$role])
   # What the user gives overrides the defaults, and 0 or Inf widens them.
@@ -139,5 +142,7 @@ with_default_bounds <- function(table, method) {
 
 # Puts the fixed values back, and the others within their bounds.
 admissible <- function(values, table) {
-  ifelse(table$fixed, table$value, pmin(pmax(values, table$lower), table$upper))
+  values <- pmin.int(pmax.int(values, table$lower), table$upper)
+  values[table$fixed] <- table$value[table$fixed]
+  values
 }

@@ -1,5 +1,5 @@
-# The exact mean when K_ff does not fit in memory: conjugate gradients on C [a_H a_y] = [H y], with kernel blocks made on
-# the fly. The preconditioner is the "vecchia" approximation at the fit's inducing points.
+# The exact mean when K_ff does not fit in memory: conjugate gradients on C [a_H a_y] = [H y], with kernel blocks made
+# on the fly. The preconditioner is the "vecchia" approximation at the fit's inducing points.
 
 affordable_preconditioner <- function(model, n, k, control) {
   m <- min(inducing_count(model), max(floor(control$max_memory / (16 * n) - 2 * k), 0))
@@ -7,21 +7,28 @@ affordable_preconditioner <- function(model, n, k, control) {
 }
 
 iterative_posterior <- function(model, rows, control) {
-  threads <- thread_count(control)
   source <- local_source(rows, model, control, cache = 0)
   on.exit(source$close())
-  firm <- evaluate_firmly(source, model, FALSE, threads)
-  noise <- model$sigma^2 / (rows$weights %||% 1)
-  solved <- conjugate_gradients(
-    rows$r,
-    multiply = function(v) cpp_kernel_times(model, rows$x, v, NULL, threads) + noise * v,
-    precondition = function(v) cpp_approximate_solve(source$engine(), firm$model, firm$evaluation$sums, v, threads),
-    control = control
+  firm <- evaluate_firmly(source, model, FALSE, thread_count(control))
+  solved <- solve_exactly(source, firm$model, firm$evaluation$sums, rows, rows$r, control, 1e-6, 1000L) %||% sgp_abort(
+    "Conjugate gradients did not reach the exact mean in 1,000 iterations, as happens with very little noise. ",
+    "Predict by the fit's own method, or raise `max_memory` in sgp_control()."
   )
   g <- crossprod(rows$r, solved)
   sums <- list(s = (g + t(g)) / 2, log_det = 0, penalty = 0, n = nrow(solved))
   beta <- (cpp_likelihood(sums, 0L, FALSE, 1L) %||% abort_singular())$beta
   mean_posterior(with_method(model, "exact"), rows$x, solved %*% c(-beta, 1), beta, control)
+}
+
+# C^-1 b for the exact covariance C, given a "vecchia" source and its sums; or NULL.
+solve_exactly <- function(source, model, sums, rows, b, control, tolerance, most) {
+  threads <- thread_count(control)
+  noise <- model$sigma^2 / (rows$weights %||% 1)
+  conjugate_gradients(b,
+    multiply = function(v) cpp_kernel_times(model, rows$x, v, NULL, threads) + noise * v,
+    precondition = function(v) cpp_approximate_solve(source$engine(), model, sums, v, threads),
+    control, tolerance, most
+  )
 }
 
 mean_posterior <- function(model, x, weights, beta, control) {
@@ -39,9 +46,10 @@ mean_posterior <- function(model, x, weights, beta, control) {
 }
 
 # All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C.
-conjugate_gradients <- function(b, multiply, precondition, control, tolerance = 1e-6, most = 1000L) {
+conjugate_gradients <- function(b, multiply, precondition, control, tolerance, most = 1000L) {
+  shows_progress <- control$progress %||% interactive()
   by_column <- function(v, factors) v * rep(factors, each = nrow(v))
-  if (control$progress %||% interactive()) bar <- cli::cli_progress_bar("Solving by conjugate gradients")
+  if (shows_progress) bar <- cli::cli_progress_bar("Solving by conjugate gradients")
   x <- 0 * b
   residual <- b
   direction <- precondition(residual)
@@ -49,6 +57,7 @@ conjugate_gradients <- function(b, multiply, precondition, control, tolerance = 
   goal <- tolerance^2 * size
   for (iteration in seq_len(most)) {
     open <- size > goal
+    if (anyNA(open)) break
     if (!any(open)) return(x)
     moved <- multiply(direction)
     step <- ifelse(open, size / colSums(direction * moved), 0)
@@ -58,10 +67,7 @@ conjugate_gradients <- function(b, multiply, precondition, control, tolerance = 
     previous <- size
     size <- colSums(residual * preconditioned)
     direction <- preconditioned + by_column(direction, ifelse(open, size / previous, 0))
-    if (control$progress %||% interactive()) cli::cli_progress_update(id = bar)
+    if (shows_progress) cli::cli_progress_update(id = bar)
   }
-  sgp_abort(
-    "Conjugate gradients did not reach the exact mean in ", most, " iterations, as happens with very little noise. ",
-    "Predict by the fit's own method, or raise `max_memory` in sgp_control()."
-  )
+  NULL
 }

@@ -19,7 +19,7 @@ posterior_by_other_method <- function(fit, method) {
     rows$neighbors <- fit$neighbors$sets %||% earlier_neighbors(model, rows$x, min(k, n - 1L), control)
   }
   if (iterative) return(c(iterative_posterior(model, rows, control), list(basis = basis)))
-  c(firm_posterior(model, rows, prediction_neighbors(k, model, fit$spread), control), list(basis = basis))
+  c(firm_posterior(model, rows, prediction_neighbors(k), control), list(basis = basis))
 }
 
 firm_posterior <- function(model, rows, k, control) {

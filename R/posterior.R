@@ -58,7 +58,7 @@ predict_with_neighbors <- function(pointer, model, x, request, k, control) {
 with_posterior <- function(fit, method, use) {
   needs_rows <- method != fit$method || !is_low_rank(fit$model)
   key <- list(
-    fit$model, method, fit$sums, fit$basis, fit$control, fit$neighbors$predict, cpp_instruction_set(),
+    fit$model, method, fit$sums, fit$basis, fit$control, fit$neighbors$predict, fit$exact_mean, cpp_instruction_set(),
     if (needs_rows) list(fit$y, fit$data, fit$weights, fit$order, fit$inducing)
   )
   posterior <- recall_posterior(key)
@@ -72,7 +72,8 @@ with_posterior <- function(fit, method, use) {
 build_posterior <- function(fit, method) {
   if (method != fit$method) return(posterior_by_other_method(fit, method))
   rows <- if (!is_low_rank(fit$model)) likelihood_rows(fit, paste0("Prediction by \"", method, "\""))
-  c(new_posterior(fit$model, fit$sums, rows, fit$neighbors$predict, fit$control), list(basis = fit$basis))
+  posterior <- new_posterior(fit$model, fit$sums, rows, fit$neighbors$predict, fit$control)
+  c(prefer_exact_mean(posterior, fit$exact_mean, fit$control), list(basis = fit$basis))
 }
 
 posterior_memory <- new.env(parent = emptyenv())
@@ -92,7 +93,8 @@ recall_posterior <- function(key) {
 remember_posterior <- function(key, posterior, cache) {
   if (posterior$bytes > cache) return(FALSE)
   entries <- c(list(list(key = key, posterior = posterior)), posterior_memory$entries)
-  kept <- cumsum(vapply(entries, function(entry) entry$posterior$bytes, 0)) <= cache & seq_along(entries) <= most_posteriors
+  bytes <- vapply(entries, function(entry) entry$posterior$bytes, 0)
+  kept <- cumsum(bytes) <= cache & seq_along(entries) <= most_posteriors
   posterior_memory$entries <- entries[kept]
   for (entry in entries[!kept]) entry$posterior$close()
   TRUE

@@ -14,12 +14,14 @@ fresh_start <- function(problem, stage, model, multiplier, noise = 0.8) {
 look_closer <- function(problem, stage, leader) {
   faint <- problem$monitor$scouted_signal < weak_signal
   multipliers <- multiplier_ladder(problem, stage$n)
-  if (!faint) multipliers <- multipliers[multipliers < 3 * min(multiplier_ladder(problem, scout_size(problem))) & multipliers < 0.2]
+  unseen <- min(3 * multiplier_ladder(problem, scout_size(problem)), 0.2)
+  if (!faint) multipliers <- multipliers[multipliers < unseen]
   if (!length(multipliers) || length(problem$layout$leaves) > 1L && !faint) return(leader)
-  neutral <- open_stage(problem, with_values(leader$model, start_values(problem, local = TRUE)), stage$n, "vecchia", m = 0L)
+  isotropic <- with_values(leader$model, start_values(problem, local = TRUE))
+  neutral <- open_stage(problem, isotropic, stage$n, "vecchia", m = 0L)
   on.exit(neutral$source$close())
   model <- on_stage(neutral, leader$model)
-  options <- lapply(multipliers, function(multiplier) fresh_start(problem, neutral, model, multiplier, 0.3 + 0.5 * faint))
+  options <- lapply(multipliers, fresh_start, problem = problem, stage = neutral, model = model, noise = 0.3 + faint / 2)
   standing <- problem$evaluate(stage$source, leader$model)$value %||% Inf
   challenger <- race(problem, neutral, by_value(options)[1L], standing)[[1L]]
   if (challenger$value >= standing) return(leader)
@@ -56,6 +58,7 @@ revivals <- function(problem, model, singly) {
   table <- problem$table
   scales <- table$role == "lengthscale" & !table$fixed & !table$inert
   relative <- ifelse(scales, model_values(model) / table$unit, Inf)
+  if (!any(relative[scales] > 30 * min(relative))) return(NULL)
   leaf <- ifelse(scales, table$leaf, 0L)
   dropped <- scales & relative > 30 * stats::ave(relative, leaf, FUN = min)
   typical <- stats::ave(ifelse(dropped, NA, relative), leaf, FUN = function(x) stats::median(x, na.rm = TRUE))

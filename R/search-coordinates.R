@@ -1,7 +1,7 @@
 # The coordinates in which the optimiser moves: the logs of the estimated parameters over their units, except that a
 # length scale's levels off as it grows, as -log(1 / l^2 + offset) / 2. In plain logs an irrelevant input would creep
-# towards its bound for many iterations, and an input that fewer rows had found irrelevant would have no gradient to come
-# back by.
+# towards its bound for many iterations, and an input that fewer rows had found irrelevant would have no gradient to
+# come back by.
 
 # `value` is the negative log likelihood of the model on n rows.
 search_coordinates <- function(table, model, value, n) {
@@ -21,9 +21,7 @@ search_coordinates <- function(table, model, value, n) {
   list(
     free = free, dormant = dormant, encode = encode, lower = encode(table$lower), upper = encode(table$upper),
     decode = function(point) {
-      values <- table$value
-      values[free] <- pmin(pmax(unit / sqrt(pmax(exp(-2 * point) - offset, 0)), table$lower[free]), table$upper[free])
-      values
+      admissible(replace(table$value, free, unit / sqrt(pmax.int(exp(-2 * point) - offset, 0))), table)
     },
     # From the gradient in the logs of all parameters.
     gradient = function(gradient, values) gradient[free] * (1 + offset * (values[free] / unit)^2)

@@ -83,8 +83,8 @@ enter_stage <- function(problem, stage, state) {
   if (stage$method == "vecchia") look_closer(problem, stage, state) else enter_low_rank(problem, stage, state)
 }
 
-# A low-rank model must start with noise enough to cover what its points leave unexplained, or its first step lands where
-# the signal is zero. It may need longer length scales too.
+# A low-rank model must start with noise enough to cover what its points leave unexplained, or its first step lands
+# where the signal is zero. It may need longer length scales too.
 enter_low_rank <- function(problem, stage, state) {
   table <- problem$table
   last <- length(table$kind)
@@ -103,9 +103,8 @@ enter_low_rank <- function(problem, stage, state) {
 is_outdated <- function(problem, stage, model) {
   follows_kernel <- stage$method == "vecchia" || !is.null(stage$inducing) && isTRUE(problem$inducing$select != "random")
   if (!follows_kernel || !problem$searches) return(FALSE)
-  if (length(model$layout$leaves) > 1L || isTRUE(problem$inducing$select %in% greedy_rules) && !is.null(stage$inducing)) {
-    return(max(abs(log(model$theta / stage$made_for$theta))) > 0.2)
-  }
+  greedy <- !is.null(stage$inducing) && isTRUE(problem$inducing$select %in% greedy_rules)
+  if (greedy || length(model$layout$leaves) > 1L) return(max(abs(log(model$theta / stage$made_for$theta))) > 0.2)
   shape <- function(model) {
     relevance <- problem$spread / input_lengthscales(model, problem$spread)
     log(relevance / max(relevance) + 0.03)
@@ -134,15 +133,16 @@ finish_stage <- function(problem, stage, state) {
   }
   if (is.null(state$evaluation) || state$model$nugget > 0) {
     state$model$nugget <- 0
-    state[c("model", "evaluation")] <- evaluate_firmly(stage$source, state$model, problem$reml, thread_count(problem$control))
+    threads <- thread_count(problem$control)
+    state[c("model", "evaluation")] <- evaluate_firmly(stage$source, state$model, problem$reml, threads)
   }
   if (state$model$sigma == 0) state$misfit <- interpolation_error(problem, stage, state)
   state$neighbors <- stage$rows$neighbors
   state
 }
 
-# Without noise, the fit misses row i by nugget k_ii a_i, and the sum of nugget k_ii a_i^2 is at most the quadratic. This
-# is that bound on the root mean square, as a share of the response's spread.
+# Without noise, the fit misses row i by nugget k_ii a_i, and the sum of nugget k_ii a_i^2 is at most the quadratic.
+# This is that bound on the root mean square, as a share of the response's spread.
 interpolation_error <- function(problem, stage, state) {
   prior <- unexplained_variance(state$model, stage$rows$x, problem$control)[["prior"]]
   slack <- max(state$model$nugget, .Machine$double.eps) * prior

@@ -1,8 +1,8 @@
 # The search for the parameters. It scouts with an exact model on a few rows, from several starts; climbs through larger
 # subsets with the cheap form of the method; and finishes on all rows.
 #
-# A problem is a list of the kernel's `layout`, the parameter `table`, shuffled `rows` (all `n` of them, or a sample with
-# `open_all(model)` to open a source on all), the `method`, the `inducing` plan, `neighbors`, `reml` and `control`.
+# A problem is a list of the kernel's `layout`, the parameter `table`, shuffled `rows` (all `n` of them, or a sample
+# with `open_all(model)` to open a source on all), the `method`, the `inducing` plan, `neighbors`, `reml` and `control`.
 
 # Returns the final state, with the `evaluation` on all rows, the `neighbors` used and the `inducing_rows` chosen.
 search_parameters <- function(problem) {
@@ -64,7 +64,8 @@ leading_rows <- function(rows, size) {
   h <- rows$r[, -ncol(rows$r), drop = FALSE]
   if (ncol(h) > 1L || ncol(h) == 1L && all(h == 0)) {
     decomposition <- svd(h, nv = 0L)
-    rows$r <- cbind(decomposition$u[, decomposition$d > 1e-6 * sqrt(size), drop = FALSE] * sqrt(size), response_of(rows))
+    independent <- decomposition$d > 1e-6 * sqrt(size)
+    rows$r <- cbind(decomposition$u[, independent, drop = FALSE] * sqrt(size), response_of(rows))
   }
   rows
 }
@@ -97,7 +98,8 @@ distinct_best <- function(problem, states, count) {
   gap <- ifelse(problem$table$role == "period", 0.01, log(5))[shaping]
   chosen <- list()
   for (state in by_value(states)) {
-    apart <- vapply(chosen, function(other) any(abs(log(model_values(state$model) / model_values(other$model)))[shaping] > gap), NA)
+    values <- model_values(state$model)
+    apart <- vapply(chosen, function(other) any(abs(log(values / model_values(other$model)))[shaping] > gap), NA)
     if (all(apart) && length(chosen) < count) chosen <- c(chosen, list(state))
   }
   chosen

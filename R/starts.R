@@ -35,9 +35,8 @@ multiplier_ladder <- function(problem, n) {
 }
 
 candidate_starts <- function(problem, n) {
-  periods <- candidate_periods(problem)
-  starts <- if (length(problem$layout$leaves) == 1L) ladder_starts(problem, n, periods) else mixed_starts(problem, n, periods)
-  unique(starts)
+  starts <- if (length(problem$layout$leaves) == 1L) ladder_starts else mixed_starts
+  unique(starts(problem, n, candidate_periods(problem)))
 }
 
 ladder_starts <- function(problem, n, periods) {

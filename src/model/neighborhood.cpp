@@ -1,6 +1,7 @@
 #include "model/neighborhood.h"
 
 #include <algorithm>
+#include <array>
 
 namespace sparsegp {
 
@@ -35,12 +36,16 @@ void Neighborhood::select(const int* neighbors, Index k, Index own) {
 }
 
 MatrixMap Neighborhood::gather() {
-  MatrixMap features = features_.shape(size(), columns_->features.rows());
-  for (Index i = 0; i < size(); ++i) {
-    const double* row = columns_->features.data() + rows_[i] * features.cols();
-    for (Index c = 0; c < features.cols(); ++c) features(i, c) = row[c];
+  MatrixMap features = features_.shape(padded(size()), columns_->features.rows());
+  // The last row is repeated as padding, which spares the inner loops their ragged edges.
+  for (Index i = 0; i < features.rows(); i += kPad) {
+    const auto row = [&](Index at) { return &columns_->features(0, rows_[std::min(i + at, size() - 1)]); };
+    const std::array<const double*, kPad> from = {row(0), row(1), row(2), row(3)};
+    for (Index c = 0; c < features.cols(); ++c) {
+      features.block<kPad, 1>(i, c) = Eigen::Vector4d(from[0][c], from[1][c], from[2][c], from[3][c]);
+    }
   }
-  return features;
+  return {features.data(), size(), features.cols(), Eigen::OuterStride<>(features.outerStride())};
 }
 
 MatrixMap Neighborhood::shape_factor() {
@@ -48,7 +53,7 @@ MatrixMap Neighborhood::shape_factor() {
   // Long columns a power of two apart would all fall in the same cache sets.
   const MatrixMap storage = storage_.shape(full % 64 == 0 ? full + 8 : full, full);
   factor_ = {storage_.get().data(), full, full, storage.outerStride()};
-  return {factor_.data, size(), size(), Eigen::OuterStride<>(factor_.stride)};
+  return {factor_.data, full, full, Eigen::OuterStride<>(factor_.stride)};
 }
 
 bool Neighborhood::factor(double nugget) {
@@ -59,7 +64,11 @@ bool Neighborhood::factor(double nugget) {
 
 bool Neighborhood::factor_prepared() {
   MatrixMap r = shape_factor();
-  for (Index j = 0; j < size(); ++j) std::copy_n(kernel_.data + j * kernel_.stride, size(), &r(0, j));
+  if (kernel_.stride == factor_.stride) {
+    std::copy_n(kernel_.data, r.size(), r.data());
+  } else {
+    for (Index j = 0; j < r.cols(); ++j) std::copy_n(kernel_.data + j * kernel_.stride, r.rows(), &r(0, j));
+  }
   return finish_factor(r, model_->nugget);
 }
 

@@ -7,7 +7,7 @@ namespace sparsegp {
 Sums NeighborWhitening::sums(const Model& model, const Executor& executor) {
   const Range all{0, rows().n()};
   columns_.fill(model, inducing_factor(model, executor), rows(), executor);
-  t_.resize(k() + 1, all.size);
+  t_.resize(padded(k() + 1), all.size);
   lambda_.resize(all.size);
   // Without inducing points, a factor is as quick to make again as to fetch.
   const Index packed = Neighborhood::packed_size(k() + 1);
@@ -30,7 +30,7 @@ Sums NeighborWhitening::sums(const Model& model, const Executor& executor) {
       double* t = neighborhood.zeros();
       t[neighborhood.size() - 1] = pivot;
       neighborhood.back_substitute(t);
-      std::copy_n(t, neighborhood.size(), &t_(0, row));
+      std::copy_n(t, padded(neighborhood.size()), &t_(0, row));
       lambda_(row) = pivot * pivot;
       part.log_det += std::log(lambda_(row));
       ops().combine(innovation.data(), neighborhood.w(), t, innovation.size());

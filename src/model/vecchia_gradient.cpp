@@ -43,7 +43,7 @@ void NeighborWhitening::add_row_gradient(Workspace& work, Index row, const doubl
   const double along_t = (1 - ConstVectorMap(e, length).dot(ConstVectorMap(e_adjoint, length))) / (2 * lambda_(row));
   for (Index at = 0; at < size; ++at) y[at] += along_t * t[at];
 
-  MatrixMap adjoint = work.adjoint.shape(size, size);
+  MatrixMap adjoint = work.adjoint.shape(padded(size), padded(size));
   ops().symmetric_outer(view(adjoint), y, t);
   for (Index at = 0; at < size; ++at) {
     part.sigma += 2 * adjoint(at, at) * columns_.noise(neighborhood.rows()[at]);

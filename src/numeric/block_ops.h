@@ -86,7 +86,7 @@ struct BlockOps {
   void (*combine)(double* out, Columns a, const double* weights, Index length);
   // out += s p + t q
   void (*add_pair)(double* out, double s, const double* p, double t, const double* q, Index length);
-  // The lower triangle of y t' + t y' with its diagonal halved, and zeros above it.
+  // The lower triangle of y t' + t y' with its diagonal halved, and zeros above it, for a padded matrix.
   void (*symmetric_outer)(View out, const double* y, const double* t);
   // The first i with values[i] < limit, or `length`.
   Index (*find_below)(const double* values, Index length, double limit);

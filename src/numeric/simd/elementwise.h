@@ -69,14 +69,26 @@ inline void add_pair(double* out, double s, const double* p, double t, const dou
 }
 
 inline void symmetric_outer(View out, const double* y, const double* t) {
-  Vec lanes;
-  SPARSEGP_UNROLL for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<double>(lane);
-  for (Index j = 0; j < out.cols; ++j) {
-    Vec below = lanes - static_cast<double>(j);
-    for (Index i = 0; i < out.rows; i += kLanes, below += static_cast<double>(kLanes)) {
-      const Index left = out.rows - i;
-      const Vec share = below < Vec{} ? Vec{} : smaller(below + 0.5, splat(1.0));
-      store(out.data + j * out.stride + i, (load(y + i, left) * t[j] + load(t + i, left) * y[j]) * share, left);
+  constexpr double kShares[] = {0, 0, 0, 0.5, 1, 1, 1};
+  for (Index j = 0; j < out.cols; j += kPad) {
+    double* columns = out.data + j * out.stride;
+    for (Index i = 0; i < j; i += kLanes) {
+      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) store(columns + c * out.stride + i, Vec{});
+    }
+    Vec y_at[kPad];
+    Vec t_at[kPad];
+    SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
+      y_at[c] = splat(y[j + c]);
+      t_at[c] = splat(t[j + c]);
+    }
+    for (Index i = j; i < out.rows; i += kLanes) {
+      const Vec y_down = load(y + i);
+      const Vec t_down = load(t + i);
+      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
+        Vec value = y_down * t_at[c] + t_down * y_at[c];
+        if (i < j + kPad) value *= load(kShares + kPad - 1 + (i - j) - c);
+        store(columns + c * out.stride + i, value);
+      }
     }
   }
 }

@@ -24,7 +24,7 @@ SPARSEGP_INLINE void multiply_tile(Tile<kVectors>& tile, const double* a, Index 
   }
   for (Index offset = 0, end = depth * b_step; offset != end; offset += b_step, a += a_step) {
     Vec column[kVectors];
-    SPARSEGP_UNROLL for (Index v = 0; v < kVectors; ++v) column[v] = load(a + v * kLanes);
+    SPARSEGP_UNROLL for (Index v = 0; v < kVectors; ++v) column[v] = in_register(load(a + v * kLanes));
     SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) {
       const Vec weight = splat(b[c][offset]);
       SPARSEGP_UNROLL for (Index v = 0; v < kVectors; ++v) tile.at[c][v] += column[v] * weight;
@@ -45,18 +45,18 @@ SPARSEGP_INLINE void prefetch_tile(const double* first, Index stride) {
   }
 }
 
-// Each strip of kTileRows rows becomes one contiguous run.
-inline void pack(double* panel, ConstView a) {
+// Each strip of kTileRows rows becomes one contiguous run. alpha goes in here, as the tile has no register to spare.
+inline void pack(double* panel, ConstView a, double alpha) {
   for (Index k = 0; k < a.cols; ++k) {
     for (Index i = 0; i < a.rows; i += kTileRows) {
       SPARSEGP_UNROLL for (Index at = 0; at < kTileRows; at += kLanes) {
-        store(panel + i * a.cols + k * kTileRows + at, load(a.data + k * a.stride + i + at, a.rows - i - at));
+        store(panel + i * a.cols + k * kTileRows + at, load(a.data + k * a.stride + i + at, a.rows - i - at) * alpha);
       }
     }
   }
 }
 
-inline void add_panel_product(View c, const double* panel, ConstView b, double alpha) {
+__attribute__((noinline)) inline void add_panel_product(View c, const double* panel, ConstView b) {
   for (Index j = 0; j < c.cols; j += kTileCols) {
     const double* columns[kTileCols];
     point_at_columns(columns, b.data + j * b.stride, b.stride, c.cols - j);
@@ -70,7 +70,7 @@ inline void add_panel_product(View c, const double* panel, ConstView b, double a
         SPARSEGP_UNROLL for (Index v = 0; v < kTileVectors; ++v) {
           double* out = corner + col * c.stride + v * kLanes;
           const Index left = c.rows - i - v * kLanes;
-          store(out, load(out, left) + tile.at[col][v] * alpha, left);
+          store(out, load(out, left) + tile.at[col][v], left);
         }
       }
     }
@@ -90,9 +90,8 @@ inline void add_product(View c, ConstView a, ConstView b, double alpha) {
     const Index depth = std::min(step, a.cols - k);
     for (Index i = 0; i < c.rows; i += kPanelRows) {
       const Index rows = std::min(kPanelRows, c.rows - i);
-      pack(panel->values, {a.data + k * a.stride + i, rows, depth, a.stride});
-      add_panel_product({c.data + i, rows, c.cols, c.stride}, panel->values, {b.data + k, depth, b.cols, b.stride},
-                        alpha);
+      pack(panel->values, {a.data + k * a.stride + i, rows, depth, a.stride}, alpha);
+      add_panel_product({c.data + i, rows, c.cols, c.stride}, panel->values, {b.data + k, depth, b.cols, b.stride});
     }
   }
 }
@@ -108,11 +107,7 @@ SPARSEGP_INLINE void add_inner_step(Vec (&sums)[kWidth][kPad], const double* con
   Vec right[kWidth];
   SPARSEGP_UNROLL for (Index c = 0; c < kWidth; ++c) right[c] = load(b[c] + k, count);
   SPARSEGP_UNROLL for (Index r = 0; r < kPad; ++r) {
-    Vec left = load(a[r] + k, count);
-#ifdef __x86_64__
-    // Without this the compiler loads `left` afresh for each product, and the loop waits on loads.
-    asm("" : "+x"(left));
-#endif
+    const Vec left = in_register(load(a[r] + k, count));
     SPARSEGP_UNROLL for (Index c = 0; c < kWidth; ++c) sums[c][r] += left * right[c];
   }
 }

@@ -21,6 +21,14 @@ SPARSEGP_INLINE void store(double* p, Vec x, Index count) {
   }
 }
 
+// Left alone, the compiler loads an operand afresh for each product, and the loop waits on loads.
+SPARSEGP_INLINE Vec in_register(Vec x) {
+#ifdef __x86_64__
+  asm("" : "+x"(x));
+#endif
+  return x;
+}
+
 SPARSEGP_INLINE double total(Vec x) {
   double sum = 0;
   SPARSEGP_UNROLL for (Index lane = 0; lane < kLanes; ++lane) sum += x[lane];

@@ -1,0 +1,34 @@
+# In many dimensions no few hundred neighbours stand in for all rows, yet on moderate data the exact GP's mean costs
+# only some dozens of passes over the kernel. So a "vecchia" fit whose sizes were left to us, and which found a use for
+# inducing points, keeps the `weights` C^-1 (y - H beta) of the exact mean. Its variances stay those of "vecchia".
+
+most_exact_mean_rows <- 20000L
+
+# The fit with `exact_mean` for its present rows, or without if they are too many or the solve is too slow to converge.
+with_exact_mean <- function(fit) {
+  fit$exact_mean <- NULL
+  if (!isTRUE(fit$neighbors$by_default) || inducing_count(fit$model) == 0L || fit$nobs > most_exact_mean_rows) {
+    return(fit)
+  }
+  rows <- likelihood_rows(fit, "The exact mean")
+  beta <- cpp_likelihood(fit$sums, inducing_count(fit$model), FALSE, thread_count(fit$control))$beta
+  source <- local_source(rows, fit$model, fit$control, cache = 0)
+  on.exit(source$close())
+  weights <- solve_exactly(source, fit$model, fit$sums, rows, rows$r %*% c(-beta, 1), fit$control, 1e-4, 120L)
+  if (!is.null(weights)) fit$exact_mean <- list(weights = weights, beta = beta)
+  fit
+}
+
+# Asking for a number of neighbours asks for the mean that they give.
+prefer_exact_mean <- function(posterior, exact_mean, control) {
+  if (is.null(exact_mean)) return(posterior)
+  by_neighbors <- posterior$predict
+  exact <- mean_posterior(posterior$model, posterior$rows$x, exact_mean$weights, exact_mean$beta, control)
+  posterior$predict <- function(request) {
+    if (!is.null(request$k)) return(by_neighbors(request))
+    result <- if (request$variance) by_neighbors(request)
+    result$mean <- exact$predict(replace(request, "variance", FALSE))$mean
+    result
+  }
+  posterior
+}
