@@ -69,8 +69,8 @@ Kernels add and multiply with \code{+} and \code{*}, to any depth.
 Each parameter is \code{NULL} (estimated), a number (used as given, in the data's units) or an \code{\link[=sgp_estimate]{sgp_estimate()}}. A \code{Date}
 counts in days and a \code{POSIXct} in seconds.
 
-A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. The periodic
-and linear kernels see numeric inputs only.
+A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. The
+periodic and linear kernels see numeric inputs only.
 
 A product estimates one amplitude: where several factors leave \code{sd} as \code{NULL}, all but one are fixed at 1.
 }

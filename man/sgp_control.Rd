@@ -26,7 +26,8 @@ of 100 from \code{1e-14} up that does. \code{\link[=summary]{summary()}} reports
 \code{NULL} is 300, or 1,000 when inducing points move.}
 
 \item{tol}{Number: the optimiser stops when it expects to gain less than this in log likelihood. \code{NULL} grows with
-the number of rows n, as \eqn{10^{-9} n^2} kept between \eqn{10^{-6}} and 0.1 (or \eqn{n / 500000} if that is more).}
+the number of rows n, as \eqn{10^{-9} n^2} kept between \eqn{10^{-6}} and 0.1 (or \eqn{n / 500000} if that is
+more).}
 
 \item{seed}{Whole number that seeds the subsets, the order of rows and the choice of inducing points. R's own
 generator is not used.}

@@ -18,14 +18,20 @@ One rule holds for every kernel parameter and for \code{sigma}: \code{NULL} is e
 \code{sgp_estimate()} is estimated from the start and within the bounds that it gives. All are in the data's own units.
 }
 \details{
-Without bounds, a length scale stays within \eqn{10^{-6}} to \eqn{10^4} standard deviations of its input, and \code{sd}
-within \eqn{10^{-5}} to \eqn{10^3} times the spread of the response about its least-squares trend. \code{sigma} stays
-above \eqn{10^{-3}} of that spread under the low-rank methods, \eqn{10^{-4}} under \code{"vecchia"} and \eqn{10^{-5}}
-under \code{"exact"}, below which rounding error swamps the likelihood.
+Without bounds, a length scale stays within \eqn{10^{-6}} to \eqn{10^4} standard deviations of its input (less, when
+the values come in tight clusters). The rest go by the spread of the response about its least-squares trend, and
+stop where rounding error would swamp the likelihood:\tabular{lll}{
+   Method \tab Least \code{sigma} \tab Greatest \code{sd} \cr
+   \code{"fic"}, \code{"sr"}, \code{"pp"}, \code{"vfe"} \tab \eqn{10^{-3}} \tab \eqn{10^2} \cr
+   \code{"vecchia"} \tab \eqn{10^{-4}} \tab \eqn{10^3} \cr
+   \code{"exact"}, \code{"sd"} \tab \eqn{10^{-5}} \tab \eqn{10^3} \cr
+}
+
 
 When every estimated parameter has a start, the optimiser runs from there on all rows and tries no other start.
 }
 \examples{
-fit <- sgp_fit(dist ~ speed, cars, kernel = kernel_se(sgp_estimate(10, upper = 20)), sigma = sgp_estimate(lower = 16))
+kernel <- kernel_se(lengthscale = sgp_estimate(10, upper = 20))
+fit <- sgp_fit(dist ~ speed, cars, kernel = kernel, sigma = sgp_estimate(lower = 16))
 sgp_parameters(fit)
 }

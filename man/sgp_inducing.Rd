@@ -47,9 +47,8 @@ that the points leave unexplained: when it is large beside the noise's share, ra
 }
 
 \examples{
-fit <- function(inducing) sgp_fit(accel ~ times, motorcycle, method = "vfe", inducing = inducing)
-motorcycle <- data.frame(times = seq(0, 6, 0.05), accel = sin(seq(0, 6, 0.05)^2 / 3) + cos(1:121) / 5)
-logLik(fit(8))
-logLik(fit(sgp_inducing(8, optimize = TRUE)))
-logLik(fit(sgp_inducing(at = data.frame(times = 0:6))))
+fit <- function(inducing) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = inducing)
+logLik(fit(4))
+logLik(fit(sgp_inducing(4, optimize = TRUE)))
+logLik(fit(sgp_inducing(at = data.frame(waiting = c(50, 60, 70, 80)))))
 }
