@@ -16,3 +16,10 @@ test_that("the default approximation predicts about as well as the exact model",
   expect_lt(sqrt(mean(((approximate$fit - exact$fit) / exact$se.fit)^2)), 0.3)
   expect_close(approximate$se.fit, exact$se.fit, 0.05)
 })
+
+test_that("the default approximation averages out heavy noise as the exact model does", {
+  fit <- sgp_fit(y ~ x, sine_rows(3000, noise = 2), kernel = kernel_se(1.5, 1), sigma = 2)
+  new <- data.frame(x = seq(0, 10, 0.1))
+  exact <- predict(fit, new, se.fit = TRUE, method = "exact")
+  expect_lt(sqrt(mean(((predict(fit, new) - exact$fit) / exact$se.fit)^2)), 0.3)
+})

@@ -61,3 +61,16 @@ test_that("bad inducing points are refused", {
     given_fit(sgp_inducing(optimize = TRUE), method = "exact")
   })
 })
+
+test_that("subset of data draws rows that identify every coefficient", {
+  rows <- transform(sine_rows(80), rare = rep(c(FALSE, TRUE), c(78, 2)))
+  rows$y <- rows$y + 50 * rows$rare
+  fit <- sgp_fit(y ~ x, rows, basis = ~rare, kernel = kernel_se(1, 1), sigma = 0.1, method = "sd", inducing = 10)
+  expect_close(coef(fit)[2], 50, 0.05)
+})
+
+test_that("subset of data takes as many rows as asked for, under every rule", {
+  for (select in c("random", "variance", "entropy", "sgma", "likelihood")) {
+    expect_identical(nobs(given_fit(sgp_inducing(60, select), sine_rows(100), "sd")), 60L, info = select)
+  }
+})

@@ -20,3 +20,11 @@ test_that("the scale of the weights moves only sigma", {
     expect_close(fitted(scaled), fitted(plain), 1e-3, method)
   }
 })
+
+test_that("a row of negligible weight changes nothing", {
+  rows <- sine_rows(80)
+  for (method in c("exact", "vfe", "fic", "vecchia")) {
+    fit <- fit_by(method, y ~ x, rows, kernel = kernel_se(), weights = c(1e-12, rep(1, 79)), m = 20)
+    expect_close(sigma(fit), sigma(fit_by(method, y ~ x, rows[-1, ], kernel = kernel_se(), m = 20)), 0.05, method)
+  }
+})

@@ -66,3 +66,11 @@ test_that("remembered posteriors are never mixed up between fits", {
     }
   }
 })
+
+test_that("without noise, repeating the rows adds nothing", {
+  rows <- data.frame(x = 1:8, y = sin(1:8))
+  between <- function(data) {
+    predict(sgp_fit(y ~ x, data, kernel = kernel_matern(2.5), sigma = 0), data.frame(x = 1:7 + 0.5), se.fit = TRUE)
+  }
+  expect_equal(between(rbind(rows, rows)), between(rows), tolerance = 1e-3)
+})

@@ -32,3 +32,9 @@ test_that("each Matern kernel in a model chooses for itself, and a given smoothn
   expect_identical(smoothness(NULL), c(0.5, Inf))
   expect_identical(smoothness(1.5), c(0.5, 1.5))
 })
+
+test_that("the smoothness is chosen when nothing else is left to estimate", {
+  rows <- matern_draw(1.5)
+  loglik <- function(nu) c(logLik(sgp_fit(y ~ x, rows, kernel = kernel_matern(nu, 1, 1), sigma = 0.01)))
+  expect_close(loglik(NULL), max(vapply(c(0.5, 1.5, 2.5, Inf), loglik, 0)))
+})

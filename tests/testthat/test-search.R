@@ -57,3 +57,17 @@ test_that("two summands of one kind take different scales", {
   lengthscales <- sgp_parameters(sgp_fit(y ~ x, rows, kernel = kernel_se() + kernel_se()))$estimate[c(1, 3)]
   expect_gt(max(lengthscales) / min(lengthscales), 5)
 })
+
+test_that("a far-off row, or two distant bursts of rows, do not hide the signal", {
+  rows <- sine_rows(80)
+  layouts <- list(
+    sentinel = rbind(rows, data.frame(x = -9999, y = 0)),
+    bursts = transform(rows, x = x + 1e6 * (seq_along(x) %% 2))
+  )
+  for (name in names(layouts)) {
+    for (method in c("exact", "fic", "vecchia")) {
+      fit <- fit_by(method, y ~ x, layouts[[name]], m = 30)
+      expect_lt(sqrt(mean((fitted(fit)[1:80] - sin(rows$x))^2)), 0.1, label = paste(name, method))
+    }
+  }
+})
