@@ -21,19 +21,20 @@ print(fit)
 cat("\nScores on the", nrow(heights) - length(surveyed), "held-out heights, in metres:\n")
 print(sgp_score(fit, heights[-surveyed, ]), digits = 3, row.names = FALSE)
 
-draw_map <- function(values, title, palette) {
+draw_map <- function(values, title, colors) {
   surface <- matrix(values, length(east))
-  image(east, north, surface, col = hcl.colors(64, palette), asp = 1, main = title)
+  image(east, north, surface, col = colors, asp = 1, main = title, useRaster = TRUE)
   contour(east, north, surface, nlevels = 6, add = TRUE)
 }
 
 path <- c(commandArgs(trailingOnly = TRUE), "sparsegp-demo.png")[1L]
 predicted <- predict(fit, heights, se.fit = TRUE)
-png(path, width = 1800, height = 560, res = 130)
+terrain <- hcl.colors(64, "Terrain 2")
+png(path, width = 1800, height = 500, res = 130)
 par(mfrow = c(1, 3), mar = c(4, 4, 3, 1), bty = "n")
-draw_map(heights$height, "Maunga Whau, and the surveyed points", "Terrain 2")
+draw_map(heights$height, "Maunga Whau, and the surveyed points", terrain)
 points(heights[surveyed, c("east", "north")], pch = 20, cex = 0.3)
-draw_map(predicted$fit, "Predicted height (m)", "Terrain 2")
-draw_map(predicted$se.fit, "Standard error (m)", "Peach")
+draw_map(predicted$fit, "Predicted height (m)", terrain)
+draw_map(predicted$se.fit, "Standard error (m)", hcl.colors(64, "Peach", rev = TRUE))
 invisible(dev.off())
 cat("\nThe plot is in", normalizePath(path), "\n")

@@ -33,3 +33,16 @@ test_that("a signal that the inducing points are too few to follow gives a warni
   rows <- transform(sine_rows(300), y = y - sin(x) + sin(4 * pi * x))
   expect_snapshot(fit <- fit_by("vfe", y ~ x, rows, kernel = kernel_se(), m = 3))
 })
+
+test_that("a kernel too smooth to interpolate gives a warning", {
+  rough <- function(method) fit_by(method, y ~ x, sine_rows(80), kernel = kernel_se(1, 1), sigma = 0, m = 80, k = 30)
+  for (method in c("exact", "sd", "vecchia")) expect_warning(rough(method), class = "sgp_interpolation_warning")
+  expect_snapshot(fit <- rough("exact"))
+})
+
+test_that("a search that needs jitter finds it", {
+  fit <- function(jitter) {
+    fit_by("vfe", y ~ x, sine_rows(80), kernel = kernel_se(), m = 60, control = sgp_control(jitter = jitter))
+  }
+  expect_close(logLik(expect_silent(fit(0))), logLik(fit(1e-8)), 1e-4)
+})

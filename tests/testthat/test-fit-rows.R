@@ -14,7 +14,8 @@ for (method in every_method) {
     fit <- expect_silent(estimated(y ~ x, data.frame(x, y = x^2)))
     found <- predict(fit, data.frame(x = c(-0.55, 0.9)), se.fit = TRUE)
     expect_close(found$fit, c(0.55, 0.9)^2, 1e-3)
-    expect_true(all(found$se.fit >= 0 & found$se.fit < 0.01))
+    # Jitter alone leaves up to jitter * sd^2 of the prior variance unexplained, and "pp" does nothing to keep sd small.
+    expect_lt(max(found$se.fit^2), 1e-6 + fit$model$jitter * sgp_parameters(fit)$estimate[2]^2)
   })
 
   test_that(named("epoch seconds in the kernel and the basis lose nothing"), {

@@ -89,3 +89,14 @@ test_that("neighbours in a periodic series bring the likelihood near the exact o
   loglik <- function(method) c(logLik(fit_by(method, y ~ t, rows, kernel = kernel, sigma = 0.1, m = 0, k = 30)))
   expect_lt(abs(loglik("vecchia") - loglik("exact")), 10)
 })
+
+test_that("a factor with hundreds of levels keeps its effects", {
+  withr::local_seed(1)
+  rows <- data.frame(g = factor(sample(200, 600, TRUE)), x = runif(600))
+  rows$y <- rnorm(200)[as.integer(rows$g)] + sin(6 * rows$x) + rnorm(600, sd = 0.1)
+  fit <- function(method) sgp_fit(y ~ x + g, rows, kernel = kernel_matern(2.5), method = method)
+  approximate <- fit("vecchia")
+  expect_gt(logLik(approximate), logLik(fit("exact")) - 25)
+  sets <- sets_as_list(approximate$neighbors$sets)
+  expect_true(all(mapply(function(set, row) !anyDuplicated(set) && all(set < row), sets, seq_along(sets))))
+})

@@ -28,3 +28,17 @@ test_that("a row of negligible weight changes nothing", {
     expect_close(sigma(fit), sigma(fit_by(method, y ~ x, rows[-1, ], kernel = kernel_se(), m = 20)), 0.05, method)
   }
 })
+
+test_that("a response far from zero is fitted without an intercept", {
+  rows <- transform(sine_rows(80), y = y + 1e4)
+  fit <- sgp_fit(y ~ x, rows, basis = ~0)
+  expect_lt(sqrt(mean((fitted(fit) - 1e4 - sin(rows$x))^2)), 0.1)
+})
+
+test_that("scales whose squares cannot be held are refused", {
+  expect_snapshot(error = TRUE, {
+    sgp_fit(dist ~ speed, transform(cars, dist = 1e200 * dist))
+    sgp_fit(dist ~ speed, transform(cars, speed = 1e-200 * speed))
+    sgp_fit(dist ~ speed, cars, sigma = 1e200)
+  })
+})

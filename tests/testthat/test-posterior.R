@@ -25,7 +25,8 @@ test_that("trend_uncertainty = FALSE takes beta as known", {
 test_that("far from the data the variance returns to the prior's, except under sr", {
   for (method in every_method) {
     fit <- fit_by(method, y ~ x, sine_rows(30), basis = ~0, kernel = kernel_se(1, 2), sigma = 0.1)
-    expect_close(predict(fit, data.frame(x = 100), se.fit = TRUE)$se.fit, if (method == "sr") 0 else 2, info = method)
+    found <- predict(fit, data.frame(x = c(100, 1e300)), se.fit = TRUE)
+    expect_close(found$se.fit, rep(if (method == "sr") 0 else 2, 2), info = method)
   }
 })
 
