@@ -1,0 +1,153 @@
+#' Tidy a fit with broom
+#'
+#' `tidy()` gives a row for each coefficient or parameter, `glance()` one row for the fit, and `augment()` the data with
+#' predictions.
+#'
+#' @param x An `sgp_fit`.
+#' @param conf.int Logical: whether to add `conf.low` and `conf.high`, from [confint()].
+#' @param conf.level Number between 0 and 1: the coverage of intervals.
+#' @param component String: `"coefficients"` for \eqn{\beta}, `"parameters"` for those of [sgp_parameters()], or
+#'   `"all"`. Tests use normal quantiles, and kernel parameters have none.
+#' @param data Data frame that the model was fitted to, or `NULL` for the columns and rows that the fit holds. Rows that
+#'   the fit left out get `NA`.
+#' @param newdata Data frame of other rows, or `NULL`.
+#' @param se_fit Logical: whether to add `.se.fit`, the standard error of the function.
+#' @param interval String: `"none"`, or `"confidence"` or `"prediction"` to add `.lower` and `.upper`.
+#' @param weights Numeric vector, one-sided formula or `NULL`: the weights of `newdata`, as in [predict.sgp_fit()].
+#' @param ... Not used.
+#' @return A tibble. That of `glance()` has `method`, `sigma`, `df`, `logLik`, `AIC`, `BIC`, `nobs`, and the numbers of
+#'   `inducing` points and `neighbors`. `augment()` adds `.fitted` and, if the response is there, `.resid`; sf points
+#'   stay sf.
+#' @examplesIf requireNamespace("broom", quietly = TRUE)
+#' fit <- sgp_fit(Volume ~ Girth, trees, basis = ~Height)
+#' broom::tidy(fit, component = "all")
+#' broom::glance(fit)
+#' broom::augment(fit, interval = "prediction")
+#' @name sgp_tidiers
+NULL
+
+# nolint start: object_name_linter.
+
+#' @rdname sgp_tidiers
+#' @exportS3Method generics::tidy
+tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("coefficients", "parameters", "all"),
+                         ...) {
+  check_fit(x, "x")
+  component <- check_choice(component, "component", c("coefficients", "parameters", "all"))
+  level <- if (check_flag(conf.int, "conf.int")) check_level(conf.level)
+  rbind(
+    if (component != "parameters") tidy_coefficients(x, level),
+    if (component != "coefficients") tidy_parameters(x, level)
+  )
+}
+
+#' @rdname sgp_tidiers
+#' @exportS3Method generics::glance
+glance.sgp_fit <- function(x, ...) {
+  check_fit(x, "x")
+  loglik <- logLik(x)
+  tibble::tibble(
+    method = x$method, sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
+    AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), nobs = nobs(x), inducing = inducing_count(x$model),
+    neighbors = x$neighbors$fit %||% 0L
+  )
+}
+
+#' @rdname sgp_tidiers
+#' @exportS3Method generics::augment
+augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
+                            interval = c("none", "confidence", "prediction"), conf.level = 0.95, weights = NULL, ...) {
+  check_fit(x, "x")
+  if (is.null(newdata)) check_has_rows(x, "augment() without `newdata`")
+  rows <- newdata %||% x$data
+  predicted <- predict.sgp_fit(
+    x, rows,
+    se.fit = check_flag(se_fit, "se_fit"), interval = interval, level = conf.level,
+    weights = weights %||% if (is.null(newdata)) x$weights
+  )
+  if (!is.data.frame(rows)) rows <- as_new_data(x$design, rows, x$design$variables, "newdata")
+  observed <- if (is.null(newdata)) x$y else observed_response(x$design, rows, "newdata")
+  added <- prediction_columns(predicted, observed)
+  if (!is.null(newdata)) return(with_columns(rows, added))
+  if (is.null(data)) return(with_columns(with_geometry(rows, x$design), added))
+  with_columns(data, lapply(added, `[`, training_slots(x, data)))
+}
+
+# nolint end
+
+tidy_coefficients <- function(fit, level) {
+  estimate <- unname(coef(fit))
+  se <- unname(sqrt(diag(vcov(fit))))
+  table <- tibble::tibble(
+    term = as.character(names(coef(fit))), estimate = estimate, std.error = se, statistic = estimate / se,
+    p.value = 2 * stats::pnorm(-abs(estimate / se))
+  )
+  with_bounds(table, fit, seq_along(estimate), level)
+}
+
+tidy_parameters <- function(fit, level) {
+  parameters <- sgp_parameters(fit, se = TRUE)
+  table <- tibble::tibble(
+    term = parameters$parameter, estimate = parameters$estimate, std.error = parameters$std.error,
+    statistic = NA_real_, p.value = NA_real_
+  )
+  with_bounds(table, fit, table$term, level)
+}
+
+with_bounds <- function(table, fit, parm, level) {
+  if (is.null(level)) return(table)
+  bounds <- if (length(parm)) unname(stats::confint(fit, parm, level)) else matrix(0, 0L, 2L)
+  table$conf.low <- bounds[, 1L]
+  table$conf.high <- bounds[, 2L]
+  table
+}
+
+prediction_columns <- function(predicted, observed) {
+  values <- as.matrix(if (is.list(predicted)) predicted$fit else predicted)
+  columns <- list(.fitted = values[, 1L])
+  if (ncol(values) == 3L) columns[c(".lower", ".upper")] <- list(values[, 2L], values[, 3L])
+  if (is.list(predicted)) columns$.se.fit <- predicted$se.fit
+  if (!is.null(observed)) columns$.resid <- observed - columns$.fitted
+  lapply(columns, unname)
+}
+
+# The response of each row, on the formula's scale, or NULL if `data` lacks it.
+observed_response <- function(design, data, what) {
+  parts <- design$parts[design$roles == "response"]
+  needs <- parts[[1L]]$needs
+  if (!all(needs %in% names(data))) return(NULL)
+  rows <- evaluate_parts(design, parts, needs, data, what)
+  replace(rep(NA_real_, length(rows$complete)), rows$complete, rows$numbers[[1L]])
+}
+
+# For each row of `data`, its place among the fit's rows. `data` may be what was given, or only the rows that were used.
+training_slots <- function(fit, data) {
+  if (is.data.frame(data)) {
+    observed <- observed_response(fit$design, data, "data")
+    for (rows in list(fit$rows, if (nrow(data) == length(fit$y)) seq_along(fit$y))) {
+      if (isTRUE(all.equal(observed[rows], unname(fit$y)))) return(match(seq_len(nrow(data)), rows))
+    }
+  }
+  sgp_abort(
+    "`data` must be the data frame that the model was fitted to, but it does not hold the same `", fit$design$response,
+    "` in the same rows. For other rows, use `newdata`."
+  )
+}
+
+# The fit holds sf points as a matrix of coordinates.
+with_geometry <- function(data, design) {
+  systems <- Filter(Negate(is.null), lapply(design$sources, `[[`, "crs"))
+  for (name in names(systems)) {
+    data[[name]] <- sf::st_geometry(sf::st_as_sf(as.data.frame(data[[name]]), coords = 1:2, crs = systems[[name]]$wkt))
+  }
+  if (length(systems)) sf::st_as_sf(data) else data
+}
+
+with_columns <- function(data, columns) {
+  if (!inherits(data, "sf")) {
+    labelled <- is.character(attr(data, "row.names")) && !".rownames" %in% names(data)
+    data <- tibble::as_tibble(data, rownames = if (labelled) ".rownames", .name_repair = "minimal")
+  }
+  for (name in names(columns)) data[[name]] <- columns[[name]]
+  data
+}
