@@ -33,7 +33,7 @@ noise_note <- function(fit, unexplained, noise) {
       if (at_floor) "sigma is at its floor," else "sigma is small beside the unexplained variance,",
       "and is no estimate of the noise: under FIC, the variance that the inducing points leave unexplained can stand",
       "in for noise. Prediction intervals include both, and still hold. To estimate the noise, use",
-      "method = \"vecchia\" with neighbours, or \"exact\"."
+      if (is.null(fit$shards)) "method = \"vecchia\" with neighbours, or \"exact\"." else "method = \"vfe\"."
     )
   } else if (at_floor) {
     "sigma is at its floor: the kernel accounts for all the variation, and the fit treats the data as free of noise."
@@ -44,9 +44,9 @@ coverage_note <- function(fit, unexplained, noise) {
   share <- fit$inducing$unexplained %||% 0
   matters <- if (is.na(noise)) share > 0.05 else share > 1e-3 && unexplained > noise / 4
   if (is_low_rank(fit$model) && matters) {
-    paste(
-      "The inducing points miss enough of the function to cost accuracy.",
-      "Raise `inducing`, or use method = \"vecchia\"."
+    paste0(
+      "The inducing points miss enough of the function to cost accuracy. Raise `inducing`",
+      if (is.null(fit$shards)) ", or use method = \"vecchia\"", "."
     )
   }
 }

@@ -24,3 +24,11 @@ test_that("a sigma that FIC has pushed down is explained", {
 test_that("noise-free data is said to be so", {
   expect_match(summary(sgp_fit(y ~ x, sine_rows(20, noise = 0), kernel = kernel_se()))$notes, "free of noise")
 })
+
+test_that("a fit from shards is not sent to a method that shards refuse", {
+  shards <- sgp_shards(1:2, function(part) sine_rows(30, seed = part, noise = 0.01))
+  about <- summary(sgp_fit(y ~ x, shards, kernel = kernel_se(1, 1), method = "fic", inducing = 4))
+  expect_length(about$notes, 2)
+  expect_false(any(grepl("vecchia", about$notes)))
+  expect_output(print(about), "Rows: 60, from 2 shard")
+})

@@ -1,0 +1,64 @@
+destination: site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: Fitting
+    contents:
+      - sgp_fit
+      - kernels
+      - sgp_estimate
+      - sgp_inducing
+      - sgp_sphere
+      - sgp_control
+      - update.sgp_fit
+  - title: Predicting
+    contents:
+      - predict.sgp_fit
+      - simulate.sgp_fit
+  - title: Reading a fit
+    contents:
+      - summary.sgp_fit
+      - plot.sgp_fit
+      - sgp_parameters
+      - confint.sgp_fit
+      - accessors
+      - model-parts
+  - title: Checking and comparing
+    contents:
+      - sgp_loo
+      - sgp_score
+      - anova.sgp_fit
+  - title: Large data
+    contents:
+      - sgp_shards
+      - sgp_update
+      - sgp_restart
+  - title: Other packages
+    contents:
+      - sgp_tidiers
+      - sgp_reg
+      - sgp_dials
+      - sgp_butcher
+      - sgp_marginaleffects
+  - title: Under the hood
+    contents:
+      - sgp_objective
+      - sgp_info
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents:
+      - sparsegp
+      - methods
+      - mauna-loa
+      - spatial
+      - large-data
+      - ecosystem
+  - title: Background
+    navbar: Background
+    contents:
+      - mathematics
+      - fitrgp
