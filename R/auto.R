@@ -31,4 +31,4 @@ try_inducing_counts <- function(problem, stage, model) {
   options[[which.min(values / stage$n + c(0, offers$price[tried]))]]
 }
 
-prediction_neighbors <- function(k, ...) max(k, min(5L * k, 150L))
+prediction_neighbors <- function(k) max(k, min(5L * k, 150L))

@@ -10,11 +10,17 @@ with_exact_mean <- function(fit) {
   if (!isTRUE(fit$neighbors$by_default) || inducing_count(fit$model) == 0L || fit$nobs > most_exact_mean_rows) {
     return(fit)
   }
+  control <- fit$control
   rows <- likelihood_rows(fit, "The exact mean")
-  beta <- cpp_likelihood(fit$sums, inducing_count(fit$model), FALSE, thread_count(fit$control))$beta
-  source <- local_source(rows, fit$model, fit$control, cache = 0)
+  beta <- cpp_likelihood(fit$sums, inducing_count(fit$model), FALSE, thread_count(control))$beta
+  # More neighbours than the fit's save more steps than they cost.
+  rows$neighbors <- earlier_neighbors(fit$model, rows$x, min(100L, nrow(rows$x) - 1L), control)
+  source <- local_source(rows, fit$model, control, cache = 0)
   on.exit(source$close())
-  weights <- solve_exactly(source, fit$model, fit$sums, rows, rows$r %*% c(-beta, 1), fit$control, 1e-4, 120L)
+  sums <- source$sums(fit$model)
+  # The tolerance is relative to the whitened residuals, so what it leaves is small beside the error of a prediction.
+  residual <- rows$r %*% c(-beta, 1)
+  weights <- if (!is.null(sums)) solve_exactly(source, fit$model, sums, rows, residual, control, 0.005, 100L)
   if (!is.null(weights)) fit$exact_mean <- list(weights = weights, beta = beta)
   fit
 }

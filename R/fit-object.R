@@ -6,6 +6,7 @@
 #   basis       how H and y are conditioned (see R/basis.R), and `sums` what the conditioned rows add up to
 #   inducing    the plan that the points came from, with the `points` and the `rows` of `data` that they are, if any
 #   neighbors   for "vecchia": the counts to `fit` and to `predict` by, and the `sets` over `order`
+#   exact_mean  for some "vecchia" fits, what gives the exact GP's mean (see R/exact-mean.R)
 #   shards      for a fit from shards, which holds no rows: counts of parts, rows and workers
 #   updates     the number of rows that sgp_update() has added, if any
 
@@ -25,7 +26,7 @@ new_fit <- function(train, request, problem, state, order) {
     spread = problem$spread, basis = problem$basis, inducing = inducing_record(problem, state, order),
     neighbors = if (model$method == "vecchia") {
       k <- request$neighbors
-      list(fit = k, predict = prediction_neighbors(k, model, problem$spread), sets = state$neighbors)
+      list(fit = k, predict = prediction_neighbors(k), sets = state$neighbors, by_default = request$sized_by_default)
     },
     convergence = convergence_record(state, table)
   ))

@@ -4,13 +4,13 @@ fit_rows <- function(train, request) {
   request <- settle_request(request, nrow(train$x))
   plan <- plan_points(request, train)
   train$response <- train$y - train$offset
-  if (identical(unname(request$sigma), 0)) check_interpolable(train)
   order <- shuffled_order(train$x, train$response, request$control$seed)
+  if (identical(unname(request$sigma), 0)) order <- interpolated_rows(train, order, request$method)
   fit_with <- if (request$method == "sd") fit_subset else fit_ordered
   fitted <- fit_with(train, request, plan, order)
   fit <- new_fit(train, request, fitted$problem, fitted$state, fitted$order)
   warn_if_unfinished(fit, fitted$state)
-  fit
+  with_exact_mean(fit)
 }
 
 settle_request <- function(request, n) {
@@ -20,7 +20,9 @@ settle_request <- function(request, n) {
   if (!is.null(request$neighbors) && method != "vecchia") {
     sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", method, "\". Drop it, or change `method`.")
   }
+  request$sized_by_default <- is.null(request$neighbors) && !is_specified(request$inducing)
   if (method == "vecchia") request$neighbors <- request$neighbors %||% fitting_neighbors
+  if (identical(request$neighbors, 0L)) method <- "fic"
   if (identical(unname(request$sigma), 0) && method %in% low_rank_methods) abort_cannot_interpolate(method)
   request
 }
@@ -32,7 +34,8 @@ abort_cannot_interpolate <- function(method) {
   )
 }
 
-check_interpolable <- function(train) {
+# Without noise a repeated row says nothing new, and counting it would shrink the intervals.
+interpolated_rows <- function(train, order, method) {
   first <- row_groups(cbind(train$x, train$h))
   clash <- which(abs(train$response - train$response[first]) > 1e-10 * diff(range(train$response)))
   if (length(clash)) {
@@ -42,6 +45,7 @@ check_interpolable <- function(train) {
       " differ only in `", train$design$response, "`. Let `sigma` be estimated, or average the repeats."
     )
   }
+  if (method == "sd") order else order[!duplicated(first[order])]
 }
 
 # `order` lists the rows to fit, shuffled.
@@ -87,58 +91,8 @@ settle_basis <- function(h, y, intercept) {
   basis
 }
 
-# "sd" is "exact" on the active rows. Under a greedy rule, choosing and fitting alternate; likelihoods of different rows
-# do not compare, so the round that is kept is the one that predicts a sample of all rows best.
-fit_subset <- function(train, request, plan, order) {
-  fit_on <- function(active) {
-    spanning <- spanning_rows(train, active, order)
-    if (length(spanning) && !is.null(plan$rows)) {
-      sgp_abort(
-        "Under \"sd\" the active rows must set every coefficient of `basis`, but `rows` misses a level or column. ",
-        "Add row(s) ", enumerate(train$rows[spanning], ""), ", or use a smaller `basis`."
-      )
-    }
-    active <- c(active, spanning)
-    fitted <- fit_ordered(train, request, plan, order[order %in% active], "exact")
-    fitted$state$model <- with_method(fitted$state$model, "sd")
-    fitted
-  }
-  best <- fit_on(plan$rows %||% utils::head(order, plan$m))
-  if (!isTRUE(plan$select %in% greedy_rules)) return(best)
-
-  pool <- utils::head(order, max(5000L, 20L * plan$m))
-  latest <- best
-  best <- list(error = Inf)
-  for (round in seq_len(if (all(latest$problem$table$fixed)) 1L else 2L)) {
-    rows <- training_subset(latest$problem$basis, train, pool)
-    latest <- fit_on(pool[select_inducing(plan$select, plan$m, latest$state$model, rows, request$control)$rows])
-    latest$error <- subset_error(latest, training_subset(latest$problem$basis, train, pool), request$control)
-    if (latest$error < best$error) best <- latest
-  }
-  best
-}
-
-# The rows that `active` needs to set every coefficient that all rows set. Without them a rare level of the basis would
-# be predicted as the baseline.
-spanning_rows <- function(train, active, order) {
-  if (all(train$h == 1)) return(integer())
-  h <- conditioned_basis(condition_basis(train$h, train$response, train$design$intercept), train$h)
-  if (!ncol(h)) return(integer())
-  decomposition <- svd(h[active, , drop = FALSE], nu = 0L, nv = ncol(h))
-  unset <- decomposition$v[, seq_len(ncol(h)) > sum(decomposition$d > 1e-8), drop = FALSE]
-  if (!ncol(unset)) return(integer())
-  order[qr(t(h[order, , drop = FALSE] %*% unset), LAPACK = TRUE)$pivot[seq_len(ncol(unset))]]
-}
-
 training_subset <- function(basis, train, which) {
   conditioned_rows(
     basis, train$x[which, , drop = FALSE], train$h[which, , drop = FALSE], train$response[which], train$weights[which]
   )
-}
-
-subset_error <- function(fitted, rows, control) {
-  posterior <- new_posterior(fitted$state$model, NULL, fitted$problem$rows, NULL, control)
-  on.exit(posterior$close())
-  predicted <- posterior$predict(new_request(rows$x, rows$r[, -ncol(rows$r), drop = FALSE]))$mean
-  mean((response_of(rows) - predicted)^2)
 }

@@ -23,7 +23,23 @@
 #' below the real noise.
 #'
 #' @section What "auto" chooses:
-#' `"exact"` up to 2,000 rows, unless `inducing` or `neighbors` is given, and otherwise `"vecchia"`.
+#' `"exact"` up to 2,000 rows, unless `inducing` or `neighbors` is given, and otherwise `"vecchia"`, which sizes itself
+#' by these rules:
+#'
+#' * **Neighbours** are the rows most correlated under the kernel: 30 to fit and 150 to predict. A given `neighbors` is
+#'   used to fit, and five times as many, up to 150, to predict. Where a factor has more than 10 levels, a third of each
+#'   set is kept for rows of the same level.
+#' * **Inducing points** number 0, 64 or 256, whichever has the best log likelihood per row after a charge of 0.004 for
+#'   64 and 0.008 for 256. They are capped at half the rows, and so that their \eqn{16 n m} bytes stay within 400 MB.
+#' * **The mean** is the exact GP's, by conjugate gradients, when both sizes were left to these rules, inducing points
+#'   were chosen, the rows are at most 20,000 and the solve converges in 100 steps. Standard errors remain those of
+#'   `"vecchia"`, which err on the wide side. Giving `neighbors` to [predict()] gives the mean by neighbours.
+#'
+#' @section The search:
+#' An exact model on a few hundred rows is fitted from several starts. Larger random subsets follow, and the last run
+#' always uses all rows. The order of the rows in `data` does not matter. `kernel_matern()` compares smoothnesses by
+#' likelihood at each size, until the rest have lost by 10 units on half the rows or by 50 units on 10,000 or more; so
+#' on large data the smoothness is a subset's choice.
 #'
 #' @section Data:
 #' Rows with a missing value in any column that the model uses, and rows of weight 0, are dropped before `poly()`, knots
@@ -46,7 +62,7 @@
 #' @param inducing Whole number of inducing points, an [sgp_inducing()], or `NULL` for the method's default.
 #' @param neighbors Whole number of neighbours for `"vecchia"`, at most 1,000, or `NULL` for 30. With 0 it is `"fic"`.
 #' @param sigma The noise standard deviation: `NULL` to estimate it, a number, or an [sgp_estimate()]. `0` interpolates,
-#'   under `"exact"`, `"sd"` and `"vecchia"`.
+#'   under `"exact"`, `"sd"` and `"vecchia"`, and counts a repeated row once.
 #' @param weights Numeric vector, looked up in `data`: row i has noise variance `sigma^2 / weights[i]`. For known
 #'   standard errors use `sigma = 1, weights = 1 / se^2`.
 #' @param subset Logical or integer vector, looked up in `data`: the rows to use.

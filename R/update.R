@@ -39,7 +39,7 @@ sgp_update <- function(fit, newdata, weights = NULL) {
   updated <- append_training_rows(fit, added)
   if (!length(added$rows)) return(updated)
   updated$updates <- sum(fit$updates, length(added$rows))
-  if (is_low_rank(fit$model)) add_sums(updated, added) else evaluate_again(updated, length(fit$y), added)
+  if (is_low_rank(fit$model)) add_sums(updated, added) else evaluate_again(updated, added)
 }
 
 update_weights <- function(fit, newdata, expr, env) {
@@ -135,18 +135,18 @@ add_sums <- function(fit, added) {
   with_evaluation(fit, evaluate_model(total, fit$model, fit$reml, thread_count(fit$control)) %||% abort_singular())
 }
 
-# The fit already lists the new rows, after the `held` old ones.
-evaluate_again <- function(fit, held, added) {
+# The fit already lists the new rows, after the old ones.
+evaluate_again <- function(fit, added) {
+  train <- training_design(fit, "sgp_update()")
+  if (fit$model$sigma == 0) fit$order <- interpolated_rows(c(train, fit[c("rows", "design")]), fit$order, fit$method)
   n <- length(fit$order)
   k <- min(fit$neighbors$fit %||% 0L, n - 1L)
   check_method_memory(fit$method, n, inducing_count(fit$model), k, ncol(added$h), FALSE, fit$control)
-  train <- training_design(fit, "sgp_update()")
-  if (fit$model$sigma == 0) check_interpolable(c(train, fit[c("rows", "design")]))
   rows <- training_subset(fit$basis, train, fit$order)
   if (fit$method == "vecchia") {
     old <- fit$neighbors$sets
     padded <- rbind(old, matrix(-1L, k - nrow(old), ncol(old)))
-    new <- earlier_neighbors(fit$model, rows$x, k, fit$control, first = held + 1L)
+    new <- earlier_neighbors(fit$model, rows$x, k, fit$control, first = ncol(old) + 1L)
     rows$neighbors <- fit$neighbors$sets <- cbind(padded, new)
   }
   if (fit$method == "sd") fit$inducing[c("m", "points", "rows")] <- list(n, rows$x, fit$order)
@@ -154,5 +154,6 @@ evaluate_again <- function(fit, held, added) {
   on.exit(source$close())
   firm <- evaluate_firmly(source, fit$model, fit$reml, thread_count(fit$control))
   fit$model <- firm$model
-  with_evaluation(fit, firm$evaluation)
+  source$close()
+  with_exact_mean(with_evaluation(fit, firm$evaluation))
 }
