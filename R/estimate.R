@@ -67,7 +67,8 @@ parameter_rows <- function(parameter, kind, inputs = NA_character_, label = kind
 
 values_by_input <- function(values, label, inputs) {
   if (is.null(values)) return(rep(NA_real_, length(inputs)))
-  if (length(values) == 1L && !isTRUE(names(values) %in% inputs)) return(rep(unname(values), length(inputs)))
+  serves_all <- length(values) == 1L && (is.null(names(values)) || length(inputs) == 1L)
+  if (serves_all) return(rep(unname(values), length(inputs)))
   if (length(values) != length(inputs)) {
     sgp_abort(
       "`", label, "` needs one unnamed value, or one for each of the kernel's ", length(inputs), " inputs (",

@@ -43,7 +43,7 @@ scale_parameters <- function(table, layout, rows, categorical, response, method)
     constant = vapply(seq_along(categorical), function(j) all(rows$x[, j] == rows$x[1L, j]), NA)
   )
   scales <- response_scales(rows, response)
-  check_magnitudes(c(inputs$spread, response, table$value), c(colnames(rows$x), "the response", table$name))
+  check_magnitudes(c(inputs$spread, response, table$value), c(colnames(rows$x), NA, table$name))
   count <- length(table$kind)
   table[c("role", "unit", "local", "power", "inert", "response")] <- list(
     table$kind, rep(1, count), rep(1, count), numeric(count), logical(count), rep(scales[["signal"]], count)
@@ -80,8 +80,10 @@ response_scales <- function(rows, response) {
 check_magnitudes <- function(sizes, names) {
   extreme <- which(sizes > 1e60 | sizes > 0 & sizes < 1e-60)
   if (length(extreme)) {
+    name <- names[extreme[1L]]
     sgp_abort(
-      "Spreads and parameters must be between 1e-60 and 1e60, but that of `", names[extreme[1L]], "` is ",
+      "Spreads and parameters must be between 1e-60 and 1e60, but that of ",
+      if (is.na(name)) "the response" else enumerate(name), " is ",
       format(sizes[extreme[1L]], digits = 2L), ". Look for a wild value, or change its units."
     )
   }

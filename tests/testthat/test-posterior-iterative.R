@@ -28,5 +28,12 @@ test_that("conjugate gradients solve several columns at once, or say that they c
   solve_by <- function(...) conjugate_gradients(b, function(v) a %*% v, identity, sgp_control(progress = FALSE), ...)
   solved <- solve_by(tolerance = 1e-12)
   for (j in 1:3) expect_close(1e9 * solved[, j], 1e9 * solve(a, b[, j]))
-  expect_snapshot(solve_by(most = 2L), error = TRUE)
+  expect_null(solve_by(tolerance = 1e-12, most = 2L))
+})
+
+test_that("an exact mean that cannot be reached is refused", {
+  control <- sgp_control(max_memory = 1.1e6)
+  fit <- sgp_fit(y ~ x, sine_rows(400), kernel = kernel_se(1, 1), sigma = 1e-9, method = "fic", inducing = 5)
+  fit$control <- control
+  expect_snapshot(predict(fit, data.frame(x = 1), method = "exact"), error = TRUE)
 })

@@ -26,8 +26,8 @@ test_that("the package's own choices are named as such", {
 
 test_that("an unfinished search and a nugget are shown", {
   expect_output(print(sgp_fit(y ~ x, sine_rows(20), control = sgp_control(max_iter = 0))), "Optimiser: not run")
-  twice <- sine_rows(5, noise = 0)[c(1:5, 1:5), ]
-  expect_output(print(summary(unit_fit(y ~ x, twice, sigma = 0))), "among the rows (nugget)", fixed = TRUE)
+  close <- data.frame(x = c(1:5, 1:5 + 1e-12), y = sin(c(1:5, 1:5)))
+  expect_output(print(summary(unit_fit(y ~ x, close, sigma = 0))), "among the rows (nugget)", fixed = TRUE)
 })
 
 test_that("names are printed as they are, and the fit is returned invisibly", {
