@@ -42,7 +42,7 @@ string: \code{"none"}, \code{"constant"}, \code{"linear"} or \code{"quadratic"} 
 \item{neighbors}{Whole number of neighbours for \code{"vecchia"}, at most 1,000, or \code{NULL} for 30. With 0 it is \code{"fic"}.}
 
 \item{sigma}{The noise standard deviation: \code{NULL} to estimate it, a number, or an \code{\link[=sgp_estimate]{sgp_estimate()}}. \code{0} interpolates,
-under \code{"exact"}, \code{"sd"} and \code{"vecchia"}.}
+under \code{"exact"}, \code{"sd"} and \code{"vecchia"}, and counts a repeated row once.}
 
 \item{weights}{Numeric vector, looked up in \code{data}: row i has noise variance \code{sigma^2 / weights[i]}. For known
 standard errors use \verb{sigma = 1, weights = 1 / se^2}.}
@@ -91,7 +91,26 @@ below the real noise.
 
 \section{What "auto" chooses}{
 
-\code{"exact"} up to 2,000 rows, unless \code{inducing} or \code{neighbors} is given, and otherwise \code{"vecchia"}.
+\code{"exact"} up to 2,000 rows, unless \code{inducing} or \code{neighbors} is given, and otherwise \code{"vecchia"}, which sizes itself
+by these rules:
+\itemize{
+\item \strong{Neighbours} are the rows most correlated under the kernel: 30 to fit and 150 to predict. A given \code{neighbors} is
+used to fit, and five times as many, up to 150, to predict. Where a factor has more than 10 levels, a third of each
+set is kept for rows of the same level.
+\item \strong{Inducing points} number 0, 64 or 256, whichever has the best log likelihood per row after a charge of 0.004 for
+64 and 0.008 for 256. They are capped at half the rows, and so that their \eqn{16 n m} bytes stay within 400 MB.
+\item \strong{The mean} is the exact GP's, by conjugate gradients, when both sizes were left to these rules, inducing points
+were chosen, the rows are at most 20,000 and the solve converges in 100 steps. Standard errors remain those of
+\code{"vecchia"}, which err on the wide side. Giving \code{neighbors} to \code{\link[=predict]{predict()}} gives the mean by neighbours.
+}
+}
+
+\section{The search}{
+
+An exact model on a few hundred rows is fitted from several starts. Larger random subsets follow, and the last run
+always uses all rows. The order of the rows in \code{data} does not matter. \code{kernel_matern()} compares smoothnesses by
+likelihood at each size, until the rest have lost by 10 units on half the rows or by 50 units on 10,000 or more; so
+on large data the smoothness is a subset's choice.
 }
 
 \section{Data}{
