@@ -28,7 +28,9 @@ try_inducing_counts <- function(problem, stage, model) {
     on.exit(source$close())
     problem$evaluate(source, trial)$value %||% Inf
   }, 0)
-  options[[which.min(values / stage$n + c(0, offers$price[tried]))]]
+  # A faint signal has little likelihood to gain, and needs the points no less.
+  discount <- min(max(gain_over_noise(problem, stage, min(values)), 0) / (0.1 * stage$n), 1)
+  options[[which.min(values + c(0, discount * offers$price[tried] * stage$n))]]
 }
 
 prediction_neighbors <- function(k) max(k, min(5L * k, 150L))

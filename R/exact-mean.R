@@ -18,9 +18,10 @@ with_exact_mean <- function(fit) {
   source <- local_source(rows, fit$model, control, cache = 0)
   on.exit(source$close())
   sums <- source$sums(fit$model)
-  # The tolerance is relative to the whitened residuals, so what it leaves is small beside the error of a prediction.
-  residual <- rows$r %*% c(-beta, 1)
-  weights <- if (!is.null(sums)) solve_exactly(source, fit$model, sums, rows, residual, control, 0.005, 100L)
+  if (is.null(sums)) return(fit)
+  # What the solve leaves must be small beside the typical error of a prediction.
+  misfit <- 0.03 * typical_error(-fit$loglik, fit$nobs)
+  weights <- solve_exactly(source, fit$model, sums, rows, rows$r %*% c(-beta, 1), control, 0.005, misfit, 100L)
   if (!is.null(weights)) fit$exact_mean <- list(weights = weights, beta = beta)
   fit
 }

@@ -38,6 +38,9 @@ is_low_rank <- function(model) model$method %in% low_rank_methods
 
 inducing_count <- function(model) NROW(model$inducing)
 
+# The standard deviation of independent errors that would give n rows this negative log likelihood.
+typical_error <- function(value, n) exp(value / n - (1 + log(2 * pi)) / 2)
+
 subset_of <- function(rows, which) {
   list(x = rows$x[which, , drop = FALSE], r = rows$r[which, , drop = FALSE], weights = rows$weights[which])
 }

@@ -10,7 +10,9 @@ iterative_posterior <- function(model, rows, control) {
   source <- local_source(rows, model, control, cache = 0)
   on.exit(source$close())
   firm <- evaluate_firmly(source, model, FALSE, thread_count(control))
-  solved <- solve_exactly(source, firm$model, firm$evaluation$sums, rows, rows$r, control, 1e-6, 1000L) %||% sgp_abort(
+  misfit <- 1e-6 * sqrt(colMeans(rows$r^2))
+  solved <- solve_exactly(source, firm$model, firm$evaluation$sums, rows, rows$r, control, 1e-6, misfit, 1000L)
+  solved <- solved %||% sgp_abort(
     "Conjugate gradients did not reach the exact mean in 1,000 iterations, as happens with very little noise. ",
     "Predict by the fit's own method, or raise `max_memory` in sgp_control()."
   )
@@ -21,13 +23,13 @@ iterative_posterior <- function(model, rows, control) {
 }
 
 # C^-1 b for the exact covariance C, given a "vecchia" source and its sums; or NULL.
-solve_exactly <- function(source, model, sums, rows, b, control, tolerance, most) {
+solve_exactly <- function(source, model, sums, rows, b, control, tolerance, misfit, most) {
   threads <- thread_count(control)
   noise <- model$sigma^2 / (rows$weights %||% 1)
   conjugate_gradients(b,
     multiply = function(v) cpp_kernel_times(model, rows$x, v, NULL, threads) + noise * v,
     precondition = function(v) cpp_approximate_solve(source$engine(), model, sums, v, threads),
-    control, tolerance, most
+    control, tolerance, misfit, most
   )
 }
 
@@ -45,10 +47,14 @@ mean_posterior <- function(model, x, weights, beta, control) {
   list(model = model, bytes = 8 * (length(x) + length(weights)), predict = predict, close = function() NULL)
 }
 
-# All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C.
-conjugate_gradients <- function(b, multiply, precondition, control, tolerance, most = 1000L) {
+# All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C, and must
+# fall by `tolerance`^2. That norm all but ignores an error along the kernel's largest directions, which is the one that
+# shows most in predictions, so the residual's own root mean square must be within `misfit` too. NULL if they are not
+# met.
+conjugate_gradients <- function(b, multiply, precondition, control, tolerance, misfit, most) {
   shows_progress <- control$progress %||% interactive()
   by_column <- function(v, factors) v * rep(factors, each = nrow(v))
+  fits <- function(residual, slack = 1) colMeans(residual^2) <= (slack * misfit)^2
   if (shows_progress) bar <- cli::cli_progress_bar("Solving by conjugate gradients")
   x <- 0 * b
   residual <- b
@@ -56,9 +62,10 @@ conjugate_gradients <- function(b, multiply, precondition, control, tolerance, m
   size <- colSums(residual * direction)
   goal <- tolerance^2 * size
   for (iteration in seq_len(most)) {
-    open <- size > goal
+    open <- size > goal | !fits(residual)
     if (anyNA(open)) break
-    if (!any(open)) return(x)
+    # Rounding error can part the recurrence from the true residual.
+    if (!any(open)) return(if (all(fits(b - multiply(x), 2))) x)
     moved <- multiply(direction)
     step <- ifelse(open, size / colSums(direction * moved), 0)
     x <- x + by_column(direction, step)

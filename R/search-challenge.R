@@ -9,24 +9,46 @@ fresh_start <- function(problem, stage, model, multiplier, noise = 0.8) {
   screen_model(problem, stage, with_values(model, replace(values, periods, model_values(model)[periods])))
 }
 
+# Among many inputs, a signal in one or two can be invisible from a start that weighs all alike. If the leader has found
+# little, each input and each pair is screened alone on a few rows, and the best gets a run.
+try_few_inputs <- function(problem, stage, leader) {
+  table <- problem$table
+  scales <- which(table$role == "lengthscale" & is.na(table$value) & !table$inert & table$leaf %in% 1L)
+  if (length(scales) < 4L || signal_strength(problem, stage, leader) > weak_signal + length(scales)) return(leader)
+  groups <- c(as.list(scales), if (length(scales) <= 50L) utils::combn(scales, 2L, simplify = FALSE))
+  faded <- start_values(problem, multiplier = 5, noise = 0.5, local = TRUE)
+  few <- open_stage(problem, leader$model, min(stage$n, 300L), "exact")
+  on.exit(few$source$close())
+  trials <- lapply(groups, function(group) {
+    values <- replace(faded, group, 0.6 * (table$unit * table$local)[group])
+    screen_model(problem, few, with_values(leader$model, admissible(values, table)))
+  })
+  by_value(c(list(leader), race(problem, stage, by_value(trials)[1L], leader$value)))[[1L]]
+}
+
 # The scout's few rows cannot see a faint signal, or one that varies faster than their spacing. More rows get a second
-# look for both, with neighbours that assume nothing from the scout.
+# look for both, with neighbours that assume nothing from the scout. Returns the `stage` and its `leader`, new or not.
 look_closer <- function(problem, stage, leader) {
   faint <- problem$monitor$scouted_signal < weak_signal
   multipliers <- multiplier_ladder(problem, stage$n)
   unseen <- min(3 * multiplier_ladder(problem, scout_size(problem)), 0.2)
   if (!faint) multipliers <- multipliers[multipliers < unseen]
-  if (!length(multipliers) || length(problem$layout$leaves) > 1L && !faint) return(leader)
+  unchanged <- list(stage = stage, leader = leader)
+  if (!length(multipliers) || length(problem$layout$leaves) > 1L && !faint) return(unchanged)
   isotropic <- with_values(leader$model, start_values(problem, local = TRUE))
-  neutral <- open_stage(problem, isotropic, stage$n, "vecchia", m = 0L)
+  # A few neighbours cannot average enough noise to show a faint signal; inducing points can.
+  neutral <- open_stage(problem, isotropic, stage$n, "vecchia", m = if (faint) search_counts$m else 0L)
   on.exit(neutral$source$close())
   model <- on_stage(neutral, leader$model)
-  options <- lapply(multipliers, fresh_start, problem = problem, stage = neutral, model = model, noise = 0.3 + faint / 2)
+  options <- lapply(multipliers, function(multiplier) {
+    fresh_start(problem, neutral, model, multiplier, if (faint) 0.95 else 0.3)
+  })
   standing <- problem$evaluate(stage$source, leader$model)$value %||% Inf
+  stage$source$close()
   challenger <- race(problem, neutral, by_value(options)[1L], standing)[[1L]]
-  if (challenger$value >= standing) return(leader)
-  challenger$model <- on_stage(stage, challenger$model)
-  challenger
+  if (challenger$value >= standing) return(unchanged)
+  fresh <- open_stage(problem, challenger$model, stage$n, "vecchia", stage$final)
+  list(stage = fresh, leader = replace(challenger, "model", list(on_stage(fresh, challenger$model))))
 }
 
 # An input can matter at a short length scale and not at a long one, with a ridge in between that the gradient will not

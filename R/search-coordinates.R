@@ -9,7 +9,7 @@ search_coordinates <- function(table, model, value, n) {
   unit <- table$unit[free]
   relative <- model_values(model) / table$unit
   # An input's effect is about sd / l, and n rows can detect their typical prediction error over sqrt(n).
-  error <- min(exp(value / n - (1 + log(2 * pi)) / 2) / table$response[1L], 1)
+  error <- min(typical_error(value, n) / table$response[1L], 1)
   amplitude <- vapply(model$layout$leaves, function(leaf) max(relative[leaf$sd], 1), 0)[table$leaf[free]]
   faintest <- pmax(error / (amplitude * sqrt(n)), 3e-4)
   levels_off <- table$role[free] == "lengthscale" & table$lower[free] * faintest < unit

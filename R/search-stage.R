@@ -59,7 +59,7 @@ run_stage <- function(problem, field, n, final = FALSE) {
   method <- if (final || problem$method %in% low_rank_methods) problem$method else "vecchia"
   now <- list(stage = open_stage(problem, field[[1L]]$model, n, method, final))
   on.exit(now$stage$source$close())
-  now$leader <- enter_stage(problem, now$stage, field[[1L]])
+  now <- enter_stage(problem, now$stage, field[[1L]])
   now <- refresh_stage(problem, now$stage, now$leader) %||% now
   now$leader <- race(problem, now$stage, list(now$leader))[[1L]]
   if (method == "vecchia" && !final && n <= 20000) now <- revive_inputs(problem, now$stage, now$leader)
@@ -75,12 +75,13 @@ run_stage <- function(problem, field, n, final = FALSE) {
   c(list(if (final) finish_stage(problem, now$stage, now$leader) else now$leader), field[-1L])
 }
 
-# The state under the stage's method.
+# The `stage`, and the state as its `leader` under the stage's method.
 enter_stage <- function(problem, stage, state) {
   from_scout <- is_exact(state$model) && !is.null(problem$monitor$scouted_signal)
   state$model <- on_stage(stage, state$model)
-  if (!from_scout || stage$method == "exact") return(state)
-  if (stage$method == "vecchia") look_closer(problem, stage, state) else enter_low_rank(problem, stage, state)
+  if (from_scout && stage$method == "vecchia") return(look_closer(problem, stage, state))
+  if (from_scout && is_low_rank(state$model)) state <- enter_low_rank(problem, stage, state)
+  list(stage = stage, leader = state)
 }
 
 # A low-rank model must start with noise enough to cover what its points leave unexplained, or its first step lands

@@ -86,7 +86,8 @@ scout <- function(problem, model) {
     })
     starts <- utils::head(by_value(starts), 4L)
   }
-  leader <- revive_inputs(problem, stage, race(problem, stage, starts)[[1L]])$leader
+  leader <- try_few_inputs(problem, stage, race(problem, stage, starts)[[1L]])
+  leader <- revive_inputs(problem, stage, leader)$leader
   field <- climb_smoothness(problem, stage, list(leader))
   problem$monitor$scouted_signal <- signal_strength(problem, stage, field[[1L]])
   field
@@ -134,12 +135,19 @@ race <- function(problem, stage, states, rival = Inf) {
   by_value(states)
 }
 
-# How much better a state explains the stage's rows than noise alone does, in log likelihood.
-signal_strength <- function(problem, stage, state) {
-  if (problem$reml || !is.finite(state$value)) return(Inf)
+# How much better than noise alone a value explains the stage's rows, in log likelihood.
+gain_over_noise <- function(problem, stage, value) {
   weights <- stage$rows$weights %||% rep(1, nrow(stage$rows$x))
   r <- stage$rows$r * sqrt(weights)
-  residual <- qr.resid(qr(r[, -ncol(r), drop = FALSE]), r[, ncol(r)])
-  noise_only <- stage$n / 2 * (log(2 * pi * mean(residual^2)) + 1) - sum(log(weights)) / 2
-  if (is.finite(noise_only)) noise_only - state$value else Inf
+  decomposition <- qr(r[, -ncol(r), drop = FALSE])
+  count <- nrow(r) - problem$reml * decomposition$rank
+  variance <- sum(qr.resid(decomposition, r[, ncol(r)])^2) / count
+  noise_only <- (count * (log(2 * pi * variance) + 1) - sum(log(weights))) / 2
+  if (problem$reml) noise_only <- noise_only + sum(log(abs(diag(decomposition$qr)[seq_len(decomposition$rank)])))
+  if (is.finite(noise_only - value)) noise_only - value else Inf
+}
+
+# Each estimated parameter can find about a unit in pure noise.
+signal_strength <- function(problem, stage, state) {
+  gain_over_noise(problem, stage, state$value) - sum(!problem$table$fixed)
 }

@@ -38,3 +38,10 @@ test_that("given sizes mean the plain formulas", {
   expect_null(fit_curved(curved_rows(300), method = "vecchia", inducing = 50)$exact_mean)
   expect_null(fit_curved(curved_rows(300), method = "vecchia", neighbors = 30)$exact_mean)
 })
+
+test_that("the mean of noise-free data is no worse for it", {
+  rows <- withr::with_seed(1, data.frame(a = stats::runif(1300), b = stats::runif(1300)))
+  rows$y <- sin(3 * rows$a) + rows$b^2
+  fit <- sgp_fit(y ~ a + b, rows[1:1200, ], kernel = kernel_se(), method = "vecchia")
+  expect_lt(max(abs(predict(fit, rows[1201:1300, ]) - rows$y[1201:1300])), 1e-4)
+})

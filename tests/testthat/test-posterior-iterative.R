@@ -25,10 +25,12 @@ test_that("standard errors that cannot be had are refused with the reason", {
 test_that("conjugate gradients solve several columns at once, or say that they could not", {
   a <- exp(-abs(outer(1:30, 1:30, "-")) / 3)
   b <- cbind(sin(1:30), 0, 1e-9 * (1:30))
-  solve_by <- function(...) conjugate_gradients(b, function(v) a %*% v, identity, sgp_control(progress = FALSE), ...)
-  solved <- solve_by(tolerance = 1e-12)
+  solve_in <- function(most) {
+    conjugate_gradients(b, function(v) a %*% v, identity, sgp_control(progress = FALSE), 1e-12, 1e-10, most)
+  }
+  solved <- solve_in(100L)
   for (j in 1:3) expect_close(1e9 * solved[, j], 1e9 * solve(a, b[, j]))
-  expect_null(solve_by(tolerance = 1e-12, most = 2L))
+  expect_null(solve_in(2L))
 })
 
 test_that("an exact mean that cannot be reached is refused", {
