@@ -77,7 +77,9 @@
 #'   records how the optimiser ended. Errors inherit from `sgp_error` and warnings from `sgp_warning`.
 #' @seealso [predict.sgp_fit()], [summary.sgp_fit()], [sgp_parameters()], [sgp_update()], [sgp_restart()]
 #' @examples
-#' fit <- sgp_fit(mag ~ lat + long + depth, quakes, basis = ~ log(stations), method = "fic", inducing = 50)
+#' fit <- sgp_fit(mag ~ lat + long + depth, quakes,
+#'   basis = ~ log(stations), method = "fic", inducing = 50
+#' )
 #' summary(fit)
 #' predict(fit, head(quakes), interval = "prediction")
 #'

@@ -30,7 +30,7 @@
 #'   `"vfe"`, where it can only tighten the bound. Under `"fic"` it tends to overfit and to drive `sigma` to zero.
 #' @return A list of class `sgp_inducing`, for the `inducing` argument of [sgp_fit()].
 #' @examples
-#' fit <- function(inducing) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = inducing)
+#' fit <- function(points) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = points)
 #' logLik(fit(4))
 #' logLik(fit(sgp_inducing(4, optimize = TRUE)))
 #' logLik(fit(sgp_inducing(at = data.frame(waiting = c(50, 60, 70, 80)))))

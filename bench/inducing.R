@@ -12,6 +12,7 @@ if (!nzchar(settings$sets[1])) settings$sets <- if (real) real_sets[1:6] else c(
 if (!nzchar(settings$optimize)) settings$optimize <- if (real) "kin40k" else "sim5000"
 rules <- c("kmeans", "random", "variance", "entropy", "sgma", "likelihood")
 
+# nolint start: object_usage_linter. The names come from common.R.
 measure <- function(set, inducing, kernel, method = settings$method) {
   run <- timed(sgp_fit(y ~ ., set$train, kernel = kernel, method = method, inducing = inducing))
   moments <- predictive_moments(run$value, set$test)
@@ -31,13 +32,16 @@ show <- function(title, row_of, ...) {
   cells <- t(vapply(results, function(result) figure(row_of(result), ...), rules))
   markdown_table(data.frame(set = names(results), setNames(as.data.frame(cells), rules)))
 }
+# nolint end
 
 cat(hardware_line(), "\n\nMethod ", settings$method, ", Matern 5/2, m = ", settings$m, ".\n\n", sep = "")
 show("Test RMSE, in training sds:", function(result) result["rmse", ], decimals = 3)
-show("Log likelihood per row, less that of k-means:", function(result) result["loglik", ] - result["loglik", 1], decimals = 3)
-show("Time of the fit, as a multiple of that with k-means:", function(result) result["seconds", ] / result["seconds", 1], 2)
+show("Log likelihood per row, less k-means's:", function(x) x["loglik", ] - x["loglik", 1], decimals = 3)
+show("Time of the fit, as a multiple of k-means's:", function(x) x["seconds", ] / x["seconds", 1], 2)
 
 set <- load_set(settings$optimize, settings$folder)
-moved <- sapply(c(FALSE, TRUE), function(move) measure(set, sgp_inducing(settings$m, optimize = move), kernel_se(), "vfe"))
+moved <- sapply(c(FALSE, TRUE), function(move) {
+  measure(set, sgp_inducing(settings$m, optimize = move), kernel_se(), "vfe")
+})
 cat("VFE with the squared exponential on ", set$name, ":\n\n", sep = "")
 markdown_table(data.frame(points = c("k-means", "optimised"), t(moved[c("smse", "log_score", "seconds"), ])))
