@@ -47,7 +47,7 @@ that the points leave unexplained: when it is large beside the noise's share, ra
 }
 
 \examples{
-fit <- function(inducing) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = inducing)
+fit <- function(points) sgp_fit(eruptions ~ waiting, faithful, method = "vfe", inducing = points)
 logLik(fit(4))
 logLik(fit(sgp_inducing(4, optimize = TRUE)))
 logLik(fit(sgp_inducing(at = data.frame(waiting = c(50, 60, 70, 80)))))
