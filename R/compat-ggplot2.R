@@ -110,7 +110,9 @@ gg_shared_axes <- function(panels, ylim) {
     ggplot2::labs(x = first$x$label, y = first$y$label, title = if (length(panels) == 1L) first$title),
     levels_scale(ggplot2::scale_x_continuous, first$x), levels_scale(ggplot2::scale_y_continuous, first$y),
     do.call(if (is.null(first$asp)) ggplot2::coord_cartesian else ggplot2::coord_fixed, c(ratio = first$asp, view)),
-    if (length(panels) > 1L) ggplot2::facet_wrap("panel", scales = if (is_map) "fixed" else "free_y")
+    if (length(panels) > 1L) {
+      if (is_map) ggplot2::facet_wrap("panel") else ggplot2::facet_wrap("panel", ncol = 1L, scales = "free_y")
+    }
   )
 }
 

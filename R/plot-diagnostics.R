@@ -63,8 +63,9 @@ normal_quantiles <- function(z, most = 1000L) {
 
 diagonal_panel <- function(title, xlab, ylab, limits, ...) {
   layers <- list(...)
-  limits <- range(limits, layers[[1L]]$x, layers[[1L]]$y)
+  xlim <- range(limits, layers[[1L]]$x)
   c(layers, list(
-    title = title, x = list(label = xlab), y = list(label = ylab), xlim = limits, ylim = limits, diagonal = TRUE
+    title = title, x = list(label = xlab), y = list(label = ylab), xlim = xlim,
+    ylim = range(xlim, layers[[1L]]$y), diagonal = TRUE
   ))
 }
