@@ -1,6 +1,5 @@
 #' @rdname plot.sgp_fit
-#' @examplesIf requireNamespace("ggplot2", quietly = TRUE)
-#' ggplot2::autoplot(fit) + ggplot2::theme_minimal()
+#' @order 2
 #' @exportS3Method ggplot2::autoplot
 autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, data = NULL, # nolint: object_name_linter.
                              which = NULL, level = 0.95, resolution = NULL, max_points = 2000, xlim = NULL,

@@ -39,7 +39,7 @@ loo_figure <- function(fit, options) {
   list(
     panels = list(
       observed = diagonal_panel(
-        "Observed against predicted", "Leave-one-out prediction", fit$design$response, range(loo$fit),
+        "Predictions", "Leave-one-out prediction", fit$design$response, range(loo$fit),
         points = data.frame(x = loo$fit[shown], y = loo$fit[shown] + loo$residual[shown])
       ),
       qq = diagonal_panel("Normal Q-Q", "Normal quantile", "Standardised residual", NULL, points = normal_quantiles(z)),

@@ -54,6 +54,9 @@
 #' plot(ozone)
 #' plot(ozone, type = "relevance")
 #' plot(ozone, inputs = c("Wind", "Temp"), at = list(Solar.R = 250), resolution = 40)
+#' @examplesIf requireNamespace("ggplot2", quietly = TRUE)
+#' ggplot2::autoplot(fit) + ggplot2::theme_minimal()
+#' @order 1
 #' @export
 plot.sgp_fit <- function(x, type = "auto", inputs = NULL, at = NULL, data = NULL, which = NULL, level = 0.95,
                          resolution = NULL, max_points = 2000, xlim = NULL, ylim = NULL, ...) {
