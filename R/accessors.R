@@ -10,6 +10,8 @@
 #'
 #' @param object An `sgp_fit`.
 #' @param complete Logical: whether to keep aliased coefficients, as `NA`.
+#' @param type String: `"response"` or `"working"` for the response minus the fitted value; `"pearson"` or `"deviance"`
+#'   for that times the root of the row's weight.
 #' @param ... Not used.
 #' @return As the methods for [lm()].
 #' @seealso [confint.sgp_fit()], [anova.sgp_fit()], [update.sgp_fit()], [model-parts], [sgp_loo()]
@@ -64,6 +66,7 @@ logLik.sgp_fit <- function(object, ...) {
 #' @importFrom stats fitted
 #' @export
 fitted.sgp_fit <- function(object, ...) {
+  check_no_newdata(...names(), "fitted()")
   check_has_rows(object, "fitted()")
   predict.sgp_fit(object)
 }
@@ -71,7 +74,17 @@ fitted.sgp_fit <- function(object, ...) {
 #' @rdname accessors
 #' @importFrom stats residuals
 #' @export
-residuals.sgp_fit <- function(object, ...) {
+residuals.sgp_fit <- function(object, type = c("response", "working", "pearson", "deviance"), ...) {
+  type <- check_choice(type, "type", c("response", "working", "pearson", "deviance"))
+  check_no_newdata(...names(), "residuals()")
   check_has_rows(object, "residuals()")
-  -fitted(object) + unname(stats::naresid(object$na.action, object$y))
+  padded <- function(values) unname(stats::naresid(object$na.action, values))
+  residuals <- -fitted(object) + padded(object$y)
+  if (type %in% c("response", "working") || !object$weighted) residuals else residuals * sqrt(padded(object$weights))
+}
+
+check_no_newdata <- function(given, caller) {
+  if ("newdata" %in% given) {
+    sgp_abort(caller, " describes the training rows, but was given `newdata`. Use predict() for other rows.")
+  }
 }

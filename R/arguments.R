@@ -48,6 +48,8 @@ check_no_extras <- function(count, given, known, caller) {
   distance <- utils::adist(name, known, ignore.case = TRUE)
   distance[name == "data" & known == "newdata"] <- 0L
   advice <- if (min(distance) <= 2L) paste0("Did you mean `", known[which.min(distance)], "`?") else "Remove it."
+  if (name == "offset" && caller == "sgp_fit()") advice <- "Put offset() in the formula, as in y ~ x + offset(o)."
+  if (name == "pred.var" && caller == "predict()") advice <- "Give `weights`: a row's noise is sigma^2 / weights."
   sgp_abort(caller, " has no argument `", name, "`. ", advice)
 }
 

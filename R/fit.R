@@ -106,7 +106,7 @@ sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = kernel_matern(), 
   } else {
     fit_rows(design_train(model$formula, basis, given$data, model$weights, model$subset, na.action, model$env), request)
   }
-  fit$call <- light_call(match.call())
+  fit$call <- light_call(direct_call(match.call(), environment()))
   fit
 }
 
@@ -124,6 +124,19 @@ formula_and_data <- function(formula, data, x, y) {
 
 is_string <- function(x) is.character(x) && length(x) == 1L
 
+# Through lapply() or a wrapper's dots the call reads FUN(X[[i]], ..1), which means nothing once they have returned.
+# `frame` is that of sgp_fit().
+direct_call <- function(call, frame) {
+  is_mapped <- !is.language(call[[1L]]) || !"sgp_fit" %in% all.names(call[[1L]])
+  if (is_mapped) call[[1L]] <- quote(sgp_fit)
+  for (name in names(call)[-1L]) {
+    written <- do.call(substitute, list(as.name(name), frame))
+    is_element <- is_mapped && call_name(written) == "[[" && !name %in% c("weights", "subset")
+    call[name] <- list(if (is_element) frame[[name]] else written)
+  }
+  call
+}
+
 # do.call() puts values in the call. Data is replaced by a name, and a formula loses its environment.
 light_call <- function(call) {
   lighten <- function(value, name) {
@@ -133,5 +146,5 @@ light_call <- function(call) {
     if (is_small) value else as.name(paste0("<", name, ">"))
   }
   arguments <- as.list(call)[-1L]
-  as.call(c(if (is.language(call[[1L]])) call[[1L]] else quote(sgp_fit), Map(lighten, arguments, names(arguments))))
+  as.call(c(call[[1L]], Map(lighten, arguments, names(arguments))))
 }

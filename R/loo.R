@@ -9,7 +9,8 @@
 #'
 #' @details
 #' Under `"pp"` and `"vfe"` the variance also has what the inducing points leave unexplained, as in [predict.sgp_fit()].
-#' Under `"sd"` the rows outside the active set are already held out, and get their ordinary predictions.
+#' Under `"sd"` the rows outside the active set are already held out, and get their ordinary predictions. Under the
+#' other methods with `sigma = 0`, the copies of a repeated row are left out together.
 #'
 #' Under `"vecchia"` the result is the exact leave-one-out of the approximate joint Gaussian, with the neighbour sets
 #' fixed. A fit without the row would choose other neighbours, so it agrees exactly with no neighbours or all of them,
@@ -73,7 +74,12 @@ leave_one_out <- function(fit, purpose) {
   result <- matrix(0, length(fit$y), 3L)
   result[fit$order, ] <- likelihood_loo(fit, likelihood_rows(fit, purpose))
   unused <- seq_along(fit$y)[-fit$order]
-  if (length(unused)) {
+  if (length(unused) && fit$method != "sd") {
+    # Without noise the fit counts a repeated row once, so its copies are left out together.
+    train <- training_design(fit, purpose)
+    group <- row_groups(cbind(train$x, train$h))
+    result[unused, 1:2] <- result[fit$order[match(group[unused], group[fit$order])], 1:2]
+  } else if (length(unused)) {
     predicted <- predict.sgp_fit(fit, take_rows(fit$data, unused), se.fit = TRUE)
     noise <- fit$model$sigma^2 / (fit$weights[unused] %||% 1)
     result[unused, 1:2] <- c(fit$y[unused] - predicted$fit, predicted$se.fit^2 + noise)

@@ -100,7 +100,7 @@ predict.sgp_fit <- function(object, newdata,
 # Other packages pass arguments of their own through predict(), so only near misses of ours are errors.
 check_no_misspelling <- function(given, known, caller = "predict()") {
   for (name in given[!is.na(given) & nchar(given) > 3L]) {
-    if (name == "data" || min(utils::adist(name, known, ignore.case = TRUE)) <= 2L) {
+    if (name %in% c("data", "pred.var") || min(utils::adist(name, known, ignore.case = TRUE)) <= 2L) {
       check_no_extras(1L, name, known, caller)
     }
   }

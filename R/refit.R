@@ -4,9 +4,9 @@
 #' afresh. To add rows at the same parameters, see [sgp_update()].
 #'
 #' A fit made by [do.call()] has names such as `<data>` in its call in place of large values. It is fitted again to the
-#' rows and variables that it holds, and so are a fit from [sgp_update()] and a fit to `x` and `y` that is given a
-#' formula. New `weights` and row numbers then count among those rows. To bring in another variable or other rows, give
-#' `data` as well.
+#' rows and variables that it holds, and so are a fit from [sgp_update()], a fit whose `data` is no longer in reach, and
+#' a fit to `x` and `y` that is given a formula. New `weights` and row numbers then count among those rows. To bring in
+#' another variable or other rows, give `data` as well.
 #'
 #' @param object An `sgp_fit`.
 #' @param formula. Formula of changes to the response and the kernel's inputs, as for [update.formula()].
@@ -26,7 +26,7 @@ update.sgp_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: o
   if (sum(nzchar(names(changes))) < length(changes)) check_no_extras(1L, NULL, NULL, "update()")
   caller <- parent.frame()
   change <- if (!missing(formula.)) formula.
-  call <- named_call(object)
+  call <- without_lost_names(named_call(object), object, caller)
   # The call knows nothing of added rows, and `x` and `y` take no formula.
   is_grown <- !is.null(object$updates) && !any(c("data", "x", "y") %in% names(changes))
   if (is_grown || !is.null(change) && "x" %in% names(call)) {
@@ -60,6 +60,18 @@ named_call <- function(fit) {
   if (is.null(fit$design$positions) || call_name(call[["formula"]]) == "~") return(call)
   names(call)[match(given, names(call))] <- c("x", "y")
   for (name in c("x", "y")) if (is_placeholder(call[[name]])) call[[name]] <- placeholder(name)
+  call
+}
+
+# A fit made inside a function names that function's variables. It holds its own formulas and rows.
+without_lost_names <- function(call, fit, caller) {
+  held <- list(formula = fit$design$formula, basis = fit$design$basis, data = placeholder("data"))
+  for (name in intersect(names(held), names(call))) {
+    written <- call[[name]]
+    if (!is.name(written) || is_placeholder(written)) next
+    value <- get0(as.character(written), caller)
+    if (is.null(value) || is.function(value)) call[[name]] <- held[[name]]
+  }
   call
 }
 

@@ -100,3 +100,16 @@ test_that("leave-one-out needs the rows", {
   fit["data"] <- list(NULL)
   expect_error(sgp_loo(fit), class = "sgp_no_rows_error")
 })
+
+test_that("without noise, the copies of a row are left out together", {
+  rows <- data.frame(x = 1:8, y = sin(1:8))
+  copies <- c(1:8, 2, 5, 2)
+  for (method in c("exact", "vecchia")) {
+    loo <- function(rows) sgp_loo(sgp_fit(y ~ x, rows, kernel = kernel_se(1, 1), sigma = 0, method = method))
+    once <- loo(rows)
+    repeated <- loo(rows[copies, ])
+    expect_equal(repeated$residual, once$residual[copies], tolerance = 1e-6)
+    expect_equal(repeated$se, once$se[copies], tolerance = 1e-6)
+    expect_equal(attr(repeated, "edf"), attr(once, "edf"))
+  }
+})

@@ -64,3 +64,20 @@ test_that("rows added by sgp_update() stay in the fit", {
   first <- sgp_fit(y ~ a, rows[1:20, ], ~z, fixed_kernel, sigma = 0.3, weights = w)
   expect_same_fit(update(sgp_update(first, rows[21:30, ]), sigma = 1), update(first, data = rows, sigma = 1))
 })
+
+test_that("a fit made through lapply(), a wrapper's dots or a function is updated", {
+  rows <- mixed_rows(30)
+  wrapper <- function(...) sgp_fit(...)
+  within_function <- function(model, df) sgp_fit(model, df, kernel = fixed_kernel, sigma = 0.3, weights = w)
+  fits <- c(
+    lapply(list(y ~ a), sgp_fit, data = rows, kernel = fixed_kernel, sigma = 0.3, weights = w),
+    lapply(list(rows), sgp_fit, formula = y ~ a, kernel = fixed_kernel, sigma = 0.3, weights = w),
+    list(wrapper(y ~ a, rows, kernel = fixed_kernel, sigma = 0.3, weights = w), within_function(y ~ a, rows))
+  )
+  expected <- sgp_fit(y ~ a, rows, kernel = fixed_kernel, sigma = 1, weights = w)
+  for (fit in fits) {
+    expect_same_fit(update(fit, sigma = 1), expected)
+    expect_identical(nobs(sgp_update(fit, rows[1:2, ])), 32L)
+  }
+  expect_identical(fits[[1]]$call, replace(expected$call, "sigma", 0.3))
+})
