@@ -23,7 +23,7 @@
 
 \method{fitted}{sgp_fit}(object, ...)
 
-\method{residuals}{sgp_fit}(object, ...)
+\method{residuals}{sgp_fit}(object, type = c("response", "working", "pearson", "deviance"), ...)
 }
 \arguments{
 \item{object}{An \code{sgp_fit}.}
@@ -31,6 +31,9 @@
 \item{complete}{Logical: whether to keep aliased coefficients, as \code{NA}.}
 
 \item{...}{Not used.}
+
+\item{type}{String: \code{"response"} or \code{"working"} for the response minus the fitted value; \code{"pearson"} or \code{"deviance"}
+for that times the root of the row's weight.}
 }
 \value{
 As the methods for \code{\link[=lm]{lm()}}.

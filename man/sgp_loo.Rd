@@ -34,7 +34,8 @@ fitted. All rows together cost about one evaluation of the likelihood's gradient
 }
 \details{
 Under \code{"pp"} and \code{"vfe"} the variance also has what the inducing points leave unexplained, as in \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.
-Under \code{"sd"} the rows outside the active set are already held out, and get their ordinary predictions.
+Under \code{"sd"} the rows outside the active set are already held out, and get their ordinary predictions. Under the
+other methods with \code{sigma = 0}, the copies of a repeated row are left out together.
 
 Under \code{"vecchia"} the result is the exact leave-one-out of the approximate joint Gaussian, with the neighbour sets
 fixed. A fit without the row would choose other neighbours, so it agrees exactly with no neighbours or all of them,

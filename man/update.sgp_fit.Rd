@@ -25,9 +25,9 @@ afresh. To add rows at the same parameters, see \code{\link[=sgp_update]{sgp_upd
 }
 \details{
 A fit made by \code{\link[=do.call]{do.call()}} has names such as \verb{<data>} in its call in place of large values. It is fitted again to the
-rows and variables that it holds, and so are a fit from \code{\link[=sgp_update]{sgp_update()}} and a fit to \code{x} and \code{y} that is given a
-formula. New \code{weights} and row numbers then count among those rows. To bring in another variable or other rows, give
-\code{data} as well.
+rows and variables that it holds, and so are a fit from \code{\link[=sgp_update]{sgp_update()}}, a fit whose \code{data} is no longer in reach, and
+a fit to \code{x} and \code{y} that is given a formula. New \code{weights} and row numbers then count among those rows. To bring in
+another variable or other rows, give \code{data} as well.
 }
 \examples{
 fit <- sgp_fit(Volume ~ Girth, trees)
