@@ -83,6 +83,7 @@ used_terms <- function(formula, argument, data) {
   })
   all <- all_variables(terms)
   used <- c(all[c(attr(terms, "response"), attr(terms, "offset"))], term_variables(terms))
+  check_no_bars(term_variables(terms), argument)
   if (length(used) >= length(all)) return(terms)
   removed <- unlist(lapply(all[!vapply(all, has_expression, NA, exprs = used)], all.vars))
   unknown <- Filter(function(name) !name %in% names(data) && !exists(name, environment(formula)), removed)
@@ -92,6 +93,17 @@ used_terms <- function(formula, argument, data) {
   kept <- lapply(seq_along(attr(terms, "term.labels")), function(j) join(all[factors[, j] > 0L], ":"))
   right <- sum_of(c(if (attr(terms, "intercept") == 0L) list(0), kept, all[attr(terms, "offset")]))
   stats::terms(new_formula(if (length(formula) == 3L) formula[[2L]], right, environment(formula)))
+}
+
+# R would compute (1 | site) as a logical or, which is a constant.
+check_no_bars <- function(variables, argument) {
+  bars <- Filter(function(expr) call_name(expr) %in% c("|", "||"), variables)
+  if (length(bars)) {
+    sgp_abort(
+      "`", argument, "` takes no grouping with |, but has `", expression_label(bars[[1L]]), "`. ",
+      "Give the group as a factor input, as in y ~ u + factor(g). For a logical or, use I()."
+    )
+  }
 }
 
 all_variables <- function(terms) as.list(attr(terms, "variables"))[-1L]

@@ -131,7 +131,7 @@ direct_call <- function(call, frame) {
   if (is_mapped) call[[1L]] <- quote(sgp_fit)
   for (name in names(call)[-1L]) {
     written <- do.call(substitute, list(as.name(name), frame))
-    is_element <- is_mapped && call_name(written) == "[[" && !name %in% c("weights", "subset")
+    is_element <- is_mapped && call_name(written) %in% c("[", "[[") && !name %in% c("weights", "subset")
     call[name] <- list(if (is_element) frame[[name]] else written)
   }
   call

@@ -41,6 +41,7 @@ update.sgp_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: o
   call <- call[!vapply(as.list(call), is.null, NA)]
   if (!check_flag(evaluate, "evaluate")) return(call)
 
+  check_in_reach(call, caller)
   missing <- names(Filter(is_placeholder, as.list(call)[-1L]))
   scope <- list2env(held_values(object, missing, uses_held), parent = caller)
   # The package need not be attached.
@@ -73,6 +74,19 @@ without_lost_names <- function(call, fit, caller) {
     if (is.null(value) || is.function(value)) call[[name]] <- held[[name]]
   }
   call
+}
+
+# `weights` and `subset` may name columns.
+check_in_reach <- function(call, caller) {
+  for (name in setdiff(names(call)[-1L], c("weights", "subset"))) {
+    written <- call[[name]]
+    if (is.name(written) && !is_placeholder(written) && !exists(as.character(written), caller)) {
+      sgp_abort(
+        "update() evaluates the fit's call again, but `", as.character(written), "`, its `", name,
+        "`, does not exist here. Give `", name, "` to update()."
+      )
+    }
+  }
 }
 
 # Formulas that are changed, or whose author's frame is gone, find the fit's copies of their helpers and constants, and

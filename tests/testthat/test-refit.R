@@ -72,6 +72,7 @@ test_that("a fit made through lapply(), a wrapper's dots or a function is update
   fits <- c(
     lapply(list(y ~ a), sgp_fit, data = rows, kernel = fixed_kernel, sigma = 0.3, weights = w),
     lapply(list(rows), sgp_fit, formula = y ~ a, kernel = fixed_kernel, sigma = 0.3, weights = w),
+    by(rows, rep(1, 30), sgp_fit, formula = y ~ a, kernel = fixed_kernel, sigma = 0.3, weights = w),
     list(wrapper(y ~ a, rows, kernel = fixed_kernel, sigma = 0.3, weights = w), within_function(y ~ a, rows))
   )
   expected <- sgp_fit(y ~ a, rows, kernel = fixed_kernel, sigma = 1, weights = w)
@@ -80,4 +81,10 @@ test_that("a fit made through lapply(), a wrapper's dots or a function is update
     expect_identical(nobs(sgp_update(fit, rows[1:2, ])), 32L)
   }
   expect_identical(fits[[1]]$call, replace(expected$call, "sigma", 0.3))
+})
+
+test_that("an argument that is out of reach is named", {
+  fit <- lapply(list(fixed_kernel), function(local_kernel) sgp_fit(y ~ a, mixed_rows(20), ~1, local_kernel))[[1]]
+  expect_snapshot(error = TRUE, update(fit, sigma = 1))
+  expect_identical(sigma(update(fit, sigma = 1, kernel = fixed_kernel)), 1)
 })
