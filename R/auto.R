@@ -22,6 +22,13 @@ try_inducing_counts <- function(problem, stage, model) {
   tried <- counts > 0 & !duplicated(counts)
   if (!any(tried)) return(NULL)
   options <- c(list(NULL), lapply(counts[tried], choose_points, problem = problem, model = model))
+  prices <- c(0, offers$price[tried]) * stage$n
+  # Where the noise outweighs what a few points miss, a prediction should average over far more than its neighbours.
+  missed <- unexplained_variance(with_method(model, "vecchia", options[[2L]]$inducing), stage$rows$x, problem$control)
+  if (stage$final && 4 * missed[["unexplained"]] < model$sigma^2 / typical_weight(stage$rows)) {
+    options <- options[-1L]
+    prices <- prices[-1L]
+  }
   values <- vapply(options, function(option) {
     trial <- with_method(model, "vecchia", option$inducing)
     source <- local_source(stage$rows, trial, problem$control, cache = 0)
@@ -30,7 +37,7 @@ try_inducing_counts <- function(problem, stage, model) {
   }, 0)
   # A faint signal has little likelihood to gain, and needs the points no less.
   discount <- min(max(gain_over_noise(problem, stage, min(values)), 0) / (0.1 * stage$n), 1)
-  options[[which.min(values + c(0, discount * offers$price[tried] * stage$n))]]
+  options[[which.min(values + discount * prices)]]
 }
 
 prediction_neighbors <- function(k) max(k, min(5L * k, 150L))

@@ -30,8 +30,9 @@
 #'   used to fit, and five times as many, up to 150, to predict. Where a factor has more than 10 levels, a third of each
 #'   set is kept for rows of the same level.
 #' * **Inducing points** number 0, 64 or 256, whichever has the best log likelihood per row after a charge of 0.004 for
-#'   64 and 0.008 for 256 (less when the signal is faint). They are capped at half the rows, and so that their \eqn{16 n
-#'   m} bytes stay within 400 MB.
+#'   64 and 0.008 for 256 (less when the signal is faint). There are at least 64 when those leave unexplained less than
+#'   a quarter of the noise variance. They are capped at half the rows, and so that their \eqn{16 n m} bytes stay within
+#'   400 MB.
 #' * **The mean** is the exact GP's, by conjugate gradients, when both sizes were left to these rules, inducing points
 #'   were chosen, the rows are at most 20,000 and the solve converges in 100 steps. Standard errors remain those of
 #'   `"vecchia"`, which err on the wide side. Giving `neighbors` to [predict()] gives the mean by neighbours.

@@ -74,12 +74,11 @@ leading_rows <- function(rows, size) {
 scout <- function(problem, model) {
   stage <- open_stage(problem, model, scout_size(problem), "exact")
   on.exit(stage$source$close())
-  starts <- lapply(candidate_starts(problem, stage$n), function(values) {
-    screen_model(problem, stage, with_values(model, values))
-  })
+  screen <- function(values) screen_model(problem, stage, with_values(model, values))
+  starts <- lapply(candidate_starts(problem, stage$n), screen)
   leaves <- length(problem$layout$leaves)
   tries <- if (leaves > 1L) min(2L + 2L * leaves, 10L) else if (stage$n <= 200L) 4L else 2L
-  starts <- distinct_best(problem, starts, tries)
+  starts <- c(distinct_best(problem, starts, tries), lapply(uneven_starts(problem, stage$n), screen))
   if (leaves > 1L) {
     starts <- lapply(starts, function(state) {
       optimize_state(problem, state, stage$source, stage$n, stage$tolerance, iterations = min(15L, problem$iterations))

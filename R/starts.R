@@ -49,6 +49,22 @@ ladder_starts <- function(problem, n, periods) {
   }, grid$multiplier, grid$noise, grid$period, grid$local)
 }
 
+# With few rows for each length scale the likelihood has many peaks, which differ in the inputs that they favour.
+uneven_starts <- function(problem, n) {
+  table <- problem$table
+  scales <- which(table$role == "lengthscale" & is.na(table$value) & !table$inert)
+  if (length(scales) < 3L || length(scales) > n / 2 || n > min(25 * length(scales), 200)) return(NULL)
+  lapply(1:4, function(draw) {
+    values <- start_values(problem, noise = 0.1)
+    values[scales] <- values[scales] * 10^(uniform_draws(problem, length(scales), draw) - 0.5)
+    admissible(values, table)
+  })
+}
+
+uniform_draws <- function(problem, size, draw) {
+  cpp_sample(1000L, size, (problem$control$seed %% 10000L) * 1000L + draw) / 1000
+}
+
 # Summands that start alike stay alike. So each start deals the leaves distinct length scales, from long to short, and
 # gives the shorter ones less of the variance. A leaf that multiplies a periodic one is its slow envelope.
 mixed_starts <- function(problem, n, periods) {
@@ -60,10 +76,9 @@ mixed_starts <- function(problem, n, periods) {
   }, NA)
   ranked <- vapply(leaves, is_radial, NA) & !seasonal
   finest <- vapply(leaves, finest_multiplier, 0, problem$table, n)
-  uniform <- function(size, draw) cpp_sample(1000L, size, (problem$control$seed %% 10000L) * 1000L + draw) / 1000
 
   lapply(seq_len(min(12L * count, 60L)), function(draw) {
-    u <- uniform(2L * count + 2L, draw)
+    u <- uniform_draws(problem, 2L * count + 2L, draw)
     depth <- numeric(count)
     depth[ranked] <- (rank(u[which(ranked)]) - u[count + which(ranked)]) / sum(ranked)
     fall <- 0.01^u[2L * count + 1L]

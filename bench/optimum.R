@@ -36,19 +36,27 @@ simulate_problem <- function(seed, held_out = 200L) {
   list(
     train = data[seq_len(n), ], test = data[-seq_len(n), ], n = n, d = d, nu = nu, noise = noise,
     kernel = kernel_matern(nu, sgp_estimate(lengthscale * x_unit), sgp_estimate(y_unit)),
-    sigma = sgp_estimate(noise * y_unit)
+    sigma = sgp_estimate(noise * y_unit), truth = c(lengthscale * x_unit, y_unit, noise * y_unit)
   )
 }
 
-# Two "vecchia" fits differ by a few units through their neighbours and inducing points alone, wherever their optimisers
-# ended. So their parameters are compared under the exact likelihood too.
-exact_loglik <- function(fit, train) {
-  if (fit$method == "exact") return(as.numeric(logLik(fit)))
-  values <- sgp_parameters(fit)$estimate
-  last <- length(values)
-  nu <- sparsegp:::leaf_smoothness(fit$model$layout$leaves[[1]])
-  kernel <- kernel_matern(nu, values[seq_len(last - 2)], values[last - 1])
-  as.numeric(logLik(sgp_fit(y ~ ., train, kernel = kernel, sigma = values[last], method = "exact")))
+# Two "vecchia" fits differ by some units through their neighbours and inducing points alone, wherever their optimisers
+# ended. So this runs nlminb() from the truth on the default fit's own approximation.
+matched_loglik <- function(fit, problem) {
+  fit$model$layout$leaves[[1]]$family <- sparsegp:::smoothness_family(problem$nu)
+  objective <- sgp_objective(fit)
+  latest <- NULL
+  at <- function(point) {
+    if (!identical(point, latest$point)) latest <<- list(point = point, result = objective(point))
+    latest$result
+  }
+  value <- function(point) as.numeric(at(point))
+  gradient <- function(point) attr(at(point), "gradient")
+  origin <- value(log(problem$truth))
+  result <- nlminb(log(problem$truth), function(point) value(point) - origin + 1e3, gradient,
+    lower = log(fit$parameters$lower), upper = log(fit$parameters$upper), control = list(rel.tol = 1e-6)
+  )
+  -value(result$par)
 }
 
 try_problem <- function(seed) {
@@ -59,13 +67,13 @@ try_problem <- function(seed) {
     invokeRestart("muffleWarning")
   })
   if (is.null(fit)) {
-    return(transform(result, failed = TRUE, shortfall = Inf, exact_shortfall = Inf, coverage = NA, evaluations = NA))
+    return(transform(result, failed = TRUE, shortfall = Inf, matched = Inf, coverage = NA, evaluations = NA))
   }
   informed <- suppressWarnings(sgp_fit(y ~ ., problem$train, kernel = problem$kernel, sigma = problem$sigma))
   band <- predict(fit, problem$test, interval = "prediction")
   transform(result,
     shortfall = as.numeric(logLik(informed) - logLik(fit)),
-    exact_shortfall = exact_loglik(informed, problem$train) - exact_loglik(fit, problem$train),
+    matched = (if (fit$method == "exact") informed$loglik else matched_loglik(fit, problem)) - fit$loglik,
     coverage = mean(problem$test$y >= band[, "lwr"] & problem$test$y <= band[, "upr"]),
     evaluations = fit$convergence$evaluations
   )
@@ -76,8 +84,11 @@ seeds <- seq(if (length(arguments) > 1) arguments[2] else 1, length.out = if (le
 results <- do.call(rbind, lapply(seeds, try_problem))
 
 cat(sprintf("problems: %d, errors: %d, warnings: %d\n", nrow(results), sum(results$failed), sum(results$warned)))
-cat(sprintf("within 1 unit of the informed fit, or above it: %.1f%%\n", 100 * mean(results$shortfall <= 1)))
-cat(sprintf("the same under the exact likelihood: %.1f%%\n", 100 * mean(results$exact_shortfall <= 1)))
+count_within <- function(label, gap) cat(sprintf("  %s: %d of %d\n", label, sum(gap <= 1), length(gap)))
+cat("within 1 unit of the fit from the truth, or above it\n")
+count_within("on the same approximation", results$matched)
+count_within("each on its own, up to 2,000 rows (exact)", results$shortfall[results$n <= 2000])
+count_within("each on its own, above 2,000 rows (vecchia)", results$shortfall[results$n > 2000])
 cat(sprintf("mean coverage of 95%% prediction intervals: %.1f%%\n", 100 * mean(results$coverage, na.rm = TRUE)))
 cat(sprintf("mean evaluations: %.0f\n\n", mean(results$evaluations, na.rm = TRUE)))
-print(results[pmax(results$shortfall, results$exact_shortfall) > 1 | results$warned, ], digits = 3, row.names = FALSE)
+print(results[pmax(results$shortfall, results$matched) > 1 | results$warned, ], digits = 3, row.names = FALSE)
