@@ -39,6 +39,12 @@ warn_if_unfinished <- function(fit, state) {
       "error. Let `sigma` be estimated, or use a rougher kernel such as kernel_matern(0.5).",
       class = "sgp_interpolation_warning"
     )
+  } else if (has_too_many_scales(fit)) {
+    sgp_warn(
+      "With more than one length scale for every two rows, the fit can follow the noise and its intervals are likely ",
+      "to be too narrow. Use fewer inputs, or share one length scale with ard = FALSE.",
+      class = "sgp_overfit_warning"
+    )
   } else if (has_lost_signal(fit, state)) {
     sgp_warn(
       "An exact fit to a few of the rows finds a signal that the inducing points are too few to follow, so this fit ",
@@ -46,6 +52,11 @@ warn_if_unfinished <- function(fit, state) {
       class = "sgp_convergence_warning"
     )
   }
+}
+
+has_too_many_scales <- function(fit) {
+  scales <- sum(fit$parameters$role == "lengthscale" & !fit$parameters$fixed)
+  fit$convergence$converged && scales > max(fit$nobs / 2, 10)
 }
 
 has_lost_signal <- function(fit, state) {

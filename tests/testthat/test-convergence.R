@@ -46,3 +46,10 @@ test_that("a search that needs jitter finds it", {
   }
   expect_close(logLik(expect_silent(fit(0))), logLik(fit(1e-8)), 1e-4)
 })
+
+test_that("more length scales than the rows can set give a warning", {
+  x <- withr::with_seed(1, matrix(stats::rnorm(24 * 15), 24))
+  y <- x[, 1] + sin(1:24) / 10
+  expect_warning(sgp_fit(x, y, kernel = kernel_se()), "ard = FALSE", class = "sgp_overfit_warning")
+  expect_silent(sgp_fit(x, y, kernel = kernel_se(ard = FALSE)))
+})
