@@ -56,7 +56,7 @@ predict_with_neighbors <- function(pointer, model, x, request, k, control) {
 
 # Calls `use(posterior)` with the fit's posterior under `method`.
 with_posterior <- function(fit, method, use) {
-  needs_rows <- method != fit$method || !is_low_rank(fit$model)
+  needs_rows <- !shares_sums(method, fit$method) || !is_low_rank(fit$model)
   key <- list(
     fit$model, method, fit$sums, fit$basis, fit$control, fit$neighbors$predict, fit$exact_mean, cpp_instruction_set(),
     if (needs_rows) list(fit$y, fit$data, fit$weights, fit$order, fit$inducing)
@@ -69,10 +69,13 @@ with_posterior <- function(fit, method, use) {
   use(posterior)
 }
 
+shares_sums <- function(method, other) method == other || all(c(method, other) %in% c("sr", "pp", "vfe"))
+
 build_posterior <- function(fit, method) {
-  if (method != fit$method) return(posterior_by_other_method(fit, method))
+  if (!shares_sums(method, fit$method)) return(posterior_by_other_method(fit, method))
   rows <- if (!is_low_rank(fit$model)) likelihood_rows(fit, paste0("Prediction by \"", method, "\""))
-  posterior <- new_posterior(fit$model, fit$sums, rows, fit$neighbors$predict, fit$control)
+  model <- with_method(fit$model, method, fit$model$inducing)
+  posterior <- new_posterior(model, fit$sums, rows, fit$neighbors$predict, fit$control)
   c(prefer_exact_mean(posterior, fit$exact_mean, fit$control), list(basis = fit$basis))
 }
 

@@ -35,3 +35,12 @@ test_that("a method that cannot serve the fit is refused", {
     predict(interpolant, rows, method = "fic")
   })
 })
+
+test_that("sr, pp and vfe predict by one another without the rows", {
+  fit <- function(method) {
+    sgp_fit(y ~ x, sine_rows(40), kernel = kernel_se(1, 1), sigma = 0.1, method = method, inducing = 6)
+  }
+  bare <- replace(fit("sr"), "data", list(NULL))
+  new <- data.frame(x = c(2, 14))
+  expect_equal(predict(bare, new, se.fit = TRUE, method = "pp"), predict(fit("pp"), new, se.fit = TRUE))
+})
