@@ -48,7 +48,9 @@
 #' shards <- sgp_shards(files, readRDS)
 #' fit <- sgp_fit(depth ~ lat + long, shards, kernel = kernel_se(), inducing = 30)
 #'
-#' squares <- predict(fit, shards, each = function(prediction, data, part) sum((data$depth - prediction)^2))
+#' squares <- predict(fit, shards, each = function(prediction, data, part) {
+#'   sum((data$depth - prediction)^2)
+#' })
 #' sqrt(sum(unlist(squares)) / nobs(fit))
 #' unlink(files)
 #' @export

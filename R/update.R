@@ -23,7 +23,9 @@
 #'   them, unless its own were a column or plain arithmetic on columns, such as `1 / se^2`, that `newdata` has too.
 #' @return A new `sgp_fit`.
 #' @examples
-#' fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ], kernel = kernel_se(), method = "fic", inducing = 30)
+#' fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ],
+#'   kernel = kernel_se(), method = "fic", inducing = 30
+#' )
 #' more <- sgp_update(fit, quakes[501:1000, ])
 #' c(nobs(fit), nobs(more))
 #' @export

@@ -65,7 +65,9 @@ invisible(Map(saveRDS, split(quakes, rep(1:4, each = 250)), files))
 shards <- sgp_shards(files, readRDS)
 fit <- sgp_fit(depth ~ lat + long, shards, kernel = kernel_se(), inducing = 30)
 
-squares <- predict(fit, shards, each = function(prediction, data, part) sum((data$depth - prediction)^2))
+squares <- predict(fit, shards, each = function(prediction, data, part) {
+  sum((data$depth - prediction)^2)
+})
 sqrt(sum(unlist(squares)) / nobs(fit))
 unlink(files)
 }

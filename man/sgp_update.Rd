@@ -38,7 +38,9 @@ Missing values are treated as the fit's \code{na.action} treated them, and its \
 the new rows have a level that the fit has not seen, or would give an aliased column a coefficient.
 }
 \examples{
-fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ], kernel = kernel_se(), method = "fic", inducing = 30)
+fit <- sgp_fit(depth ~ lat + long, quakes[1:500, ],
+  kernel = kernel_se(), method = "fic", inducing = 30
+)
 more <- sgp_update(fit, quakes[501:1000, ])
 c(nobs(fit), nobs(more))
 }
