@@ -1,7 +1,8 @@
 curved_rows <- function(n, seed = 1) {
   withr::with_seed(seed, {
-    rows <- as.data.frame(matrix(stats::rnorm(6 * n), n))
-    transform(rows, y = sin(V1 + V2) + cos(V3 - V4) + V5 * V6 / 2 + stats::rnorm(n, sd = 0.05))
+    x <- matrix(stats::rnorm(6 * n), n)
+    signal <- sin(x[, 1] + x[, 2]) + cos(x[, 3] - x[, 4]) + x[, 5] * x[, 6] / 2
+    cbind(as.data.frame(x), y = signal + stats::rnorm(n, sd = 0.05))
   })
 }
 
