@@ -4,6 +4,43 @@
 
 namespace sparsegp {
 
+// Depth first through the tree that joins each row to its nearest earlier one. Rows visited in turn then share
+// neighbours, whose columns are still in the processor's cache.
+Eigen::VectorXi NeighborWhitening::nearby_order(const ConstIndexMap& neighbors) {
+  const auto n = static_cast<int>(neighbors.cols());
+  const auto parent = [&](int row) {
+    const int nearest = neighbors.rows() > 0 ? neighbors(0, row) : -1;
+    return nearest >= 0 && nearest < row ? nearest : n;
+  };
+  Eigen::VectorXi subtree = Eigen::VectorXi::Ones(n + 1);
+  for (int row = n - 1; row >= 0; --row) subtree(parent(row)) += subtree(row);
+  Eigen::VectorXi next_stop = Eigen::VectorXi::Zero(n + 1);
+  Eigen::VectorXi tour(n);
+  for (int row = 0; row < n; ++row) {
+    int& stop = next_stop(parent(row));
+    tour(stop) = row;
+    next_stop(row) = stop + 1;
+    stop += subtree(row);
+  }
+  return tour;
+}
+
+Index NeighborWhitening::select(Neighborhood& neighborhood, Index stop) const {
+  // The tour jumps about in memory, so what belongs to a later stop is asked for early.
+  const Index later = tour_(std::min(stop + 2, tour_.size() - 1));
+  for (Index at = 0; at < k(); at += 8) {
+    __builtin_prefetch(neighbors_.data() + later * k() + at);
+    __builtin_prefetch(&t_(at, later));
+  }
+  __builtin_prefetch(&lambda_(later));
+  __builtin_prefetch(&columns_.noise(later));
+  __builtin_prefetch(&columns_.w(0, later));
+  __builtin_prefetch(columns_.features.col(later).data());
+  const Index row = tour_(stop);
+  neighborhood.select(neighbors_.data() + row * k(), k(), row);
+  return row;
+}
+
 Sums NeighborWhitening::sums(const Model& model, const Executor& executor) {
   const Range all{0, rows().n()};
   columns_.fill(model, inducing_factor(model, executor), rows(), executor);
@@ -20,11 +57,11 @@ Sums NeighborWhitening::sums(const Model& model, const Executor& executor) {
     Neighborhood& neighborhood = neighborhoods[worker];
     MatrixMap whitened = buffers[worker].shape(block.size, columns_.size);
     Vector innovation(columns_.w.rows());
-    for (Index row = block.start; row < block.end(); ++row) {
-      select(neighborhood, row);
+    for (Index stop = block.start; stop < block.end(); ++stop) {
+      const Index row = select(neighborhood, stop);
       neighborhood.gather();
       if (!neighborhood.factor(model.nugget)) throw NotPositiveDefinite();
-      if (row < factors_.cols()) neighborhood.save_factor(&factors_(0, row));
+      if (stop < factors_.cols()) neighborhood.save_factor(&factors_(0, stop));
       // The last row of the inverse factor is t / sqrt(lambda).
       const double pivot = neighborhood.last_pivot();
       double* t = neighborhood.zeros();
@@ -34,7 +71,7 @@ Sums NeighborWhitening::sums(const Model& model, const Executor& executor) {
       lambda_(row) = pivot * pivot;
       part.log_det += std::log(lambda_(row));
       ops().combine(innovation.data(), neighborhood.w(), t, innovation.size());
-      whitened.row(row - block.start) = innovation.head(columns_.size).transpose() * (1 / pivot);
+      whitened.row(stop - block.start) = innovation.head(columns_.size).transpose() * (1 / pivot);
     }
     add_inner(part.s, whitened, whitened, 1, Part::kLower);
   };

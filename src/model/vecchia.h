@@ -13,7 +13,7 @@ class NeighborWhitening : public Whitening {
   // Column i of `neighbors` lists the rows that row i is conditioned on, padded with -1. Up to `cache` bytes of
   // neighbourhood factors are kept from the first pass for the second.
   NeighborWhitening(Rows rows, const ConstIndexMap& neighbors, double cache)
-      : Whitening(std::move(rows)), neighbors_(neighbors), cache_(cache) {}
+      : Whitening(std::move(rows)), neighbors_(neighbors), cache_(cache), tour_(nearby_order(neighbors)) {}
 
   Sums sums(const Model& model, const Executor& executor) override;
   Gradient gradient(const Model& model, const Likelihood& likelihood, const Executor& executor) override;
@@ -29,10 +29,10 @@ class NeighborWhitening : public Whitening {
   struct Workspace;
   struct Scatter;
 
+  static Eigen::VectorXi nearby_order(const ConstIndexMap& neighbors);
   [[nodiscard]] Index k() const { return neighbors_.rows(); }
-  void select(Neighborhood& neighborhood, Index row) const {
-    neighborhood.select(neighbors_.data() + row * k(), k(), row);
-  }
+  // Selects the neighbourhood of the row at this stop of the tour, and returns the row.
+  Index select(Neighborhood& neighborhood, Index stop) const;
   // Calls visit(j, t_j) over the rows (N, i).
   template <typename Visit>
   void for_each_member(Index row, const Visit& visit) const {
@@ -42,17 +42,18 @@ class NeighborWhitening : public Whitening {
   }
   // Lambda^-1 applied across the columns of x, which has one for each row.
   [[nodiscard]] Matrix apply_precision(const ConstMatrixRef& x, const Executor& executor) const;
-  void add_row_gradient(Workspace& work, Index row, const double* e, const double* e_adjoint, const Model& model,
+  void add_row_gradient(Workspace& work, Index stop, const double* e, const double* e_adjoint, const Model& model,
                         Gradient& part, Scatter& scatter, Index slot) const;
   void add_scatter(const Scatter& scatter, Range chunk, const Executor& executor);
   Gradient inducing_gradient(const Model& model, const Executor& executor);
 
   ConstIndexMap neighbors_;
   double cache_;
+  Eigen::VectorXi tour_;  // The rows in the order that both passes visit them.
   RowColumns columns_;
   Matrix t_;
   Vector lambda_;
-  Matrix factors_;    // Packed, for the leading rows.
+  Matrix factors_;    // Packed, for the first stops of the tour.
   Matrix v_adjoint_;  // m x n
 };
 

@@ -13,21 +13,21 @@ struct NeighborWhitening::Workspace {
   Buffer adjoint;
 };
 
-// Rows share neighbours, so their additions to V^ wait here and are made in row order.
+// Rows share neighbours, so their additions to V^ wait here and are made in the order of the tour.
 struct NeighborWhitening::Scatter {
   Matrix along_t;  // e^_v - V y
   Matrix along_y;  // e_v
   Matrix y;
 };
 
-void NeighborWhitening::add_row_gradient(Workspace& work, Index row, const double* e, const double* e_adjoint,
+void NeighborWhitening::add_row_gradient(Workspace& work, Index stop, const double* e, const double* e_adjoint,
                                          const Model& model, Gradient& part, Scatter& scatter, Index slot) const {
   Neighborhood& neighborhood = work.neighborhood;
-  select(neighborhood, row);
+  const Index row = select(neighborhood, stop);
   neighborhood.gather();
   neighborhood.prepare();
-  if (row < factors_.cols()) {
-    neighborhood.load_factor(&factors_(0, row));
+  if (stop < factors_.cols()) {
+    neighborhood.load_factor(&factors_(0, stop));
   } else if (!neighborhood.factor_prepared()) {
     throw NotPositiveDefinite();
   }
@@ -44,7 +44,7 @@ void NeighborWhitening::add_row_gradient(Workspace& work, Index row, const doubl
   for (Index at = 0; at < size; ++at) y[at] += along_t * t[at];
 
   MatrixMap adjoint = work.adjoint.shape(padded(size), padded(size));
-  ops().symmetric_outer(view(adjoint), y, t);
+  ops().padded->symmetric_outer(view(adjoint), y, t);
   for (Index at = 0; at < size; ++at) {
     part.sigma += 2 * adjoint(at, at) * columns_.noise(neighborhood.rows()[at]);
     adjoint(at, at) *= 1 + model.nugget;
@@ -63,8 +63,8 @@ void NeighborWhitening::add_row_gradient(Workspace& work, Index row, const doubl
 void NeighborWhitening::add_scatter(const Scatter& scatter, Range chunk, const Executor& executor) {
   const Index owners = executor.threads();
   executor.run(owners, [&](Index owner, int) {
-    for (Index row = chunk.start; row < chunk.end(); ++row) {
-      const Index slot = row - chunk.start;
+    for (Index slot = 0; slot < chunk.size; ++slot) {
+      const Index row = tour_(chunk.start + slot);
       for_each_member(row, [&](Index j, Index at) {
         if (j / 8 % owners != owner) return;
         ops().add_pair(&v_adjoint_(0, j), t_(at, row), &scatter.along_t(0, slot), -scatter.y(at, slot),
@@ -117,16 +117,16 @@ Gradient NeighborWhitening::gradient(const Model& model, const Likelihood& likel
       Workspace& work = workspaces[worker];
       MatrixMap e = work.innovations.shape(columns_.w.rows(), block.size);
       for (Index i = 0; i < block.size; ++i) {
-        select(work.neighborhood, block.start + i);
-        ops().combine(&e(0, i), work.neighborhood.w(), &t_(0, block.start + i), e.rows());
+        const Index row = select(work.neighborhood, block.start + i);
+        ops().combine(&e(0, i), work.neighborhood.w(), &t_(0, row), e.rows());
       }
       MatrixMap e_adjoint = work.innovation_adjoints.shape(e.rows(), block.size);
       e_adjoint.setZero();
       add_inner(e_adjoint.topRows(columns_.size), sums_adjoint, e.topRows(columns_.size));
       for (Index i = 0; i < block.size; ++i) {
-        const Index row = block.start + i;
-        e_adjoint.col(i) *= 1 / lambda_(row);
-        add_row_gradient(work, row, &e(0, i), &e_adjoint(0, i), model, part, scatter, row - chunk.start);
+        const Index stop = block.start + i;
+        e_adjoint.col(i) *= 1 / lambda_(tour_(stop));
+        add_row_gradient(work, stop, &e(0, i), &e_adjoint(0, i), model, part, scatter, stop - chunk.start);
       }
     });
     if (m > 0) add_scatter(scatter, chunk, executor);
