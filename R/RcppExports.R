@@ -5,8 +5,12 @@ cpp_instruction_set <- function() {
     .Call(`_sparsegp_cpp_instruction_set`)
 }
 
-cpp_use_portable <- function(portable) {
-    invisible(.Call(`_sparsegp_cpp_use_portable`, portable))
+cpp_instruction_sets <- function() {
+    .Call(`_sparsegp_cpp_instruction_sets`)
+}
+
+cpp_use_instruction_set <- function(name) {
+    invisible(.Call(`_sparsegp_cpp_use_instruction_set`, name))
 }
 
 cpp_sample <- function(n, size, seed) {

@@ -37,10 +37,10 @@ sgp_control <- function(threads = NULL, jitter = 1e-8, max_iter = NULL, tol = NU
 
 #' The instruction set and threads in use
 #'
-#' The inner loops are compiled for two instruction sets, and the faster one that the processor has is chosen when the
-#' package loads. Windows and Arm use the portable one. Both give the same numbers up to rounding.
+#' The inner loops are compiled for three instruction sets, and the fastest that the processor has is chosen when the
+#' package loads. Windows and Arm use the portable one. All give the same numbers up to rounding.
 #'
-#' @return A list of `instruction_set` (`"avx2"` or `"portable"`) and the default number of `threads`.
+#' @return A list of `instruction_set` (`"avx512"`, `"avx2"` or `"portable"`) and the default number of `threads`.
 #' @examples
 #' sgp_info()
 #' @export

@@ -105,12 +105,16 @@ measure_threads <- function() {
 }
 
 measure_instructions <- function() {
-  native <- sgp_info()$instruction_set
+  sets <- sparsegp:::cpp_instruction_sets()
+  if (length(sets) == 1L) return(NULL)
   force(fic_seconds)
-  sparsegp:::cpp_use_portable(TRUE)
-  on.exit(sparsegp:::cpp_use_portable(FALSE))
-  seconds <- objective_seconds(fic_fit)
-  result("fic, portable instructions", seconds, "s", seconds / fic_seconds, paste0("time / ", native, "'s"))
+  on.exit(sparsegp:::cpp_use_instruction_set(sets[1L]))
+  seconds <- vapply(sets[-1L], USE.NAMES = FALSE, FUN.VALUE = 0, function(set) {
+    sparsegp:::cpp_use_instruction_set(set)
+    objective_seconds(fic_fit)
+  })
+  of <- paste0("time / ", sets[1L], "'s")
+  result(paste("fic,", sets[-1L], "instructions"), seconds, "s", seconds / fic_seconds, of)
 }
 
 measure_prediction <- function() {

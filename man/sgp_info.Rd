@@ -7,11 +7,11 @@
 sgp_info()
 }
 \value{
-A list of \code{instruction_set} (\code{"avx2"} or \code{"portable"}) and the default number of \code{threads}.
+A list of \code{instruction_set} (\code{"avx512"}, \code{"avx2"} or \code{"portable"}) and the default number of \code{threads}.
 }
 \description{
-The inner loops are compiled for two instruction sets, and the faster one that the processor has is chosen when the
-package loads. Windows and Arm use the portable one. Both give the same numbers up to rounding.
+The inner loops are compiled for three instruction sets, and the fastest that the processor has is chosen when the
+package loads. Windows and Arm use the portable one. All give the same numbers up to rounding.
 }
 \examples{
 sgp_info()

@@ -20,12 +20,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_use_portable
-void cpp_use_portable(bool portable);
-RcppExport SEXP _sparsegp_cpp_use_portable(SEXP portableSEXP) {
+// cpp_instruction_sets
+std::vector<std::string> cpp_instruction_sets();
+RcppExport SEXP _sparsegp_cpp_instruction_sets() {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< bool >::type portable(portableSEXP);
-    cpp_use_portable(portable);
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_instruction_sets());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_use_instruction_set
+void cpp_use_instruction_set(const std::string& name);
+RcppExport SEXP _sparsegp_cpp_use_instruction_set(SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    cpp_use_instruction_set(name);
     return R_NilValue;
 END_RCPP
 }
@@ -262,7 +271,8 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_instruction_set", (DL_FUNC) &_sparsegp_cpp_instruction_set, 0},
-    {"_sparsegp_cpp_use_portable", (DL_FUNC) &_sparsegp_cpp_use_portable, 1},
+    {"_sparsegp_cpp_instruction_sets", (DL_FUNC) &_sparsegp_cpp_instruction_sets, 0},
+    {"_sparsegp_cpp_use_instruction_set", (DL_FUNC) &_sparsegp_cpp_use_instruction_set, 1},
     {"_sparsegp_cpp_sample", (DL_FUNC) &_sparsegp_cpp_sample, 3},
     {"_sparsegp_cpp_engine", (DL_FUNC) &_sparsegp_cpp_engine, 3},
     {"_sparsegp_cpp_release_engine", (DL_FUNC) &_sparsegp_cpp_release_engine, 1},

@@ -76,7 +76,19 @@ Likelihood likelihood_for(const Whitening& whitening, const Model& model, SEXP s
 std::string cpp_instruction_set() { return ops().name; }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_use_portable(bool portable) { use_portable_ops(portable); }
+std::vector<std::string> cpp_instruction_sets() {
+  std::vector<std::string> names;
+  for (const BlockOps* supported : supported_ops()) names.emplace_back(supported->name);
+  return names;
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_use_instruction_set(const std::string& name) {
+  for (const BlockOps* supported : supported_ops()) {
+    if (name == supported->name) use_ops(*supported);
+  }
+  require(name == ops().name, "instruction set");
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::IntegerVector cpp_sample(int n, int size, int seed) {

@@ -9,7 +9,8 @@ void RowColumns::fill(const Model& model, const Cholesky& l, const Rows& rows, c
   const Index m = model.m();
   size = m + rows.r.cols();
   features.resize(model.kernel.feature_count(), rows.n());
-  w.resize(padded(size), rows.n());
+  // Long columns take whole cache lines, so that no vector load straddles two.
+  w.resize(m == 0 ? padded(size) : 2 * padded((size + 1) / 2), rows.n());
   noise = rows.noise(model.sigma, {0, rows.n()});
   std::vector<KernelBlock> blocks = executor.copies(KernelBlock(model.kernel));
   std::vector<Buffer> buffers = executor.copies(Buffer());
@@ -80,7 +81,7 @@ bool Neighborhood::finish_factor(MatrixMap r, double nugget) {
   for (Index i = size(); i < factor_.rows; ++i) {
     for (Index j = 0; j < factor_.cols; ++j) factor_.data[j * factor_.stride + i] = i == j ? 1 : 0;
   }
-  return ops().factor(factor_) && last_pivot() * last_pivot() > kLeastPivot * last_variance;
+  return ops().padded->factor(factor_) && last_pivot() * last_pivot() > kLeastPivot * last_variance;
 }
 
 void Neighborhood::save_factor(double* packed) const {

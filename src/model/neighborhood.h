@@ -54,8 +54,8 @@ class Neighborhood {
   [[nodiscard]] double last_pivot() const { return factor_.data[(size() - 1) * (factor_.stride + 1)]; }
   // A padded vector of zeros for the substitutions, which lasts until the next call.
   double* zeros();
-  void forward_substitute(double* x) const { ops().forward_substitute(const_factor(), x); }
-  void back_substitute(double* x) const { ops().back_substitute(const_factor(), x); }
+  void forward_substitute(double* x) const { ops().padded->forward_substitute(const_factor(), x); }
+  void back_substitute(double* x) const { ops().padded->back_substitute(const_factor(), x); }
 
  private:
   MatrixMap shape_factor();

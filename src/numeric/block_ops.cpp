@@ -3,20 +3,26 @@
 namespace sparsegp {
 namespace {
 
-const BlockOps* fastest_ops() noexcept {
-#ifdef SPARSEGP_HAS_AVX2
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &avx2_ops();
-#endif
-  return &portable_ops();
+const BlockOps*& chosen() {
+  static const BlockOps* current = supported_ops().front();
+  return current;
 }
-
-const BlockOps* chosen = fastest_ops();
 
 }  // namespace
 
-const BlockOps& ops() { return *chosen; }
+std::vector<const BlockOps*> supported_ops() {
+#ifdef SPARSEGP_HAS_AVX
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (__builtin_cpu_supports("avx512f")) return {&kAvx512Ops, &kAvx2Ops, &kPortableOps};
+    return {&kAvx2Ops, &kPortableOps};
+  }
+#endif
+  return {&kPortableOps};
+}
 
-void use_portable_ops(bool portable) { chosen = portable ? &portable_ops() : fastest_ops(); }
+const BlockOps& ops() { return *chosen(); }
+
+void use_ops(const BlockOps& wanted) { chosen() = &wanted; }
 
 }  // namespace sparsegp

@@ -3,10 +3,11 @@
 #define SPARSEGP_NUMERIC_BLOCK_OPS_H_
 
 #include <cstddef>
+#include <vector>
 
 // MinGW misaligns AVX spills (GCC bug 54412), so Windows stays on the portable path.
 #if defined(__x86_64__) && !defined(_WIN32)
-#define SPARSEGP_HAS_AVX2 1
+#define SPARSEGP_HAS_AVX 1
 #endif
 
 namespace sparsegp {
@@ -57,19 +58,26 @@ struct RadialOutput {
   double* shape;
 };
 
+// Operations on matrices whose sides are multiples of kPad.
+struct PaddedOps {
+  // The lower Cholesky factor, in place. False unless it is positive definite.
+  bool (*factor)(View a);
+  // x = l^-1 x and x = l^-T x.
+  void (*forward_substitute)(ConstView l, double* x);
+  void (*back_substitute)(ConstView l, double* x);
+  // The lower triangle of y t' + t y' with its diagonal halved, and zeros above it.
+  void (*symmetric_outer)(View out, const double* y, const double* t);
+};
+
 struct BlockOps {
   const char* name;
+  const PaddedOps* padded;
   // c += alpha a b
   void (*add_product)(View c, ConstView a, ConstView b, double alpha);
   // c += alpha a'b, for columns of the given length. kLower leaves the strict upper triangle unspecified.
   void (*add_inner)(View c, Columns a, Columns b, Index length, double alpha, Part part);
   // x = x t^-1, for the upper triangle of t when `upper` and the lower one otherwise.
   void (*solve)(View x, ConstView t, bool upper);
-  // The lower Cholesky factor of a padded matrix, in place. False unless it is positive definite.
-  bool (*factor)(View a);
-  // x = l^-1 x and x = l^-T x, for a padded factor.
-  void (*forward_substitute)(ConstView l, double* x);
-  void (*back_substitute)(ConstView l, double* x);
   // The profile between the rows of a and of b. kLower gives zeros above the band.
   void (*radial)(const Radial& radial, ConstView a, ConstView b, Part part, const RadialOutput& out);
   // moments[c] = sum_ij g_ij (a_ic - b_jc)^2
@@ -86,20 +94,22 @@ struct BlockOps {
   void (*combine)(double* out, Columns a, const double* weights, Index length);
   // out += s p + t q
   void (*add_pair)(double* out, double s, const double* p, double t, const double* q, Index length);
-  // The lower triangle of y t' + t y' with its diagonal halved, and zeros above it, for a padded matrix.
-  void (*symmetric_outer)(View out, const double* y, const double* t);
   // The first i with values[i] < limit, or `length`.
   Index (*find_below)(const double* values, Index length, double limit);
 };
 
-const BlockOps& portable_ops();
-#ifdef SPARSEGP_HAS_AVX2
-const BlockOps& avx2_ops();
+extern const BlockOps kPortableOps;
+#ifdef SPARSEGP_HAS_AVX
+extern const PaddedOps kAvx2PaddedOps;
+extern const BlockOps kAvx2Ops;
+extern const BlockOps kAvx512Ops;
 #endif
 
-// The operations in use: the fastest that the processor has, unless the portable ones were asked for.
+// Those that this processor can run, fastest first.
+std::vector<const BlockOps*> supported_ops();
+// The operations in use: the fastest, unless others were asked for.
 const BlockOps& ops();
-void use_portable_ops(bool portable);
+void use_ops(const BlockOps& wanted);
 
 }  // namespace sparsegp
 

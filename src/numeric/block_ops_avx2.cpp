@@ -1,5 +1,5 @@
-// Four lanes with fused multiply-add. The standard headers come before the target region, and all that is inside it has
-// internal linkage, so that the linker can never hand AVX2 code to a caller on another processor.
+// Four lanes with fused multiply-add. The standard headers come before the target region, and every function inside it
+// has internal linkage, so that the linker can never hand AVX2 code to a caller on another processor.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 #include "numeric/block_ops.h"
 
-#ifdef SPARSEGP_HAS_AVX2
+#ifdef SPARSEGP_HAS_AVX
 #include <immintrin.h>
 
 #ifdef __clang__
@@ -46,9 +46,13 @@ inline bool any_below(Vec x, Vec limit) { return _mm256_movemask_pd(_mm256_cmp_p
 
 #include "numeric/simd/table.h"
 
-constexpr BlockOps kOps = table("avx2");
+#include "numeric/simd/padded.h"
 
 }  // namespace
+
+constexpr PaddedOps kAvx2PaddedOps = kPaddedOps;
+constexpr BlockOps kAvx2Ops = table("avx2", &kAvx2PaddedOps);
+
 }  // namespace sparsegp
 
 #ifdef __clang__
@@ -57,6 +61,4 @@ constexpr BlockOps kOps = table("avx2");
 #pragma GCC pop_options
 #endif
 
-const sparsegp::BlockOps& sparsegp::avx2_ops() { return kOps; }
-
-#endif  // SPARSEGP_HAS_AVX2
+#endif  // SPARSEGP_HAS_AVX

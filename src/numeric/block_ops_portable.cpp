@@ -26,11 +26,10 @@ inline bool any_below(Vec x, Vec limit) { return x[0] < limit[0] || x[1] < limit
 
 #include "numeric/simd/table.h"
 
+#include "numeric/simd/padded.h"
+
 }  // namespace
 
-const BlockOps& portable_ops() {
-  static constexpr BlockOps kOps = table("portable");
-  return kOps;
-}
+constexpr BlockOps kPortableOps = table("portable", &kPaddedOps);
 
 }  // namespace sparsegp

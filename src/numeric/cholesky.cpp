@@ -28,7 +28,7 @@ void Cholesky::factor(const Executor& executor) {
   for (Index which = 0; which < all.pieces(kPanelWidth); ++which) {
     const Range panel = all.piece(which, kPanelWidth);
     auto corner = storage_.block(panel.start, panel.start, panel.size, panel.size);
-    if (!ops().factor(view(corner))) throw NotPositiveDefinite();
+    if (!ops().padded->factor(view(corner))) throw NotPositiveDefinite();
     mirror(corner);
 
     const Range below{panel.end(), all.size - panel.end()};

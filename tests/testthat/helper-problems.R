@@ -30,10 +30,10 @@ fit_by <- function(method, formula, data, ..., m = 12, k = 5) {
   eval(call, parent.frame())
 }
 
-# Runs the rest of the calling test on the portable instruction set.
-local_portable <- function(env = parent.frame()) {
-  cpp_use_portable(TRUE)
-  withr::defer(cpp_use_portable(FALSE), env)
+# Runs the rest of the calling test on the named instruction set.
+local_instruction_set <- function(name, env = parent.frame()) {
+  cpp_use_instruction_set(name)
+  withr::defer(cpp_use_instruction_set(cpp_instruction_sets()[1L]), env)
 }
 
 expect_close <- function(object, expected, tolerance = 1e-8, info = NULL) {

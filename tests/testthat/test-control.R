@@ -1,6 +1,6 @@
 test_that("sgp_info() reports the instruction set in use", {
-  expect_true(sgp_info()$instruction_set %in% c("avx2", "portable"))
-  local_portable()
+  expect_true(sgp_info()$instruction_set %in% c("avx512", "avx2", "portable"))
+  local_instruction_set("portable")
   expect_identical(sgp_info()$instruction_set, "portable")
 })
 

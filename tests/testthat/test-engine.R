@@ -26,9 +26,9 @@ sizes <- rbind(
   c(n = 3, m = 1, k = 1, new = 1), c(5, 3, 3, 3), c(13, 5, 12, 5), c(97, 13, 13, 13), c(193, 97, 4, 97),
   c(257, 5, 33, 193), c(300, 259, 3, 2)
 )
-for (portable in c(FALSE, TRUE)) {
-  test_that(paste("sizes around the block edges are right on the", if (portable) "portable" else "fastest", "path"), {
-    if (portable) local_portable()
+for (instruction_set in cpp_instruction_sets()) {
+  test_that(paste("sizes around the block edges are right on the", instruction_set, "path"), {
+    local_instruction_set(instruction_set)
     for (size in asplit(sizes, 1)) {
       rows <- mixed_rows(size[["n"]])
       new <- mixed_rows(size[["new"]], seed = 2)

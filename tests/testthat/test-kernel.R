@@ -26,9 +26,9 @@ contract_fit <- function(method, kernel, rows) {
   )
 }
 
-for (portable in c(FALSE, TRUE)) {
-  test_that(paste("every kernel keeps the contract on the", if (portable) "portable" else "fastest", "path"), {
-    if (portable) local_portable()
+for (instruction_set in cpp_instruction_sets()) {
+  test_that(paste("every kernel keeps the contract on the", instruction_set, "path"), {
+    local_instruction_set(instruction_set)
     rows <- mixed_rows(37)
     for (kernel in contract_kernels) {
       for (method in c("exact", "fic", "vfe", "vecchia")) {

@@ -68,31 +68,6 @@ inline void add_pair(double* out, double s, const double* p, double t, const dou
   }
 }
 
-inline void symmetric_outer(View out, const double* y, const double* t) {
-  constexpr double kShares[] = {0, 0, 0, 0.5, 1, 1, 1};
-  for (Index j = 0; j < out.cols; j += kPad) {
-    double* columns = out.data + j * out.stride;
-    for (Index i = 0; i < j; i += kLanes) {
-      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) store(columns + c * out.stride + i, Vec{});
-    }
-    Vec y_at[kPad];
-    Vec t_at[kPad];
-    SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
-      y_at[c] = splat(y[j + c]);
-      t_at[c] = splat(t[j + c]);
-    }
-    for (Index i = j; i < out.rows; i += kLanes) {
-      const Vec y_down = load(y + i);
-      const Vec t_down = load(t + i);
-      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
-        Vec value = y_down * t_at[c] + t_down * y_at[c];
-        if (i < j + kPad) value *= load(kShares + kPad - 1 + (i - j) - c);
-        store(columns + c * out.stride + i, value);
-      }
-    }
-  }
-}
-
 inline Index find_below(const double* values, Index length, double limit) {
   Index i = 0;
   for (; i + 2 * kLanes <= length; i += 2 * kLanes) {

@@ -1,8 +1,9 @@
-// Matrix products, on tiles of twelve vectors that stay in registers. See table.h.
+// Matrix products, on tiles that fill three quarters of the vector registers. See table.h.
 
+constexpr Index kRegisters = kLanes == 8 ? 32 : 16;
 constexpr Index kTileVectors = 3;
 constexpr Index kTileRows = kTileVectors * kLanes;
-constexpr Index kTileCols = 4;
+constexpr Index kTileCols = kRegisters / 4;
 // A packed panel of kPanelRows x kMaxDepth fits the second-level cache.
 constexpr Index kPanelRows = 96;
 
@@ -33,14 +34,16 @@ SPARSEGP_INLINE void multiply_tile(Tile<kVectors>& tile, const double* a, Index 
 }
 
 // Past the last column, the last is repeated and its results are dropped.
-SPARSEGP_INLINE void point_at_columns(const double* (&columns)[kTileCols], const double* first, Index stride,
+template <Index kCount>
+SPARSEGP_INLINE void point_at_columns(const double* (&columns)[kCount], const double* first, Index stride,
                                       Index available) {
-  SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) columns[c] = first + std::min(c, available - 1) * stride;
+  SPARSEGP_UNROLL for (Index c = 0; c < kCount; ++c) columns[c] = first + std::min(c, available - 1) * stride;
 }
 
 SPARSEGP_INLINE void prefetch_tile(const double* first, Index stride) {
   SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) {
-    __builtin_prefetch(first + c * stride);
+    SPARSEGP_UNROLL for (Index i = 0; i < std::max<Index>(kTileRows - 7, 1); i += 8)
+        __builtin_prefetch(first + c * stride + i);
     __builtin_prefetch(first + c * stride + kTileRows - 1);
   }
 }
@@ -132,14 +135,15 @@ inline void add_inner_strip(View c, const Columns& a, const Columns& b, Index j,
       if (j + col >= b.count) break;
       SPARSEGP_UNROLL for (Index r = 0; r < kPad; r += kLanes) {
         double* out = c.data + (j + col) * c.stride + i + r;
-        store(out, load(out, last - i - r) + lane_sums(sums[col] + r) * alpha, last - i - r);
+        const Index count = std::min(last - i - r, kPad);
+        store(out, load(out, count) + lane_sums(sums[col] + r) * alpha, count);
       }
     }
   }
 }
 
 inline void add_inner(View c, Columns a, Columns b, Index length, double alpha, Part part) {
-  constexpr Index kStripWidth = 3;
+  constexpr Index kStripWidth = kTileVectors * kTileCols / kPad;
   const Index step = even_piece(length, 3 * kMaxDepth / 2);
   for (Index k = 0; k < length; k += step) {
     const Index depth = std::min(step, length - k);

@@ -1,7 +1,7 @@
 // Radial kernels. Distances come from differences, since a^2 + b^2 - 2ab loses nearly equal points. See table.h.
 
 constexpr Index kRadialVectors = 2;
-constexpr Index kRadialTile = kRadialVectors * kTileCols;
+constexpr Index kRadialTile = kRadialVectors * kPad;
 
 struct RadialTile {
   Vec value[kRadialTile];
@@ -11,23 +11,23 @@ struct RadialTile {
 
 // r^2 between `rows` rows of a, from `first`, and four rows of b.
 SPARSEGP_INLINE void distance_tile(Vec (&r2)[kRadialTile], const Radial& radial, const ConstView& a, Index first,
-                                   Index rows, const double* const (&b)[kTileCols], Index b_stride) {
+                                   Index rows, const double* const (&b)[kPad], Index b_stride) {
   SPARSEGP_UNROLL for (Vec& sum : r2) sum = Vec{};
   const Index numeric = a.cols - radial.categorical;
   for (Index d = 0; d < numeric; ++d) {
     SPARSEGP_UNROLL for (Index v = 0; v < kRadialVectors; ++v) {
       const Vec left = load(a.data + d * a.stride + first + v * kLanes, rows - v * kLanes);
-      SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) {
+      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
         const Vec difference = left - b[c][d * b_stride];
-        r2[v * kTileCols + c] += difference * difference;
+        r2[v * kPad + c] += difference * difference;
       }
     }
   }
   for (Index d = numeric; d < a.cols; ++d) {
     SPARSEGP_UNROLL for (Index v = 0; v < kRadialVectors; ++v) {
       const Vec left = load(a.data + d * a.stride + first + v * kLanes, rows - v * kLanes);
-      SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) {
-        r2[v * kTileCols + c] += left == splat(b[c][d * b_stride]) ? Vec{} : splat(radial.caps[d - numeric]);
+      SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
+        r2[v * kPad + c] += left == splat(b[c][d * b_stride]) ? Vec{} : splat(radial.caps[d - numeric]);
       }
     }
   }
@@ -80,16 +80,16 @@ SPARSEGP_INLINE void apply_profile(RadialTile& tile, const Radial& radial) {
 }
 
 SPARSEGP_INLINE void store_tile(double* corner, Index stride, const Vec (&tile)[kRadialTile], Index rows, Index cols) {
-  SPARSEGP_UNROLL for (Index c = 0; c < kTileCols; ++c) {
+  SPARSEGP_UNROLL for (Index c = 0; c < kPad; ++c) {
     if (c >= cols) break;
     SPARSEGP_UNROLL for (Index v = 0; v < kRadialVectors; ++v) {
-      store(corner + c * stride + v * kLanes, tile[v * kTileCols + c], rows - v * kLanes);
+      store(corner + c * stride + v * kLanes, tile[v * kPad + c], rows - v * kLanes);
     }
   }
 }
 
 template <Profile kProfile>
-SPARSEGP_INLINE void radial_tile(const Radial& radial, const ConstView& a, const double* const (&b)[kTileCols],
+SPARSEGP_INLINE void radial_tile(const Radial& radial, const ConstView& a, const double* const (&b)[kPad],
                                  Index b_stride, const RadialOutput& out, Index i, Index j, Index rows, Index cols) {
   RadialTile tile;
   distance_tile(tile.value, radial, a, i, rows, b, b_stride);
@@ -106,21 +106,21 @@ SPARSEGP_INLINE void radial_tile(const Radial& radial, const ConstView& a, const
 
 inline void clear_above(double* matrix, Index stride, Index cols) {
   if (matrix == nullptr) return;
-  for (Index i = 0; i < cols - 1 - (cols - 1) % kPad; i += kLanes) {
-    for (Index j = i - i % kPad + kPad; j < cols; ++j) store(matrix + j * stride + i, Vec{});
+  for (Index i = 0; i < cols - 1 - (cols - 1) % kPad; i += kPad) {
+    for (Index j = i + kPad; j < cols; ++j) std::fill_n(matrix + j * stride + i, kPad, 0.0);
   }
 }
 
 template <Profile kProfile>
 void radial_block(const Radial radial, const ConstView a, const ConstView b, Part part, const RadialOutput out) {
   constexpr Index kRows = kRadialVectors * kLanes;
-  for (Index j = 0; j < b.rows; j += kTileCols) {
-    const double* points[kTileCols];
+  for (Index j = 0; j < b.rows; j += kPad) {
+    const double* points[kPad];
     point_at_columns(points, b.data + j, 1, b.rows - j);
     for (Index i = part == Part::kLower ? j : 0; i < a.rows; i += kRows) {
       // Whole tiles get their own copy of the code, free of edge tests.
-      if (i + kRows <= a.rows && j + kTileCols <= b.rows) {
-        radial_tile<kProfile>(radial, a, points, b.stride, out, i, j, kRows, kTileCols);
+      if (i + kRows <= a.rows && j + kPad <= b.rows) {
+        radial_tile<kProfile>(radial, a, points, b.stride, out, i, j, kRows, kPad);
       } else {
         radial_tile<kProfile>(radial, a, points, b.stride, out, i, j, a.rows - i, b.rows - j);
       }

@@ -1,5 +1,5 @@
 // The block operations, written once for any vector width. Each block_ops_*.cpp defines Vec, kLanes and a few
-// primitives, then includes this file inside its own unnamed namespace.
+// primitives, then includes this file inside its own unnamed namespace, and padded.h after it if the width allows.
 #include "numeric/simd/vector.h"
 
 #include "numeric/simd/products.h"
@@ -8,8 +8,7 @@
 #include "numeric/simd/radial.h"
 #include "numeric/simd/triangular.h"
 
-constexpr BlockOps table(const char* name) {
-  return {name,     add_product,     add_inner, solve,     factor,     forward_substitute, back_substitute,
-          radial,   squared_moments, weigh,     row_norms, scale_rows, scale_rows_less,    combine,
-          add_pair, symmetric_outer, find_below};
+constexpr BlockOps table(const char* name, const PaddedOps* padded) {
+  return {name,  padded,    add_product, add_inner,       solve,   radial,   squared_moments,
+          weigh, row_norms, scale_rows,  scale_rows_less, combine, add_pair, find_below};
 }

@@ -24,7 +24,7 @@ SPARSEGP_INLINE void store(double* p, Vec x, Index count) {
 // Left alone, the compiler loads an operand afresh for each product, and the loop waits on loads.
 SPARSEGP_INLINE Vec in_register(Vec x) {
 #ifdef __x86_64__
-  asm("" : "+x"(x));
+  asm("" : "+v"(x));
 #endif
   return x;
 }
