@@ -16,6 +16,12 @@
 #' | `"sgma"` | the best of 59 random rows at lowering \eqn{tr(E)} |
 #' | `"likelihood"` | the best of 59 random rows at raising the likelihood of `"sr"` |
 #'
+#' Keep `"kmeans"` unless `m` must be small. Under `"vfe"` on six real data sets it was within 1% of the best rule's
+#' test error on four. On the other two, where the points were far too few, `"likelihood"` lowered the error by a sixth
+#' and by a quarter, and `"sgma"` by less; `"likelihood"` took 2 to 10 times as long to fit. `"variance"` and
+#' `"entropy"` chase outliers, and were at best level with `"kmeans"`. The figures are in `docs/benchmarks.md` in the
+#' package's sources.
+#'
 #' The rules look at a random sample of the rows, of at most 5,000 or 20 for each point, so their time and memory do not
 #' grow with the data. `m` is capped at the number of distinct rows. [summary()] gives the share of the prior variance
 #' that the points leave unexplained: when it is large beside the noise's share, raise `m` or use `"vecchia"`.

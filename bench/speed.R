@@ -34,12 +34,12 @@ start_fit <- function(method, m = 256, kernel = se(), data = problem) {
 se <- function() kernel_se(sgp_estimate(2), sgp_estimate(1))
 matern <- function(nu) kernel_matern(nu, sgp_estimate(2), sgp_estimate(1))
 
-# Seconds for one objective plus gradient: the best of three calls, or of two when they are long.
-objective_seconds <- function(fit) {
-  objective <- sgp_objective(fit)
-  first <- timed(objective())$seconds
-  min(first, best_seconds(objective, if (first > 1) 1 else 2))
+# The best time of each function. They take turns, so that a spell of load on the machine slows them alike.
+seconds_in_turn <- function(runs, rounds = 8) {
+  do.call(pmin, replicate(rounds, vapply(unname(runs), function(run) timed(run())$seconds, 0), simplify = FALSE))
 }
+
+objective_seconds <- function(fits, ...) seconds_in_turn(lapply(fits, sgp_objective), ...)
 
 # What the groups share is made when first needed. The product has its own process, to set the BLAS threads.
 delayedAssign("product_rate", {
@@ -48,13 +48,11 @@ delayedAssign("product_rate", {
   }
   fresh_process(function(size) {
     a <- matrix(rnorm(size^2), size)
-    2 * size^3 / best_seconds(function() a %*% a, 5)
+    2 * size^3 / best_seconds(function() a %*% a, 30)
   }, list(if (settings$quick) 400 else 2000))$value
 })
 delayedAssign("fic_fit", start_fit("fic"))
 delayedAssign("vecchia_fit", start_fit("vecchia"))
-delayedAssign("fic_seconds", objective_seconds(fic_fit))
-delayedAssign("vecchia_seconds", objective_seconds(vecchia_fit))
 
 share_row <- function(what, seconds, flops) {
   result(what, seconds, "s", flops / seconds / product_rate, "flop rate / the matrix product's")
@@ -64,7 +62,7 @@ measure_share <- function() {
   flops_per_nm2 <- c(fic = 7, vfe = 4, pp = 4)
   table <- result("matrix product", product_rate / 1e9, "GFLOP/s")
   for (method in names(flops_per_nm2)) for (m in c(256, 512)) {
-    seconds <- if (method == "fic" && m == 256) fic_seconds else objective_seconds(start_fit(method, m))
+    seconds <- objective_seconds(list(start_fit(method, m)))
     table <- rbind(table, share_row(paste0(method, ", m = ", m), seconds, flops_per_nm2[[method]] * n * m^2))
   }
   table
@@ -77,44 +75,49 @@ measure_kernels <- function() {
     "squared exponential + Matern 3/2" = se() + matern(1.5),
     "squared exponential + periodic in one input" = se() + periodic(inputs = "x1")
   )
-  seconds <- vapply(unname(kernels), function(kernel) objective_seconds(start_fit("fic", kernel = kernel)), 0)
-  result(paste("fic,", names(kernels)), seconds, "s", seconds / fic_seconds, "time / squared exponential's")
+  fits <- lapply(kernels, function(kernel) start_fit("fic", kernel = kernel))
+  seconds <- objective_seconds(c(list(fic_fit), fits))
+  result(paste("fic,", names(kernels)), seconds[-1L], "s", seconds[-1L] / seconds[1L], "time / squared exponential's")
 }
 
 measure_methods <- function() {
-  per_row <- c(objective_seconds(start_fit("vecchia", 0)), vecchia_seconds) / n
+  seconds <- objective_seconds(list(fic_fit, start_fit("vecchia", 0), vecchia_fit), 4)
   size <- if (settings$quick) 200 else 2000
   exact <- start_fit("exact", 0, data = head(problem, size))
   rbind(
     result(
-      paste("vecchia, 30 neighbours, m =", c(0, 256)), 1e6 * per_row, "microseconds a row", per_row * n / fic_seconds,
-      "time / fic's"
+      paste("vecchia, 30 neighbours, m =", c(0, 256)), 1e6 * seconds[-1L] / n, "microseconds a row",
+      seconds[-1L] / seconds[1L], "time / fic's"
     ),
     # A Cholesky factor and the inverse from it take n^3 flops.
-    share_row(paste("exact, n =", count(size)), objective_seconds(exact), size^3)
+    share_row(paste("exact, n =", count(size)), objective_seconds(list(exact)), size^3)
   )
 }
 
 measure_threads <- function() {
-  one <- vapply(list(fic_fit, vecchia_fit), function(fit) {
-    fit$control$threads <- 1L
-    objective_seconds(fit)
-  }, 0)
-  two <- c(fic_seconds, vecchia_seconds)
-  result(c("fic, one thread", "vecchia, one thread"), one, "s", one / two, "time / two threads'")
+  measure <- function(fit, rounds) {
+    alone <- fit
+    alone$control$threads <- 1L
+    seconds <- objective_seconds(list(alone, fit), rounds)
+    result(paste0(fit$method, ", one thread"), seconds[1L], "s", seconds[1L] / seconds[2L], "time / two threads'")
+  }
+  rbind(measure(fic_fit, 16), measure(vecchia_fit, 4))
 }
 
 measure_instructions <- function() {
   sets <- sparsegp:::cpp_instruction_sets()
   if (length(sets) == 1L) return(NULL)
-  force(fic_seconds)
+  objective <- sgp_objective(fic_fit)
   on.exit(sparsegp:::cpp_use_instruction_set(sets[1L]))
-  seconds <- vapply(sets[-1L], USE.NAMES = FALSE, FUN.VALUE = 0, function(set) {
-    sparsegp:::cpp_use_instruction_set(set)
-    objective_seconds(fic_fit)
-  })
+  objective_on <- function(set) {
+    function() {
+      sparsegp:::cpp_use_instruction_set(set)
+      objective()
+    }
+  }
+  seconds <- seconds_in_turn(lapply(sets, objective_on), 5)
   of <- paste0("time / ", sets[1L], "'s")
-  result(paste("fic,", sets[-1L], "instructions"), seconds, "s", seconds / fic_seconds, of)
+  result(paste("fic,", sets[-1L], "instructions"), seconds[-1L], "s", seconds[-1L] / seconds[1L], of)
 }
 
 measure_prediction <- function() {

@@ -41,6 +41,12 @@ kept. With \eqn{E = K_{ff} - Q} the covariance that the points taken so far leav
 }
 
 
+Keep \code{"kmeans"} unless \code{m} must be small. Under \code{"vfe"} on six real data sets it was within 1\% of the best rule's
+test error on four. On the other two, where the points were far too few, \code{"likelihood"} lowered the error by a sixth
+and by a quarter, and \code{"sgma"} by less; \code{"likelihood"} took 2 to 10 times as long to fit. \code{"variance"} and
+\code{"entropy"} chase outliers, and were at best level with \code{"kmeans"}. The figures are in \code{docs/benchmarks.md} in the
+package's sources.
+
 The rules look at a random sample of the rows, of at most 5,000 or 20 for each point, so their time and memory do not
 grow with the data. \code{m} is capped at the number of distinct rows. \code{\link[=summary]{summary()}} gives the share of the prior variance
 that the points leave unexplained: when it is large beside the noise's share, raise \code{m} or use \code{"vecchia"}.

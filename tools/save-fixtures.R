@@ -14,6 +14,8 @@ fits <- lapply(stats::setNames(nm = c("exact", "sd", "sr", "pp", "vfe", "fic", "
     weights = rows$w
   )
 })
+fits$exact_mean <- sgp_fit(y ~ x, rows, kernel = kernel_se(2, 1), method = "vecchia", sigma = 0.2, weights = rows$w)
+stopifnot(!is.null(fits$exact_mean$exact_mean))
 predictions <- lapply(fits, predict, newdata, se.fit = TRUE, interval = "prediction", weights = 2)
 
 path <- file.path("tests", "testthat", "fixtures", paste0("fits-format-", fits$exact$format_version, ".rds"))

@@ -8,16 +8,20 @@ plot_accuracy <- function(records, file) {
   styles <- run_styles(runs[runs$part != "evaluation" & runs$id %in% records$id, ])
   key <- paste0(records$set, ifelse(records$part == "same", ", same model", ", defaults"))
   panels <- split(records, factor(key, unique(key[order(records$part)])))
-  columns <- ceiling(sqrt(length(panels) + 1))
-  rows <- ceiling((length(panels) + 1) / columns)
-  png(file, width = 3.2 * columns, height = 2.8 * rows, units = "in", res = 130)
+  columns <- ceiling(sqrt(length(panels)))
+  rows <- ceiling(length(panels) / columns)
+  legend_inches <- 0.2 * ceiling(nrow(styles) / columns) + 0.1
+  png(file, width = 3.2 * columns, height = 2.8 * rows + legend_inches, units = "in", res = 130)
   on.exit(dev.off())
-  par(mfrow = c(rows, columns))
+  par(mfrow = c(rows, columns), omi = c(legend_inches, 0, 0, 0))
   par(cex = 0.75, mar = c(3.5, 4.5, 2, 1), mgp = c(2.2, 0.6, 0), las = 1, bty = "l")
   for (title in names(panels)) plot_panel(panels[[title]], styles, title)
-  par(mar = c(0, 1, 0, 0))
+  par(fig = c(0, 1, 0, 1), omi = numeric(4), mar = numeric(4), new = TRUE)
   plot.new()
-  legend("center", styles$label, col = styles$color, pt.bg = styles$color, pch = styles$shape, pt.cex = 1.3, bty = "n")
+  legend(
+    "bottom", styles$label,
+    col = styles$color, pt.bg = styles$color, pch = styles$shape, pt.cex = 1.3, bty = "n", ncol = columns
+  )
   message("The plot is in ", file, ".")
 }
 

@@ -37,8 +37,8 @@ test_that("a fit carries neither its caller's frame nor a second copy of the dat
 
 test_that("fits saved in format version 1 predict as they did", {
   saved <- readRDS(test_path("fixtures", "fits-format-1.rds"))
-  expect_setequal(names(saved$fits), every_method)
-  for (method in every_method) {
+  expect_setequal(names(saved$fits), c(every_method, "exact_mean"))
+  for (method in names(saved$fits)) {
     fit <- saved$fits[[method]]
     expect_identical(fit$format_version, 1L)
     found <- predict(fit, saved$newdata, se.fit = TRUE, interval = "prediction", weights = 2)
