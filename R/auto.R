@@ -24,8 +24,7 @@ try_inducing_counts <- function(problem, stage, model) {
   options <- c(list(NULL), lapply(counts[tried], choose_points, problem = problem, model = model))
   prices <- c(0, offers$price[tried]) * stage$n
   # Where the noise outweighs what a few points miss, a prediction should average over far more than its neighbours.
-  missed <- unexplained_variance(with_method(model, "vecchia", options[[2L]]$inducing), stage$rows$x, problem$control)
-  if (stage$final && 4 * missed[["unexplained"]] < model$sigma^2 / typical_weight(stage$rows)) {
+  if (stage$final && noise_dominates(with_method(model, "vecchia", options[[2L]]$inducing), stage, problem$control)) {
     options <- options[-1L]
     prices <- prices[-1L]
   }
@@ -38,6 +37,10 @@ try_inducing_counts <- function(problem, stage, model) {
   # A faint signal has little likelihood to gain, and needs the points no less.
   discount <- min(max(gain_over_noise(problem, stage, min(values)), 0) / (0.1 * stage$n), 1)
   options[[which.min(values + discount * prices)]]
+}
+
+noise_dominates <- function(model, stage, control) {
+  4 * unexplained_variance(model, stage$rows$x, control)[["unexplained"]] < model$sigma^2 / typical_weight(stage$rows)
 }
 
 prediction_neighbors <- function(k) max(k, min(5L * k, 150L))

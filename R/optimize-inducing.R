@@ -2,8 +2,7 @@
 
 optimize_inducing <- function(problem, state, source, n, tolerance) {
   space <- search_coordinates(problem$table, state$model, state$value, n)
-  spread <- input_spread(problem$rows$x, problem$categorical)
-  reach <- pmin(input_lengthscales(state$model, spread), 10 * spread)
+  reach <- pmin(input_lengthscales(state$model, problem$spread), 10 * problem$spread)
   origin <- state$model$inducing
   moving <- which(!problem$categorical[col(origin)])
   unit <- reach[col(origin)[moving]]
