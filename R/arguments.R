@@ -2,6 +2,8 @@
 
 is_number <- function(x) is.numeric(x) && length(x) == 1L && !is.na(x)
 
+is_string <- function(x) is.character(x) && length(x) == 1L
+
 check_flag <- function(x, name) {
   if (!isTRUE(x) && !isFALSE(x)) sgp_abort("`", name, "` must be TRUE or FALSE, not ", describe(x), ".")
   isTRUE(x)
@@ -33,7 +35,7 @@ check_level <- function(level) {
 # As match.arg(), in any letter case and with a classed error.
 check_choice <- function(x, name, choices) {
   if (identical(x, choices)) return(choices[1L])
-  found <- if (is.character(x) && length(x) == 1L) pmatch(tolower(x), choices) else NA
+  found <- if (is_string(x)) pmatch(tolower(x), choices) else NA
   if (is.na(found)) {
     sgp_abort("`", name, "` must be one of ", enumerate(choices, "\"", 10L), ", not ", describe(x), ".")
   }

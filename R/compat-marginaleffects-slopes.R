@@ -35,8 +35,7 @@ slope_steps <- function(fit, hi, lo, sloped) {
   request <- new_request(x, (hi$h - lo$h)[rows, , drop = FALSE], variance = TRUE, direction = step)
   variance <- with_posterior(fit, fit$method, function(posterior) posterior$predict(request)$variance)
   prior <- cpp_unexplained(with_method(fit$model, "exact"), x, thread_count(fit$control))[, 1L]
-  rough <- lapply(fit$model$layout$leaves, function(leaf) if (identical(leaf_smoothness(leaf), 0.5)) leaf$inputs)
-  steps$rough[rows] <- rowSums(step[, unlist(rough), drop = FALSE] != 0) > 0
+  steps$rough[rows] <- is_rough_along(fit$model, step)
   steps$variance[rows] <- ifelse(variance < 1e-10 * prior, variance, NA)
   steps$stretch[rows] <- pmin(pmax(sqrt(3e-13 * prior / variance), 1, na.rm = TRUE), 1000)
   steps

@@ -110,7 +110,7 @@ abort_no_complete_rows <- function(blame) {
 # What `na.action` does with a missing value: "omit", "exclude" or "fail".
 missing_policy <- function(na_action) {
   na_action <- na_action %||% getOption("na.action", "na.omit")
-  action <- if (is.character(na_action) && length(na_action) == 1L) get0(na_action, mode = "function") else na_action
+  action <- if (is_string(na_action)) get0(na_action, mode = "function") else na_action
   if (!is.function(action)) {
     sgp_abort("`na.action` must be a function such as na.omit, or its name, not ", describe(na_action), ".")
   }

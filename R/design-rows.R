@@ -45,7 +45,7 @@ evaluate_parts <- function(design, parts, variables, data, what) {
   values <- vector("list", length(parts))
   for (i in seq_along(parts)) {
     part <- parts[[i]]
-    value <- if (is.name(part$call)) columns[[part$needs]] else computed_value(part, columns, n, what)
+    value <- part_value(part, columns, n, what)
     if (anyNA(value)) complete[missing_rows(value)] <- FALSE
     values[[i]] <- value
   }
@@ -68,7 +68,8 @@ part_numbers <- function(part, value) {
   as.double(unclass(value))
 }
 
-computed_value <- function(part, columns, n, what) {
+part_value <- function(part, columns, n, what) {
+  if (is.name(part$call)) return(columns[[part$needs]])
   if (n == 0L) return(logical())
   columns <- columns[part$needs]
   value <- tryCatch(evaluate_call(part, columns, n), error = function(e) {
@@ -76,7 +77,7 @@ computed_value <- function(part, columns, n, what) {
     holes <- unlist(lapply(columns, missing_rows))
     if (!length(holes)) abort_evaluation(part$label, e, columns, what)
     rows <- seq_len(n)[-holes]
-    slice(computed_value(part, lapply(columns, slice, rows), length(rows), what), match(seq_len(n), rows))
+    slice(part_value(part, lapply(columns, slice, rows), length(rows), what), match(seq_len(n), rows))
   })
   check_row_count(value, part, n, what)
   if (!is_all_missing(value) && (column_type(value) != part$type || NCOL(value) != part$width)) {

@@ -17,9 +17,7 @@ settle_request <- function(request, n) {
   request$automatic <- request$method == "auto"
   if (request$automatic) request$method <- choose_method(n, request$inducing, request$neighbors, request$control)
   method <- request$method
-  if (!is.null(request$neighbors) && method != "vecchia") {
-    sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", method, "\". Drop it, or change `method`.")
-  }
+  check_neighbors_method(request$neighbors, method)
   request$sized_by_default <- is.null(request$neighbors) && !is_specified(request$inducing)
   if (method == "vecchia") request$neighbors <- request$neighbors %||% fitting_neighbors
   if (identical(request$neighbors, 0L)) method <- "fic"

@@ -17,7 +17,7 @@ fit_subset <- function(train, request, plan, order) {
   best <- fit_on(plan$rows %||% utils::head(order, plan$m))
   if (!isTRUE(plan$select %in% greedy_rules)) return(best)
 
-  pool <- utils::head(order, max(5000L, 20L * plan$m))
+  pool <- utils::head(order, selection_size(plan$m))
   latest <- best
   best <- list(error = Inf)
   for (round in seq_len(if (all(latest$problem$table$fixed)) 1L else 2L)) {

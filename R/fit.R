@@ -123,8 +123,6 @@ formula_and_data <- function(formula, data, x, y) {
   design_xy(given[[1L]], given[[2L]])
 }
 
-is_string <- function(x) is.character(x) && length(x) == 1L
-
 # Through lapply() or a wrapper's dots the call reads FUN(X[[i]], ..1), which means nothing once they have returned.
 # `frame` is that of sgp_fit().
 direct_call <- function(call, frame) {
@@ -144,7 +142,7 @@ light_call <- function(call) {
     if (is.call(value)) return(as.call(lapply(as.list(unclass(value)), function(part) part)))
     is_small <- is.name(value) || is.null(value) || inherits(value, c("sgp_kernel", "sgp_control", "sgp_estimate")) ||
       is.atomic(value) && length(value) <= 10L
-    if (is_small) value else as.name(paste0("<", name, ">"))
+    if (is_small) value else placeholder(name)
   }
   arguments <- as.list(call)[-1L]
   as.call(c(call[[1L]], Map(lighten, arguments, names(arguments))))

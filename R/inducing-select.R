@@ -2,10 +2,13 @@
 
 greedy_rules <- c("variance", "entropy", "sgma", "likelihood")
 
+# The most rows that a rule looks at.
+selection_size <- function(m) max(5000L, 20L * m)
+
 # The `points`, and their `rows` unless they are cluster centres.
 select_inducing <- function(rule, m, model, rows, control) {
   n <- nrow(rows$x)
-  pool <- subset_of(rows, seq_len(min(n, max(5000L, 20L * m))))
+  pool <- subset_of(rows, seq_len(min(n, selection_size(m))))
   if (rule == "kmeans") return(list(points = cluster_centers(model, pool$x, m, control)))
   chosen <- if (rule == "random") {
     utils::head(distinct_rows(pool$x), m)

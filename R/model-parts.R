@@ -43,9 +43,8 @@ model.frame.sgp_fit <- function(formula, data = NULL, ...) {
   # model.response() and model.offset() find their columns by position in the terms.
   labels <- vapply(design$parts, `[[`, "", "label")
   names <- union(vapply(all_variables(design$terms), expression_label, ""), labels)
-  values <- lapply(stats::setNames(design$parts[match(names, labels)], names), function(part) {
-    if (is.name(part$call)) columns[[part$needs]] else computed_value(part, columns, nrow(rows), "data")
-  })
+  parts <- stats::setNames(design$parts[match(names, labels)], names)
+  values <- lapply(parts, part_value, columns, nrow(rows), "data")
   if (is.null(data)) values[["(weights)"]] <- formula$weights
   frame <- new_frame(values, row_labels(rows))
   frame <- take_rows(frame, which(stats::complete.cases(frame)))

@@ -5,10 +5,16 @@ engine_methods <- c("sr", "pp", "vfe", "fic", "vecchia", "exact")
 low_rank_methods <- c("fic", "sr", "pp", "vfe")
 
 check_method <- function(method, auto = TRUE) {
-  if (is.character(method) && length(method) == 1L && !is.na(method)) {
+  if (is_string(method) && !is.na(method)) {
     method <- switch(tolower(method), fitc = "fic", dtc = "pp", method)
   }
   check_choice(method, "method", c(if (auto) "auto", low_rank_methods, "sd", "exact", "vecchia"))
+}
+
+check_neighbors_method <- function(neighbors, method) {
+  if (!is.null(neighbors) && method != "vecchia") {
+    sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", method, "\". Drop it, or change `method`.")
+  }
 }
 
 new_model <- function(layout, values, jitter) {

@@ -57,7 +57,7 @@ fitted_curve <- function(scene, axis, options) {
   curve <- banded_curve(along$x, along$fit, along$se.fit, options$level)
   fit <- scene$fit
   if (!fit$weighted || length(fit$weights)) {
-    noise <- fit$model$sigma^2 / stats::median(fit$weights %||% 1)
+    noise <- fit$model$sigma^2 / typical_weight(fit)
     outer <- banded_curve(along$x, along$fit, sqrt(along$se.fit^2 + noise), options$level)
     curve[c("outer_lower", "outer_upper")] <- outer[c("lower", "upper")]
   }

@@ -40,12 +40,16 @@ slope_column <- function(fit, moves, basis) {
   undefined <- which(!is.finite(rowSums(moves$x) + rowSums(moves$h) + moves$offset))
   moves$x[undefined, ] <- 0
   moves$h[undefined, ] <- 0
-  # The mean under Matern 1/2 has a slope, but the function has none.
-  rough <- lapply(fit$model$layout$leaves, function(leaf) if (identical(leaf_smoothness(leaf), 0.5)) leaf$inputs)
   list(
     h = moves$h %*% basis$transform, offset = moves$offset, direction = moves$x, undefined = undefined,
-    rough = which(rowSums(moves$x[, unlist(rough), drop = FALSE] != 0) > 0)
+    rough = which(is_rough_along(fit$model, moves$x))
   )
+}
+
+# For each row of `direction`. The mean under Matern 1/2 has a slope, but the function has none.
+is_rough_along <- function(model, direction) {
+  rough <- lapply(model$layout$leaves, function(leaf) if (identical(leaf_smoothness(leaf), 0.5)) leaf$inputs)
+  rowSums(direction[, unlist(rough), drop = FALSE] != 0) > 0
 }
 
 # The slopes of x, h and the offset, from each part's `numbers` and `slopes` (NULL for a part that does not move).

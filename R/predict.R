@@ -82,9 +82,7 @@ predict.sgp_fit <- function(object, newdata,
     neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors)
   )
   wanted$variance <- wanted$se || wanted$joint || wanted$interval != "none"
-  if (!is.null(neighbors) && wanted$method != "vecchia") {
-    sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", wanted$method, "\". Drop it, or change `method`.")
-  }
+  check_neighbors_method(neighbors, wanted$method)
   if (wanted$type != "response") check_column_request(wanted)
   if (!missing(newdata) && is_shards(newdata)) {
     arguments <- mget(c("se.fit", "interval", "level", "type", "cov.fit", "method", "trend_uncertainty", "neighbors"))
@@ -127,12 +125,7 @@ new_noise <- function(fit, points, weights, env) {
   if (is.language(weights)) weights <- evaluate_weights(weights, data, env)
   if (inherits(weights, "formula")) weights <- evaluate_weights(weights[[length(weights)]], data, environment(weights))
   if (is.null(weights) && points$is_training) weights <- fit$weights
-  if (is.null(weights) && fit$weighted) {
-    sgp_abort(
-      "The noise of a new row depends on its weight, and this fit is weighted. ",
-      "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
-    )
-  }
+  if (is.null(weights) && fit$weighted) abort_needs_weights()
   count <- length(points$complete)
   weights <- weights %||% 1
   if (!is.numeric(weights) || !length(weights) %in% c(1L, count) || any(weights < 0, na.rm = TRUE)) {
@@ -142,6 +135,13 @@ new_noise <- function(fit, points, weights, env) {
     )
   }
   fit$model$sigma^2 / rep_len(weights, count)[points$complete]
+}
+
+abort_needs_weights <- function() {
+  sgp_abort(
+    "The noise of a new row depends on its weight, and this fit is weighted. ",
+    "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
+  )
 }
 
 evaluate_weights <- function(expression, data, env) {

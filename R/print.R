@@ -39,7 +39,7 @@ write_wrapped <- function(...) writeLines(strwrap(c(...), getOption("width"), ex
 print_heading <- function(about) {
   # do.call() leaves whole kernels and controls in the call.
   call <- as.list(about$call)
-  for (i in which(vapply(call, is.list, NA))) call[[i]] <- as.name(paste0("<", names(call)[i], ">"))
+  for (i in which(vapply(call, is.list, NA))) call[[i]] <- placeholder(names(call)[i])
   writeLines(c("Gaussian process regression", "", if (length(call)) c("Call:", deparse(as.call(call)), "")))
   write_wrapped(method_words(about), rows_words(about), inducing_words(about), neighbor_words(about))
 }

@@ -2,11 +2,12 @@
 # subsets with the cheap form of the method; and finishes on all rows.
 #
 # A problem is a list of the kernel's `layout`, the parameter `table`, shuffled `rows` (all `n` of them, or a sample
-# with `open_all(model)` to open a source on all), the `method`, the `inducing` plan, `neighbors`, `reml` and `control`.
+# with `open_all(model)` to open a source on all), the `method`, the `inducing` plan, `neighbors`, `reml`, `control`
+# and the `monitor` of R/progress.R.
 
 # Returns the final state, with the `evaluation` on all rows, the `neighbors` used and the `inducing_rows` chosen.
 search_parameters <- function(problem) {
-  problem <- prepare_search(problem, new_monitor(problem$control, environment()))
+  problem <- prepare_search(problem)
   table <- problem$table
   model <- new_model(problem$layout, start_values(problem), problem$control$jitter)
   # Without noise, the least jitter that factorises would change from step to step.
@@ -22,9 +23,8 @@ search_parameters <- function(problem) {
   state
 }
 
-prepare_search <- function(problem, monitor) {
+prepare_search <- function(problem) {
   threads <- thread_count(problem$control)
-  problem$monitor <- problem$monitor %||% monitor
   problem$iterations <- problem$control$max_iter %||% 300L
   problem$smooth_leaves <- which(vapply(problem$layout$leaves, `[[`, NA, "chooses_smoothness"))
   problem$searches <- problem$iterations > 0L && !all(problem$table$fixed)

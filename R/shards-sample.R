@@ -87,9 +87,7 @@ merge_witnesses <- function(excerpts, design, prototype) {
 witness_rows <- function(piece, design) {
   n <- nrow(piece$frame)
   columns <- new_columns(design, piece$frame, names(design$sources), "data")
-  values <- suppressWarnings(lapply(design$parts, function(part) {
-    if (is.name(part$call)) columns[[part$needs]] else computed_value(part, columns, n, "data")
-  }))
+  values <- suppressWarnings(lapply(design$parts, part_value, columns, n, "data"))
   holes <- unlist(lapply(c(values, list(piece$weights)), missing_rows))
   complete <- if (length(holes)) seq_len(n)[-holes] else seq_len(n)
   novel <- Map(function(part, value) if (part$categorical) novel_rows(part, value[complete]), design$parts, values)

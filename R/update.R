@@ -49,12 +49,7 @@ update_weights <- function(fit, newdata, expr, env) {
   if (is.null(weights) && fit$weighted && nrow(newdata)) {
     own <- fit$call$weights
     in_newdata <- length(all.vars(own)) && all(all.vars(own) %in% names(newdata))
-    if (!in_newdata || !is_elementwise(own, baseenv(), names(newdata))) {
-      sgp_abort(
-        "The noise of a new row depends on its weight, and this fit is weighted. ",
-        "Give `weights` for the rows of `newdata`; weights = 1 is a row with noise `sigma`."
-      )
-    }
+    if (!in_newdata || !is_elementwise(own, baseenv(), names(newdata))) abort_needs_weights()
     weights <- evaluate_argument(own, "weights", newdata, baseenv(), baseenv())
   }
   if (is_number(weights)) weights <- rep(weights, nrow(newdata))

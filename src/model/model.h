@@ -37,7 +37,6 @@ struct Rows {
   ConstVectorMap weights;  // Empty when all are 1.
 
   [[nodiscard]] Index n() const { return x.rows(); }
-  [[nodiscard]] double weight(Index i) const { return weights.size() == 0 ? 1 : weights(i); }
   // s_i = sigma^2 / weight_i
   [[nodiscard]] Vector noise(double sigma, Range rows) const;
 };
