@@ -57,6 +57,18 @@ cpp_unexplained <- function(model, x, threads) {
     .Call(`_sparsegp_cpp_unexplained`, model, x, threads)
 }
 
+cpp_product <- function(a, b, threads) {
+    .Call(`_sparsegp_cpp_product`, a, b, threads)
+}
+
+cpp_inverse <- function(a) {
+    .Call(`_sparsegp_cpp_inverse`, a)
+}
+
+cpp_eigen <- function(a) {
+    .Call(`_sparsegp_cpp_eigen`, a)
+}
+
 cpp_arrange_blocks <- function(model, x, noise, plan, threads) {
     .Call(`_sparsegp_cpp_arrange_blocks`, model, x, noise, plan, threads)
 }

@@ -5,6 +5,13 @@ seeded_sample <- function(n, size, seed) cpp_sample(n, size, seed)
 
 instruction_set <- function() cpp_instruction_set()
 
+# In place of `%*%`, solve() and eigen() between evaluations; src/bindings_algebra.cpp says why.
+core_product <- function(a, b, threads = 1L) cpp_product(a, b, threads)
+
+core_inverse <- function(a) cpp_inverse(a)
+
+core_eigen <- function(a) cpp_eigen(a)
+
 core_tilted <- function(likelihood, values, y, weights, mean, variance, threads) {
   cpp_tilted(likelihood, as.double(values), y, weights, as.double(mean), as.double(variance), threads)
 }

@@ -42,7 +42,7 @@ new_prior <- function(table, layout, kind, scatter = prior_settings$usual_scatte
 
   list(
     penalty = function(point) {
-      gradient <- drop(normal %*% (point - center))
+      gradient <- drop(core_product(normal, point - center))
       short <- pmin.int(point - shortest, 0) / settings$spacing_sd
       noise <- point[is_sigma]
       value <- constant + (sum(gradient * (point - center)) + sum(short^2)) / 2 +

@@ -113,7 +113,9 @@ print_importance <- function(table) {
 
 # The phrases of a printed fit, each from its summary. NULL leaves the line out.
 
-extension_words <- c(rotate = "a rotation", warp = "warped inputs", second_scale = "a second scale")
+extension_words <- c(
+  rotate = "a rotation", warp = "warped inputs", many_scales = "many scales", second_scale = "a second scale"
+)
 
 family_words <- function(about) if (!is_gaussian(about$family)) paste("Family:", family_label(about$family))
 

@@ -3,7 +3,7 @@
 # An extension has `kernel(found)`, which gives the extended kernel or NULL where it does not apply;
 # `starts(problem, values, stage)`, which gives starts from the `values` carried over to the extended problem; and
 # perhaps `prune(trial)`, which gives the fitted kernel without the parts that it did not need, and another
-# `smoothness` to start from.
+# `smoothness` to start from. One that `stands_alone` is not built on: the next must beat it from the kernel before.
 
 carried_start <- function(problem, values, stage) list(values)
 
@@ -21,10 +21,18 @@ kernel_extensions <- list(
     starts = function(problem, values, stage) list(values, warp_start(problem$layout, problem$parameters, values)),
     prune = function(trial) replace(trial$problem$kernel, "warp", list(useful_warps(trial)))
   ),
+  # The rational quadratic is a continuum of scales of one shape. A second Matern in its place is drawn to the finest
+  # detail, of which the rows say most, and leaves the long range to chance.
+  many_scales = list(
+    kernel = function(found, problem = found$problem) {
+      if (can_show_scales(problem)) kernel_rq(rotate = problem$kernel$rotate, warp = problem$kernel$warp)
+    },
+    starts = function(problem, values, stage) many_scales_starts(problem, values, stage),
+    stands_alone = TRUE
+  ),
   second_scale = list(
     kernel = function(found, problem = found$problem) {
-      applies <- length(numeric_inputs(problem)) %in% seq_len(search_settings$most_second_scale_inputs)
-      if (applies) problem$kernel + replace(problem$kernel, "warp", FALSE)
+      if (can_show_scales(problem)) problem$kernel + replace(problem$kernel, "warp", FALSE)
     },
     starts = function(problem, values, stage) second_scale_starts(problem, values, stage),
     # One rough Matern stands in for two smooth ones.
@@ -36,6 +44,8 @@ numeric_inputs <- function(problem) {
   inputs <- problem$layout$leaves[[1L]]$inputs
   inputs[!problem$categorical[inputs]]
 }
+
+can_show_scales <- function(problem) length(numeric_inputs(problem)) %in% seq_len(search_settings$most_scales_inputs)
 
 # A step of the optimiser costs the cube of the number of parameters, and few rows cannot tell many warps. So of many
 # inputs only those with the shortest length scales are tried.
@@ -54,22 +64,21 @@ extend_kernel <- function(found, plan) {
   others <- other_rows(found$problem, found$stage)
   on.exit(if (!is.null(others)) others$source$close())
   before <- found$problem$extensions
+  base <- found
+  delayedAssign("record", held_out_record(found, others))
   for (name in names(kernel_extensions)) {
-    trial <- try_extension(found, kernel_extensions[[name]])
-    if (is.null(trial) || !has_evidence(found, trial, others)) next
-    trial$problem$extensions <- c(found$problem$extensions, name)
+    trial <- try_extension(base, kernel_extensions[[name]])
+    if (is.null(trial)) next
+    trial_record <- held_out_record(trial, others)
+    if (!has_evidence(trial_record, record)) next
+    trial$problem$extensions <- c(base$problem$extensions, name)
     found <- trial
+    record <- trial_record
+    if (!isTRUE(kernel_extensions[[name]]$stands_alone)) base <- trial
   }
   if (identical(found$problem$extensions, before)) return(found)
   has_climbed <- !is.null(kernel_extensions[[utils::tail(found$problem$extensions, 1L)]]$smoothness)
   if (has_climbed) settle_stage(found$problem, found$stage, found$candidates) else settle_smoothness(found)
-}
-
-# A stage of blocks that `stage` does not hold, or NULL if there are too few.
-other_rows <- function(problem, stage) {
-  plan <- stage$plan
-  if (!uses_neighbors(plan$method) || 2 * stage$n > problem$n) return(NULL)
-  open_stage(problem, replace(plan, c("size", "skip"), list(search_settings$evidence_rows, plan$size)), stage$made_for)
 }
 
 # `found` under the extension, or NULL if that adds nothing or has not even gained on the rows that it was fitted to.
@@ -93,8 +102,6 @@ try_extension <- function(found, extension) {
   replace(trial, "candidates", list(climb_smoothness(trial$problem, trial$stage, trial$candidates)))
 }
 
-least_evidence <- function(stage) search_settings$evidence + search_settings$evidence_per_row * stage$worth
-
 # `found` carried over to a problem with another kernel, and optimised there.
 refit_as <- function(found, problem, starts, smoothness = NULL) {
   base <- found$problem
@@ -107,7 +114,9 @@ refit_as <- function(found, problem, starts, smoothness = NULL) {
   model$nugget <- best$model$nugget
   positions <- match(origin, which(!base$parameters$fixed))
   starts <- starts(problem, values, stage)
-  candidates <- lapply(union(smoothness_of(best$model), smoothness), function(nu) {
+  # A kernel with no smoothness to choose has one run.
+  choices <- if (length(choosing_leaves(problem$layout))) union(smoothness_of(best$model), smoothness) else NA
+  candidates <- lapply(choices, function(nu) {
     model <- with_smoothness(model, rep(nu, length(problem$layout$leaves)))
     screened <- lapply(starts, function(values) screen(problem, stage, with_values(model, admissible(values, table))))
     start <- by_value(screened)[[1L]]
@@ -141,6 +150,15 @@ extended_curvature <- function(problem, model, best, positions, stage) {
   list(matrix = matrix, n = stage$n)
 }
 
+# The heavier the tail, the shorter the length scales that give the same fall near zero.
+many_scales_starts <- function(problem, values, stage) {
+  table <- problem$parameters
+  scales <- table$role == "lengthscale"
+  Map(function(alpha, stretch) {
+    replace(values * ifelse(scales, stretch, 1), table$kind == "alpha", alpha)
+  }, c(2, 0.1, 0.1, 0.1), c(0.8, 1, 0.3, 0.1))
+}
+
 # The new Matern starts longer than the first and takes over its variance, or shorter and takes over some of the noise.
 second_scale_starts <- function(problem, values, stage) {
   table <- problem$parameters
@@ -161,27 +179,4 @@ second_scale_starts <- function(problem, values, stage) {
     }
     values
   })
-}
-
-# The extension must lower the leave-one-out error, and clearly raise the likelihood of `others`. Without other rows it
-# must clearly raise the marginal likelihood, which charges for what its parameters took from these rows.
-has_evidence <- function(found, trial, others) {
-  stage <- others %||% found$stage
-  scores <- vapply(list(found, trial), function(one) {
-    candidate <- evaluate_candidate(one$problem, stage, on_stage(stage, one$candidates[[1L]]$model))
-    if (!is.finite(candidate$value)) return(c(Inf, Inf))
-    error <- stage$source$error(candidate$model, candidate$evaluation)
-    c(if (is.null(others)) marginal_misfit(one$problem, stage, candidate) else candidate$misfit, error)
-  }, numeric(2L))
-  isTRUE(scores[1L, 1L] - scores[1L, 2L] > least_evidence(stage) && scores[2L, 2L] < scores[2L, 1L])
-}
-
-# The negative log marginal likelihood, by Laplace's approximation.
-marginal_misfit <- function(problem, stage, candidate) {
-  open <- interior(problem$parameters, candidate$point)
-  curvature <- if (length(open)) measure_curvature(problem, stage, candidate, open)
-  if (is.null(curvature) || anyNA(curvature)) return(candidate$value + length(open) * log(stage$n) / 2)
-  # The data cannot make a parameter less certain than its prior does.
-  precision <- problem$prior$precision[open, open, drop = FALSE] + diag(0.01, length(open))
-  candidate$value + sum(log(eigen(positive_part(curvature - precision) + precision, TRUE, TRUE)$values)) / 2
 }

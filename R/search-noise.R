@@ -16,7 +16,7 @@ scale_noise_prior <- function(found, prior) {
   sd <- table$prior_sd[waves]
   information <- found$stage$source$noise_information(best$model) * tcrossprod(sd)
   score <- (information + diag(length(sd))) %*% (model_values(best$model)[waves] / sd)
-  spectrum <- eigen(information, symmetric = TRUE)
+  spectrum <- core_eigen(information)
   squares <- drop(crossprod(spectrum$vectors, score))^2
   evidence <- vapply(noise_prior_scales^2, function(variance) {
     sum(squares / (spectrum$values + 1 / variance) - log1p(variance * spectrum$values)) / 2

@@ -69,10 +69,13 @@ measure_curvature <- function(problem, stage, candidate, which) {
   stats::optimHess(candidate$point[which], function(some) 0, gradient, control = list(ndeps = steps))
 }
 
-positive_part <- function(matrix) {
-  spectrum <- eigen(matrix, symmetric = TRUE)
-  spectrum$vectors %*% (pmax(spectrum$values, 0) * t(spectrum$vectors))
+# A symmetric matrix with its eigenvalues put through `change`.
+with_eigenvalues <- function(matrix, change) {
+  spectrum <- core_eigen(matrix)
+  core_product(spectrum$vectors, change(spectrum$values) * t(spectrum$vectors))
 }
+
+positive_part <- function(matrix) with_eigenvalues(matrix, function(values) pmax(values, 0))
 
 # A step of 1 is a sensible first step in each coordinate, times this. A period's error builds up over its cycles.
 step_scale <- function(problem, model) {

@@ -79,10 +79,10 @@ carried_curvature <- function(problem, candidate, stage) {
   if (is.null(known)) return(guessed_curvature(problem, candidate$model, stage))
   if (stage$n == known$n) return(known$matrix)
   # More rows sharpen the directions that were already sharp; along a ridge they tell little.
-  spectrum <- eigen(known$matrix, symmetric = TRUE)
-  values <- pmax(spectrum$values, 0.1)
-  values <- values * (stage$n / known$n)^pmin(log1p(values) / log(30), 1)
-  spectrum$vectors %*% (values * t(spectrum$vectors))
+  with_eigenvalues(known$matrix, function(values) {
+    values <- pmax(values, 0.1)
+    values * (stage$n / known$n)^pmin(log1p(values) / log(30), 1)
+  })
 }
 
 guessed_curvature <- function(problem, model, stage) {
@@ -94,14 +94,15 @@ guessed_curvature <- function(problem, model, stage) {
 
 # The BFGS update, damped so that it stays positive definite.
 update_curvature <- function(curvature, step, change) {
-  predicted <- drop(curvature %*% step)
+  predicted <- drop(core_product(curvature, step))
   bend <- sum(step * predicted)
   if (!isTRUE(bend > 0)) return(curvature)
   if (sum(step * change) < 0.2 * bend) {
     share <- 0.8 * bend / (bend - sum(step * change))
     change <- share * change + (1 - share) * predicted
   }
-  curvature - tcrossprod(predicted) / bend + tcrossprod(change) / sum(step * change)
+  terms <- cbind(predicted / sqrt(bend), change / sqrt(sum(step * change)))
+  curvature + core_product(terms, c(-1, 1) * t(terms))
 }
 
 # What a Newton step in the coordinates that no bound holds would gain.
@@ -110,7 +111,8 @@ expected_gain <- function(curvature, gradient, point, bounds) {
   if (!any(open)) return(0)
   inner <- curvature[open, open, drop = FALSE]
   diag(inner) <- diag(inner) + 1e-12 * max(inner)
-  sum(gradient[open] * solve(inner, gradient[open], tol = 0)) / 2
+  inverse <- core_inverse(inner)
+  if (is.null(inverse)) Inf else sum(gradient[open] * core_product(inverse, gradient[open])) / 2
 }
 
 # Moves the inducing points with the other parameters. That is thousands of coordinates, so L-BFGS-B does it.

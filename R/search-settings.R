@@ -27,8 +27,8 @@ search_settings <- list(
   evidence = 3, evidence_per_row = 0.005, evidence_rows = 6000,
   # Each warp that it keeps must be worth this times log n, and it must leave this many rows for each parameter.
   evidence_per_warp = 1, rows_per_parameter = 3,
-  # Among more inputs than this, rows are too far apart to show two scales.
-  most_second_scale_inputs = 12L
+  # Among more inputs than this, rows are too far apart to show more than one scale.
+  most_scales_inputs = 12L
 )
 
 iteration_limit <- function(problem) problem$control$max_iter %||% 300L

@@ -20,7 +20,7 @@ plausible_models <- function(problem, stage, candidates) {
   open <- open[order(round(best$point[open], 3L))]
   settings <- uncertainty_settings
   curvature <- best$curvature$matrix[open, open, drop = FALSE]
-  learnt <- length(open) - sum(diag(solve(curvature, problem$prior$precision[open, open, drop = FALSE], tol = 0)))
+  learnt <- length(open) - sum(core_inverse(curvature) * problem$prior$precision[open, open])
   n <- min(arranged_count(stage$arrangement, stage$rows) / nrow(stage$rows$x), 1) * problem$n
   size <- if (is_exact(problem$method)) n else max(inducing_count(best$model), if (uses_neighbors(problem$method)) 150)
   shows <- max(learnt, 1) >= settings$negligible * n

@@ -177,6 +177,38 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_product
+Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b, int threads);
+RcppExport SEXP _sparsegp_cpp_product(SEXP aSEXP, SEXP bSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_product(a, b, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_inverse
+SEXP cpp_inverse(SEXP a);
+RcppExport SEXP _sparsegp_cpp_inverse(SEXP aSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_inverse(a));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_eigen
+Rcpp::List cpp_eigen(SEXP a);
+RcppExport SEXP _sparsegp_cpp_eigen(SEXP aSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_eigen(a));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_arrange_blocks
 SEXP cpp_arrange_blocks(SEXP model, SEXP x, SEXP noise, SEXP plan, int threads);
 RcppExport SEXP _sparsegp_cpp_arrange_blocks(SEXP modelSEXP, SEXP xSEXP, SEXP noiseSEXP, SEXP planSEXP, SEXP threadsSEXP) {
@@ -431,6 +463,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_approximate_solve", (DL_FUNC) &_sparsegp_cpp_approximate_solve, 5},
     {"_sparsegp_cpp_dense_precision", (DL_FUNC) &_sparsegp_cpp_dense_precision, 3},
     {"_sparsegp_cpp_unexplained", (DL_FUNC) &_sparsegp_cpp_unexplained, 3},
+    {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 3},
+    {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},
+    {"_sparsegp_cpp_eigen", (DL_FUNC) &_sparsegp_cpp_eigen, 1},
     {"_sparsegp_cpp_arrange_blocks", (DL_FUNC) &_sparsegp_cpp_arrange_blocks, 5},
     {"_sparsegp_cpp_equal_rows", (DL_FUNC) &_sparsegp_cpp_equal_rows, 1},
     {"_sparsegp_cpp_near_cells", (DL_FUNC) &_sparsegp_cpp_near_cells, 4},

@@ -1,0 +1,44 @@
+// Matrix algebra for the R side of a fit. After each call to R's own, a threaded BLAS leaves its threads spinning for a
+// while, on the cores that the next evaluation needs.
+#include <Eigen/Eigenvalues>
+#include <Rcpp/Lightest>
+
+#include "convert.h"
+#include "numeric/cholesky.h"
+
+using namespace sparsegp;  // NOLINT(google-build-using-namespace): Rcpp exports must be global.
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b, int threads) {
+  const ConstMatrixMap left = as_matrix(a);
+  const ConstMatrixMap right = as_matrix(b);
+  require(left.cols() == right.rows(), "product");
+  Rcpp::NumericMatrix result(static_cast<int>(left.rows()), static_cast<int>(right.cols()));
+  Eigen::Map<Matrix> out(result.begin(), left.rows(), right.cols());
+  as_executor(threads).for_blocks({0, left.rows()}, 4 * kBlockRows, [&](Range rows, int) {
+    add_product(out.middleRows(rows.start, rows.size), left.middleRows(rows.start, rows.size), right);
+  });
+  return result;
+}
+
+// NULL unless `a` is positive definite.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_inverse(SEXP a) {
+  const ConstMatrixMap matrix = as_matrix(a);
+  require(matrix.rows() == matrix.cols(), "square matrix");
+  try {
+    return to_r(Cholesky(matrix, Executor()).inverse(Executor()));
+  } catch (const NotPositiveDefinite&) {
+    return R_NilValue;
+  }
+}
+
+// Of a symmetric matrix, with the least value first.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_eigen(SEXP a) {
+  const Matrix matrix = as_matrix(a);
+  require(matrix.rows() == matrix.cols() && matrix.size() > 0 && matrix.allFinite(), "symmetric matrix");
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);
+  return Rcpp::List::create(Rcpp::Named("values") = to_r(solver.eigenvalues()),
+                            Rcpp::Named("vectors") = to_r(solver.eigenvectors()));
+}
