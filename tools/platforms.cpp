@@ -58,7 +58,7 @@ void record_padded(Results& results, Index size) {
   ops().whiten_small(view(rows), const_view(a));
   ops().unwhiten_small(view(rows), const_view(a));
   const Matrix b = scattered(a.rows(), a.rows(), 8);
-  ops().small_product(view(rows), const_view(scattered(rows.rows(), b.rows(), 9)), {b.data(), 1, b.rows()}, 0.5,
+  ops().small_product(view(rows), columns_of(scattered(rows.rows(), b.rows(), 9)), {b.data(), 1, b.rows()}, 0.5,
                       Part::kFull, true);
   record(results, rows);
 }

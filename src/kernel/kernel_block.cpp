@@ -17,7 +17,7 @@ void KernelBlock::run_steps(MatrixRef out) {
     if (step.is_product) {
       result = value_of(step.left).get().cwiseProduct(value_of(step.right).get());
     } else {
-      result = value_of(step.left).get() + value_of(step.right).get();
+      ops().sum(view(result), const_view(value_of(step.left).get()), const_view(value_of(step.right).get()));
     }
   }
 }

@@ -31,18 +31,17 @@ struct NeighborConditioner::Worker {
   void condition(Batch& batch, Range points) {
     const Index size = neighborhood.size();
     const Index m = model->m();
-    const ConstMatrixRef w = neighborhood.w();
     auto e = batch.e.middleRows(points.start, points.size);
     MatrixMap b = weights.shape_aligned(points.size, padded(size));
     b.rightCols(b.cols() - size).setZero();
     batch.target->covariance(b.leftCols(size), neighborhood.features(), points.start);
-    MatrixMap columns = transposed_e.shape_aligned(w.rows(), e.rows());
+    MatrixMap columns = transposed_e.shape_aligned(neighborhood.width(), e.rows());
     copy_transposed(columns.topRows(m), e.leftCols(m));
-    if (m > 0) add_inner(b.leftCols(size), columns.topRows(m), w.topRows(m), -1);
+    if (m > 0) neighborhood.subtract_inner(b.leftCols(size), columns.topRows(m));
     neighborhood.whiten(b);
     if (batch.omega.size() > 0) batch.omega.segment(points.start, points.size) -= row_norms(b);
     neighborhood.unwhiten(b);
-    set_small_product(columns, w, as_transposed(b));
+    neighborhood.combine(columns, b);
     for (Index c = 0; c < columns.rows(); ++c) e.col(neighborhood.places()[c]) -= columns.row(c).transpose();
     for (Index i = 0; i < points.size && batch.joint != nullptr; ++i) {
       const int point = batch.points[points.start + i];

@@ -13,18 +13,19 @@ void RowColumns::fill(const Spanned& spanned, const Cholesky& l, const Rows& row
   m = spanned.m();
   const Range all{0, static_cast<Index>(order.size())};
   features.resize(spanned.kernel.feature_count(), all.size);
-  w.resize(m + rows.r.cols(), all.size);
+  width = m + rows.r.cols();
+  storage.resize(aligned_stride(width), all.size);
   std::vector<KernelBlock> blocks = executor.copies(KernelBlock(spanned.kernel));
   std::vector<Buffer> buffers = executor.copies(Buffer());
   executor.for_blocks(all, m == 0 ? 8 * kBlockRows : kBlockRows, [&](Range block, int worker) {
     const int* which = &order[block.start];
     const Matrix own = spanned.kernel.features(gather_rows(rows.x, which, block.size));
     copy_transposed(features.middleCols(block.start, block.size), own);
-    MatrixMap stacked = buffers[worker].shape(block.size, w.rows());
+    MatrixMap stacked = buffers[worker].shape(block.size, width);
     if (m > 0) blocks[worker].values(stacked.leftCols(m), own, spanned.inducing);
     l.whiten(stacked.leftCols(m));
     stacked.rightCols(rows.r.cols()) = gather_rows(rows.r, which, block.size);
-    copy_transposed(w.middleCols(block.start, block.size), stacked);
+    copy_transposed(storage.block(0, block.start, width, block.size), stacked);
   });
 }
 
@@ -65,30 +66,25 @@ void Neighborhood::gather(const int* members, Index size, Index own) {
     }
   }
   find_places();
-  const Index length = columns_->w.rows();
-  MatrixMap w = w_.shape_aligned(static_cast<Index>(places_.size()), size);
-  for (Index j = 0; j < size; ++j) {
-    prefetch(columns_->w.col(members[std::min(j + 2, size - 1)]));
-    const double* from = columns_->w.col(members[j]).data();
-    // Columns of a few numbers, as without inducing points, are not worth a call.
-    if (length == 2) {
-      w.block<2, 1>(0, j) = Eigen::Vector2d(from[0], from[1]);
-    } else {
-      std::copy_n(from, length, &w(0, j));
-    }
-  }
-  if (columns_->carried == 0) return;
-  w.bottomRows(w.rows() - length).setZero();
-  for (Index j = 0; j < size; ++j) {
+  w_ = {columns_->w().data(), columns_->w().outerStride(), members, size};
+  if (columns_->carried > 0) add_carried_rows();
+}
+
+void Neighborhood::add_carried_rows() {
+  MatrixMap w = with_carried_.shape_aligned(width(), size_);
+  w.bottomRows(width() - columns_->width).setZero();
+  for (Index j = 0; j < size_; ++j) {
+    w.col(j).head(columns_->width) = columns_->w().col(members_[j]);
     for (Index term = 0; term < columns_->points.rows(); ++term) {
-      w(row_of_point_[columns_->points(term, members[j])], j) = columns_->loads(term, members[j]);
+      w(row_of_point_[columns_->points(term, members_[j])], j) = columns_->loads(term, members_[j]);
     }
   }
+  w_ = columns_of(w);
 }
 
 void Neighborhood::find_places() {
   const auto m = static_cast<int>(columns_->m);
-  const auto length = static_cast<std::size_t>(columns_->w.rows());
+  const auto length = static_cast<std::size_t>(columns_->width);
   for (auto row = static_cast<int>(places_.size()); places_.size() < length; ++row) {
     places_.push_back(row < m ? row : row + static_cast<int>(columns_->carried));
   }
@@ -140,8 +136,7 @@ void Neighborhood::prepare(double nugget, const double* saved) {
 bool Neighborhood::finish_factor(MatrixMap r, double nugget) {
   variances_.resize(size_);
   for (Index i = 0; i < size_; ++i) variances_[i] = r(i, i) = r(i, i) * (1 + nugget) + columns_->noise(members_[i]);
-  const auto v = w_.get().topRows(columns_->m);
-  if (v.rows() > 0) add_inner(r.topLeftCorner(size_, size_), v, v, -1, Part::kLower);
+  if (columns_->m > 0) ops().add_inner(view(r), w_, w_, columns_->m, -1, Part::kLower);
   for (Index i = size_; i < r.rows(); ++i) {
     r.row(i).setZero();
     r(i, i) = 1;
@@ -200,12 +195,12 @@ void Neighborhood::set_whitener(MatrixRef t) {
 void Neighborhood::leave_out(const int* rows, const Likelihood& likelihood, LeftOut& result) {
   Matrix t(own_, padded(size_));
   set_whitener(t);
-  Matrix whitened = Matrix::Zero(own_, w().rows());
-  add_small_product(whitened, t.leftCols(size_), as_transposed(w()));
+  Matrix whitened(width(), own_);
+  combine(whitened, t);
   const auto corner = t.middleCols(size_ - own_, own_);
   const Vector variances = corner.colwise().squaredNorm().cwiseInverse();
-  Matrix e = Matrix::Zero(own_, whitened.cols());
-  add_small_product(e, variances.asDiagonal() * corner.transpose(), as_is(whitened));
+  Matrix e = Matrix::Zero(own_, width());
+  add_small_product(e, variances.asDiagonal() * corner.transpose(), as_transposed(whitened));
   Matrix whole = Matrix::Zero(own_, likelihood.q.rows());
   for (Index c = 0; c < e.cols(); ++c) whole.col(places_[c]) = e.col(c);
   result.set(rows, whole, variances, likelihood);

@@ -17,8 +17,12 @@ struct RowColumns {
   void fill(const Model& model, const Cholesky& l, const Rows& rows, const std::vector<int>& order,
             const Executor& executor);
 
+  // (v_i, h_i, y_i)
+  [[nodiscard]] auto w() const { return storage.topRows(width); }
+
   Matrix features;
-  Matrix w;  // (v_i, h_i, y_i)
+  Matrix storage;
+  Index width = 0;
   Vector noise;
   IndexMatrix points;  // Of the carried terms.
   Matrix loads;
@@ -42,7 +46,19 @@ class Neighborhood {
   // A row for each member.
   ConstMatrixRef features() { return features_.get().topRows(size_); }
   // A column for each member: its (v, h, y), and then the columns of W for the carried points that any member has.
-  ConstMatrixRef w() { return w_.get(); }
+  [[nodiscard]] Columns w() const { return w_; }
+  [[nodiscard]] Index width() const { return static_cast<Index>(places_.size()); }
+  // out = w() weights', and out += alpha w() weights', in the leading rows of w().
+  void combine(MatrixRef out, const ConstMatrixRef& weights) const {
+    ops().small_product(view(out), w_, as_transposed(weights), 1, Part::kFull, false);
+  }
+  void add_combined(MatrixRef out, const ConstMatrixRef& weights, double alpha) const {
+    ops().small_product(view(out), w_, as_transposed(weights), alpha, Part::kFull, true);
+  }
+  // out -= a' w(), in the leading rows and columns of w().
+  void subtract_inner(MatrixRef out, const ConstMatrixRef& a) const {
+    ops().add_inner(view(out), columns_of(a), {w_.data, w_.stride, w_.picks, out.cols()}, a.rows(), -1, Part::kFull);
+  }
   // For each row of w(), its column of W.
   [[nodiscard]] const std::vector<int>& places() const { return places_; }
 
@@ -72,6 +88,7 @@ class Neighborhood {
 
  private:
   void find_places();
+  void add_carried_rows();
   MatrixMap shape_factor();
   bool finish_factor(MatrixMap r, double nugget);
   [[nodiscard]] ConstView const_factor() const { return {factor_.data, factor_.rows, factor_.cols, factor_.stride}; }
@@ -84,7 +101,8 @@ class Neighborhood {
   Index size_ = 0;
   Index own_ = 0;
   Buffer features_;
-  Buffer w_;
+  Columns w_{};
+  Buffer with_carried_;
   Buffer storage_;
   Buffer scratch_;
   std::vector<double> variances_;

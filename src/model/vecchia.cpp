@@ -17,18 +17,13 @@ struct SplitSums {
     return *this;
   }
 
-  // From a block's whitener t, and its innovations in the dense columns.
-  void add_carried(Neighborhood& neighborhood, const ConstMatrixRef& t, const ConstMatrixRef& innovations, Index m) {
-    const std::vector<int>& places = neighborhood.places();
-    const Index count = neighborhood.w().rows() - innovations.cols();
-    Matrix e = Matrix::Zero(t.rows(), neighborhood.w().rows());
-    e.leftCols(innovations.cols()) = innovations;
-    add_small_product(e.rightCols(count), t.leftCols(neighborhood.size()),
-                      as_transposed(neighborhood.w().bottomRows(count)));
-    Matrix products = Matrix::Zero(e.cols(), count);
-    add_small_product(products, transposed(e), as_is(e.rightCols(count)));
+  // From a block's innovations e, whose rows are at these `places`.
+  void add_carried(const std::vector<int>& places, const ConstMatrixRef& e, Index m) {
+    const Index count = e.rows() - dense.s.rows();
+    Matrix products(e.rows(), count);
+    set_small_product(products, e, as_transposed(e.bottomRows(count)));
     for (Index j = 0; j < count; ++j) {
-      auto column = carried.col(places[innovations.cols() + j] - m);
+      auto column = carried.col(places[dense.s.rows() + j] - m);
       for (Index i = 0; i < products.rows(); ++i) column(places[i]) += products(i, j);
     }
   }
@@ -88,11 +83,12 @@ void BlockWhitening::plan_cache(Index m) {
 Sums BlockWhitening::whitened_sums(const Model& model, const Executor& executor) {
   fill_columns(model, executor);
   plan_cache(model.m());
-  const Index width = columns_.w.rows();
-  const Index step = std::clamp<Index>(kBlockRows * blocks_.count() / std::max<Index>(columns_.w.cols(), 1), 1,
+  const Index width = columns_.width;
+  const Index step = std::clamp<Index>(kBlockRows * blocks_.count() / std::max<Index>(columns_.w().cols(), 1), 1,
                                        neighborhoods_per_task(blocks_.largest(), model.m()));
   std::vector<Neighborhood> neighborhoods = executor.copies(Neighborhood(model.kernel, columns_));
   std::vector<Buffer> whiteners = executor.copies(Buffer());
+  std::vector<Buffer> block_innovations = executor.copies(Buffer());
   std::vector<Buffer> innovations = executor.copies(Buffer());
   const auto add_blocks = [&](SplitSums& part, Range some, int worker) {
     Neighborhood& neighborhood = neighborhoods[worker];
@@ -105,8 +101,10 @@ Sums BlockWhitening::whitened_sums(const Model& model, const Executor& executor)
       part.dense.log_det += neighborhood.log_determinant();
       MatrixMap t = whiteners[worker].shape(neighborhood.own(), padded(neighborhood.size()));
       neighborhood.set_whitener(t);
-      set_small_product(e.middleRows(row, t.rows()), t.leftCols(neighborhood.size()), as_transposed(neighborhood.w()));
-      if (columns_.carried > 0) part.add_carried(neighborhood, t, e.middleRows(row, t.rows()), model.m());
+      MatrixMap own_e = block_innovations[worker].shape_aligned(neighborhood.width(), t.rows());
+      neighborhood.combine(own_e, t);
+      copy_transposed(e.middleRows(row, t.rows()), own_e.topRows(width));
+      if (columns_.carried > 0) part.add_carried(neighborhood.places(), own_e, model.m());
     }
     add_inner(part.dense.s, e, e, 1, Part::kLower);
     part.dense.n += static_cast<double>(e.rows());
@@ -144,7 +142,7 @@ Matrix BlockWhitening::solve(const Model& model, const Likelihood& likelihood, c
   if (!factor_) factor_.emplace(model.kernel, model.nugget, columns_, blocks_, executor);
   const auto n = static_cast<Index>(order_.size());
   Matrix remainder = gather_rows(x, order_.data(), n);
-  const auto v = columns_.w.topRows(likelihood.m());
+  const auto v = columns_.w().topRows(likelihood.m());
   if (v.rows() > 0) {
     Matrix u = transposed(product(v, transposed(factor_->times_precision(transposed(remainder)))));
     likelihood.b.whiten(u);

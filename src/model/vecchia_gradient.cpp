@@ -7,20 +7,19 @@
 
 namespace sparsegp {
 
-// One block's matrices. Most are transposed, with a row for each own row.
+// One block's matrices.
 struct BlockWhitening::Workspace {
   Workspace(const Kernel& kernel, const RowColumns& columns) : neighborhood(kernel, columns) {}
 
   Neighborhood neighborhood;
   Buffer t_and_y;  // T' above Y'
-  Buffer e;
-  Buffer e_adjoint;
+  Buffer e_pair;   // E^ beside E
   Buffer adjoint;
-  Buffer pair;
+  Buffer y_and_t;
   Matrix local_adjoint;
 
   // The part of M that the rows of the neighbourhood's w() meet. Its dense corner is the same for every block.
-  ConstMatrixRef sums_adjoint_for(const Matrix& whole, Index dense) {
+  ConstMatrixRef sums_adjoint_for(const ConstMatrixRef& whole, Index dense) {
     if (whole.rows() == dense) return whole;
     const std::vector<int>& places = neighborhood.places();
     const auto size = static_cast<Index>(places.size());
@@ -45,7 +44,8 @@ struct BlockWhitening::Total {
     gradient += share.gradient;
     for (Index j = 0; j < share.adjoints.cols() && adjoints->rows() > 0; ++j) {
       prefetch(adjoints->col(share.members[std::min(j + 2, share.adjoints.cols() - 1)]));
-      adjoints->col(share.members[j]) += share.adjoints.col(j);
+      auto column = adjoints->col(share.members[j]);
+      ops().sum(view(column), const_view(column), const_view(share.adjoints.col(j)));
     }
     return *this;
   }
@@ -77,27 +77,27 @@ void BlockWhitening::add_block_gradient(Workspace& work, const Model& model, con
   const Index size = neighborhood.size();
   const Index own = neighborhood.own();
   const Index neighbors = size - own;
-  const ConstMatrixRef w = neighborhood.w();
   MatrixMap t_and_y = work.t_and_y.shape(2 * own, padded(size));
   auto t = t_and_y.topRows(own);
   auto y = t_and_y.bottomRows(own);
   neighborhood.set_whitener(t);
 
-  MatrixMap e = work.e.shape(own, w.rows());
-  set_small_product(e, t.leftCols(size), as_transposed(w));
-  MatrixMap e_adjoint = work.e_adjoint.shape(own, w.rows());
-  set_small_product(e_adjoint, e, as_is(sums_adjoint));
+  MatrixMap e_pair = work.e_pair.shape_aligned(neighborhood.width(), 2 * own);
+  auto e_adjoint = e_pair.leftCols(own);
+  auto e = e_pair.rightCols(own);
+  neighborhood.combine(e, t);
+  set_small_product(e_adjoint, sums_adjoint, as_is(e));
 
   y.setZero();
-  add_small_product(y.leftCols(neighbors), e_adjoint, as_is(w), -1);
+  neighborhood.subtract_inner(y.leftCols(neighbors), e_adjoint);
   neighborhood.whiten(y.leftCols(padded(neighbors)));
   y.middleCols(neighbors, padded(neighbors) - neighbors).setZero();
   y.middleCols(neighbors, own).diagonal().setConstant(0.5);
-  add_small_product(y.middleCols(neighbors, own), e_adjoint, as_transposed(e), -0.5);
+  add_inner(y.middleCols(neighbors, own), e_adjoint, e, -0.5);
   neighborhood.unwhiten(y);
 
   MatrixMap adjoint = work.adjoint.shape(padded(size), padded(size));
-  set_covariance_adjoint(adjoint, t_and_y, work.pair);
+  set_covariance_adjoint(adjoint, t_and_y, work.y_and_t);
   adjoint.diagonal() *= 1 + model.nugget;
   neighborhood.contract(adjoint, part.kernel);
 }
@@ -112,7 +112,7 @@ Gradient BlockWhitening::inducing_gradient(const Model& model, const Executor& e
     MatrixMap both = buffers[worker].shape(block.size, 2 * m);
     auto adjoint = both.leftCols(m);
     copy_transposed(adjoint, adjoints_.block(0, block.start, m, block.size));
-    copy_transposed(both.rightCols(m), columns_.w.block(0, block.start, m, block.size));
+    copy_transposed(both.rightCols(m), columns_.w().block(0, block.start, m, block.size));
     // The total is symmetric, because the objective depends on V only through V'V.
     add_inner(part.spread, adjoint, both.rightCols(m), 1, Part::kLower);
     l.unwhiten(adjoint);
@@ -120,7 +120,7 @@ Gradient BlockWhitening::inducing_gradient(const Model& model, const Executor& e
     blocks[worker].prepare(features, model.inducing);
     blocks[worker].contract(adjoint, features, model.inducing, part.kernel, part.inducing_or_null());
   };
-  Gradient total = executor.sum_blocks(Gradient::zero(model, true), {0, columns_.w.cols()}, kBlockRows, add_block);
+  Gradient total = executor.sum_blocks(Gradient::zero(model, true), {0, columns_.w().cols()}, kBlockRows, add_block);
   mirror(total.spread);
   add_inducing_gradient(model, std::exchange(total.spread, Matrix()), total.kernel, total.inducing_or_null(), executor);
   return total;
@@ -130,8 +130,10 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
                                            const Executor& executor) {
   const Index m = model.m();
   const Index solves = by_row != nullptr ? likelihood.objective_q().cols() : 0;
-  const Matrix sums_adjoint = likelihood.adjoint(executor);
-  adjoints_.resize(m + (by_row != nullptr ? 1 + solves : 0), columns_.w.cols());
+  Buffer aligned;
+  MatrixMap sums_adjoint = aligned.shape_aligned(likelihood.q.rows(), likelihood.q.rows());
+  sums_adjoint = likelihood.adjoint(executor);
+  adjoints_.resize(m + (by_row != nullptr ? 1 + solves : 0), columns_.w().cols());
   executor.for_blocks({0, adjoints_.cols()}, 16 * kBlockRows,
                       [&](Range rows, int) { adjoints_.middleCols(rows.start, rows.size).setZero(); });
 
@@ -140,7 +142,7 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
     Neighborhood& neighborhood = work.neighborhood;
     gather(neighborhood, block);
     neighborhood.prepare(model.nugget, kept(block));
-    add_block_gradient(work, model, work.sums_adjoint_for(sums_adjoint, columns_.w.rows()), part);
+    add_block_gradient(work, model, work.sums_adjoint_for(sums_adjoint, columns_.width), part);
     const Index own = neighborhood.own();
     const MatrixMap t_and_y = work.t_and_y.get();
     const MatrixMap adjoint = work.adjoint.get();
@@ -149,20 +151,15 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
       part.sigma += 2 * noise_adjoint;
       if (by_row != nullptr) out(m, j) = noise_adjoint;
     }
+    MatrixMap e_pair = work.e_pair.get();
     if (by_row != nullptr) {
-      const Matrix q = gather_rows(likelihood.objective_q(), neighborhood.places().data(), work.e.get().cols());
-      const Matrix residuals = inner(q, transposed(work.e.get()));
-      set_small_product(out.bottomRows(solves), residuals, as_is(t_and_y));
+      const Matrix q = gather_rows(likelihood.objective_q(), neighborhood.places().data(), neighborhood.width());
+      set_small_product(out.bottomRows(solves), inner(q, e_pair.rightCols(own)), as_is(t_and_y));
     }
     if (m == 0) return;
-    MatrixMap along_t = work.e_adjoint.get();
-    add_small_product(along_t.leftCols(m), t_and_y.block(own, 0, own, neighborhood.size()),
-                      as_transposed(neighborhood.w()), -1);
-    MatrixMap pair = work.pair.shape(m, 2 * own);
-    copy_transposed(pair.leftCols(own), along_t.leftCols(m));
-    copy_transposed(pair.rightCols(own), work.e.get().leftCols(m));
-    pair.rightCols(own) *= -1;
-    set_small_product(out.topRows(m), pair, as_is(t_and_y));
+    neighborhood.add_combined(e_pair.topLeftCorner(m, own), t_and_y.bottomRows(own), -1);
+    e_pair.rightCols(own) *= -1;
+    set_small_product(out.topRows(m), e_pair.topRows(m), as_is(t_and_y));
   };
 
   // A task's share should stay in the second-level cache.

@@ -67,13 +67,17 @@ struct BlockOps {
   void (*scale_rows)(View out, ConstView a, const double* scale);
   // a = diag(scale) a - b
   void (*scale_rows_less)(View a, const double* scale, ConstView b);
+  // out = a + b, where out may be either.
+  void (*sum)(View out, ConstView a, ConstView b);
+  // out = a'
+  void (*transpose)(View out, ConstView a);
   // out = a weights, for columns of the given length.
   void (*combine)(double* out, Columns a, const double* weights, Index length);
   // The lower Cholesky factor of a padded matrix, in place. False unless it is positive definite.
   bool (*factor)(View a);
   // c += alpha a b, or c = alpha a b unless it `adds`, for operands that fit the cache.
   // kLower leaves the strict upper triangle unspecified.
-  void (*small_product)(View c, ConstView a, Stepped b, double alpha, Part part, bool adds);
+  void (*small_product)(View c, Columns a, Stepped b, double alpha, Part part, bool adds);
   // x = x l^-T and x = x l^-1, for a padded lower triangle l.
   void (*whiten_small)(View x, ConstView l);
   void (*unwhiten_small)(View x, ConstView l);

@@ -46,6 +46,9 @@ Stepped as_transposed(const Block& a) {
 
 constexpr Index padded(Index size) { return (size + kPad - 1) / kPad * kPad; }
 
+// Long columns start on a cache line, so that no vector load straddles two.
+constexpr Index aligned_stride(Index rows) { return rows > kPad ? 2 * padded((rows + 1) / 2) : rows; }
+
 // Asks for a column that is far from the last one read.
 template <typename Column>
 void prefetch(const Column& column) {
@@ -66,11 +69,11 @@ inline void add_inner(MatrixRef c, const ConstMatrixRef& a, const ConstMatrixRef
 // The same for operands that fit the cache, with b from as_is() or as_transposed().
 inline void add_small_product(MatrixRef c, const ConstMatrixRef& a, Stepped b, double alpha = 1,
                               Part part = Part::kFull) {
-  ops().small_product(view(c), const_view(a), b, alpha, part, true);
+  ops().small_product(view(c), columns_of(a), b, alpha, part, true);
 }
 
 inline void set_small_product(MatrixRef c, const ConstMatrixRef& a, Stepped b, Part part = Part::kFull) {
-  ops().small_product(view(c), const_view(a), b, 1, part, false);
+  ops().small_product(view(c), columns_of(a), b, 1, part, false);
 }
 
 Matrix product(const ConstMatrixRef& a, const ConstMatrixRef& b);
@@ -78,7 +81,7 @@ Matrix inner(const ConstMatrixRef& a, const ConstMatrixRef& b);
 // a a'
 Matrix outer(const ConstMatrixRef& a);
 Vector row_norms(const ConstMatrixRef& a);
-void copy_transposed(MatrixRef to, const ConstMatrixRef& from);
+inline void copy_transposed(MatrixRef to, const ConstMatrixRef& from) { ops().transpose(view(to), const_view(from)); }
 Matrix transposed(const ConstMatrixRef& a);
 Matrix gather_rows(const ConstMatrixRef& a, const int* rows, Index count);
 void scatter_rows(MatrixRef to, const int* rows, const ConstMatrixRef& from);
@@ -89,10 +92,7 @@ void mirror(MatrixRef a);
 class Buffer {
  public:
   MatrixMap shape(Index rows, Index cols) { return reshape(rows, cols, padded(rows)); }
-  // Long columns start on a cache line, so that no vector load straddles two.
-  MatrixMap shape_aligned(Index rows, Index cols) {
-    return reshape(rows, cols, rows > kPad ? 2 * padded((rows + 1) / 2) : kPad);
-  }
+  MatrixMap shape_aligned(Index rows, Index cols) { return reshape(rows, cols, aligned_stride(rows)); }
   MatrixMap get() { return {storage_.data(), rows_, cols_, Eigen::OuterStride<>(stride_)}; }
 
  private:

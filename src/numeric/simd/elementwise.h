@@ -44,6 +44,43 @@ inline void scale_rows_less(View a, const double* scale, ConstView b) {
   }
 }
 
+inline void sum(View out, ConstView a, ConstView b) {
+  for (Index j = 0; j < out.cols; ++j) {
+    for (Index i = 0; i < out.rows; i += kLanes) {
+      const Index left = out.rows - i;
+      const Vec both = load(a.data + j * a.stride + i, left) + load(b.data + j * b.stride + i, left);
+      store(out.data + j * out.stride + i, both, left);
+    }
+  }
+}
+
+// Of the square of kLanes at (i, j), of which so many rows and columns are there.
+SPARSEGP_INLINE void transpose_square(const View& out, const ConstView& a, Index i, Index j, Index rows, Index cols) {
+  Vec square[kLanes];
+  SPARSEGP_UNROLL for (Index c = 0; c < kLanes; ++c) {
+    square[c] = c < cols ? load(a.data + (j + c) * a.stride + i, rows) : Vec{};
+  }
+  transpose(square);
+  SPARSEGP_UNROLL for (Index r = 0; r < kLanes; ++r) {
+    if (r < rows) store(out.data + (i + r) * out.stride + j, square[r], cols);
+  }
+}
+
+// A strip of columns at a time, so that both sides use whole cache lines.
+inline void transpose(View out, ConstView a) {
+  for (Index strip = 0; strip < a.cols; strip += kMostLanes) {
+    for (Index i = 0; i < a.rows; i += kLanes) {
+      for (Index j = strip; j < std::min(strip + kMostLanes, a.cols); j += kLanes) {
+        if (i + kLanes <= a.rows && j + kLanes <= a.cols) {
+          transpose_square(out, a, i, j, kLanes, kLanes);
+        } else {
+          transpose_square(out, a, i, j, a.rows - i, a.cols - j);
+        }
+      }
+    }
+  }
+}
+
 template <Index kVectors>
 SPARSEGP_INLINE void combine_run(double* out, const Columns& a, const double* weights, Index start, Index count) {
   Vec sums[kVectors] = {};

@@ -57,7 +57,7 @@ SPARSEGP_INLINE void for_strips(const Job& job, Index first, Index last) {
 // Columns j to j + 3 of c += alpha a b.
 struct ProductStrip {
   const View& c;
-  const ConstView& a;
+  const Columns& a;
   const Stepped& b;
   double alpha;
   bool adds;
@@ -70,7 +70,11 @@ struct ProductStrip {
     SmallTile<kVectors, kWhole> tile;
     tile.left = left;
     tile.clear();
-    for (Index k = 0; k < a.cols; ++k) tile.add(a.data + k * a.stride + i, columns, k * b.row_step);
+    if (a.picks == nullptr) {
+      for (Index k = 0; k < a.count; ++k) tile.add(a.data + k * a.stride + i, columns, k * b.row_step);
+    } else {
+      for (Index k = 0; k < a.count; ++k) tile.add(a.data + a.picks[k] * a.stride + i, columns, k * b.row_step);
+    }
     const Vec scale = splat(alpha);
     double* out = c.data + j * c.stride + i;
     const bool is_added = adds;
@@ -85,7 +89,7 @@ struct ProductStrip {
   }
 };
 
-inline void small_product(View c, ConstView a, Stepped b, double alpha, Part part, bool adds) {
+inline void small_product(View c, Columns a, Stepped b, double alpha, Part part, bool adds) {
   if (part == Part::kLower) {
     for (Index j = 0; j < c.cols; j += kPad) for_strips(ProductStrip{c, a, b, alpha, adds, j}, j - j % kLanes, c.rows);
     return;
@@ -123,7 +127,7 @@ SPARSEGP_INLINE bool factor_corner(const double* corner, Index stride, double (&
 inline bool factor(View a) {
   for (Index j = 0; j < a.cols; j += kPad) {
     const Index top = j - j % kLanes;
-    const ConstView finished{a.data, a.rows, j, a.stride};
+    const Columns finished{a.data, a.stride, nullptr, j};
     const Stepped rows{a.data, a.stride, 1};
     if (j > 0) for_strips(ProductStrip{a, finished, rows, -1, true, j}, top, a.rows);
 

@@ -10,10 +10,9 @@
 #include "numeric/simd/triangular.h"
 
 constexpr BlockOps table(const char* name, const PaddedOps* padded) {
-  return {name,           padded,          add_product,     add_inner,
-          solve,          radial,          squared_moments, pull,
-          weigh,          row_norms,       scale_rows,      scale_rows_less,
-          combine,        factor,          small_product,   whiten_small,
-          unwhiten_small, least_distances, box_distance,    find_below,
-          exponentials,   logs_of_one_plus};
+  return {name,         padded,          add_product,  add_inner,       solve,
+          radial,       squared_moments, pull,         weigh,           row_norms,
+          scale_rows,   scale_rows_less, sum,          transpose,       combine,
+          factor,       small_product,   whiten_small, unwhiten_small,  least_distances,
+          box_distance, find_below,      exponentials, logs_of_one_plus};
 }
