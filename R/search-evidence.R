@@ -1,15 +1,21 @@
 # Whether an extension of the default kernel is worth keeping, judged as far as possible on rows that did not fit it.
 
-least_evidence <- function(stage) search_settings$evidence + search_settings$evidence_per_row * stage$worth
+# The log likelihood that an extension must gain on a stage's rows.
+least_evidence <- function(problem, stage, extension) {
+  settings <- search_settings
+  price <- isTRUE(extension$is_slow) * settings$slow_price * min(problem$n / settings$slow_rows, 1)
+  settings$evidence + max(settings$evidence_per_row, price) * stage$worth
+}
 
-# A stage of blocks that `stage` does not hold, or NULL if there are too few.
+has_other_rows <- function(problem, stage) uses_neighbors(stage$plan$method) && 2 * stage$n <= problem$n
+
+# A stage of blocks that `stage` does not hold.
 other_rows <- function(problem, stage) {
   plan <- stage$plan
-  if (!uses_neighbors(plan$method) || 2 * stage$n > problem$n) return(NULL)
   open_stage(problem, replace(plan, c("size", "skip"), list(search_settings$evidence_rows, plan$size)), stage$made_for)
 }
 
-# How the best candidate of `found` does on `others`, or failing those on its own rows: its leave-one-out `error`, its
+# How the best candidate of `found` does on `others`, or failing those on its own rows: its leave-one-out `losses`, its
 # `misfit`, and its posterior `value` for so many `parameters`. On its own rows, the misfit is the marginal one, which
 # charges for what the parameters took from them. That costs a gradient for each, and so waits until it is read.
 held_out_record <- function(found, others) {
@@ -19,7 +25,7 @@ held_out_record <- function(found, others) {
   works <- is.finite(candidate$value)
   record <- list2env(list(
     stage = stage, is_own = is.null(others), value = candidate$value, parameters = length(candidate$point),
-    error = if (works) stage$source$error(candidate$model, candidate$evaluation) else Inf
+    losses = if (works) stage$source$losses(candidate$model, candidate$evaluation) else Inf
   ))
   delayedAssign("misfit", if (record$is_own && works) marginal_misfit(problem, stage, candidate) else candidate$misfit,
     assign.env = record
@@ -27,10 +33,9 @@ held_out_record <- function(found, others) {
   record
 }
 
-# The `trial` must lower the error, and clearly lower the misfit. A gain of twice BIC's charge needs no closer look.
-has_evidence <- function(trial, rival) {
-  if (!isTRUE(trial$error < rival$error)) return(FALSE)
-  least <- least_evidence(trial$stage)
+# The `trial` must lower the losses, and the misfit by `least`. A gain of twice BIC's charge needs no closer look.
+has_evidence <- function(trial, rival, least) {
+  if (!isTRUE(mean(rival$losses - trial$losses, na.rm = TRUE) > 0)) return(FALSE)
   charge <- (trial$parameters - rival$parameters) * log(trial$stage$n)
   isTRUE(trial$is_own && rival$value - trial$value > least + charge || rival$misfit - trial$misfit > least)
 }

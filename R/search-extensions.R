@@ -4,6 +4,7 @@
 # `starts(problem, values, stage)`, which gives starts from the `values` carried over to the extended problem; and
 # perhaps `prune(trial)`, which gives the fitted kernel without the parts that it did not need, and another
 # `smoothness` to start from. One that `stands_alone` is not built on: the next must beat it from the kernel before.
+# One that `is_slow` makes the rest of the fit take much longer, and so has more to prove on large data.
 
 carried_start <- function(problem, values, stage) list(values)
 
@@ -19,7 +20,8 @@ kernel_extensions <- list(
       if (length(numeric_inputs(problem))) replace(problem$kernel, "warp", list(inputs_to_warp(found)))
     },
     starts = function(problem, values, stage) list(values, warp_start(problem$layout, problem$parameters, values)),
-    prune = function(trial) replace(trial$problem$kernel, "warp", list(useful_warps(trial)))
+    prune = function(trial) replace(trial$problem$kernel, "warp", list(useful_warps(trial))),
+    is_slow = TRUE
   ),
   # The rational quadratic is a continuum of scales of one shape. A second Matern in its place is drawn to the finest
   # detail, of which the rows say most, and leaves the long range to chance.
@@ -36,7 +38,7 @@ kernel_extensions <- list(
     },
     starts = function(problem, values, stage) second_scale_starts(problem, values, stage),
     # One rough Matern stands in for two smooth ones.
-    smoothness = 2.5
+    smoothness = 2.5, is_slow = TRUE
   )
 )
 
@@ -59,35 +61,52 @@ inputs_to_warp <- function(found) {
   problem$columns$name[utils::head(inputs[order(-turns)], most)]
 }
 
-# `found` is what run_stage() returned.
-extend_kernel <- function(found, plan) {
-  others <- other_rows(found$problem, found$stage)
+# `found` is what run_stage() returned. The result is the same, with a `rival` if the Matern was replaced on a sample.
+extend_kernel <- function(found) {
+  has_others <- has_other_rows(found$problem, found$stage)
+  others <- record <- kept <- NULL
   on.exit(if (!is.null(others)) others$source$close())
-  before <- found$problem$extensions
   base <- found
-  delayedAssign("record", held_out_record(found, others))
   for (name in names(kernel_extensions)) {
-    trial <- try_extension(base, kernel_extensions[[name]])
+    extension <- kernel_extensions[[name]]
+    trial <- try_extension(base, extension)
     if (is.null(trial)) next
+    others <- others %||% if (has_others) other_rows(base$problem, base$stage)
+    # The plain kernel goes first, so its neighbours serve for all, and an extension has to win with them.
+    record <- record %||% held_out_record(found, others)
     trial_record <- held_out_record(trial, others)
-    if (!has_evidence(trial_record, record)) next
+    if (!has_evidence(trial_record, record, least_evidence(trial$problem, trial_record$stage, extension))) next
     trial$problem$extensions <- c(base$problem$extensions, name)
     found <- trial
     record <- trial_record
-    if (!isTRUE(kernel_extensions[[name]]$stands_alone)) base <- trial
+    kept <- extension
+    if (!isTRUE(extension$stands_alone)) base <- trial
   }
-  if (identical(found$problem$extensions, before)) return(found)
-  has_climbed <- !is.null(kernel_extensions[[utils::tail(found$problem$extensions, 1L)]]$smoothness)
-  if (has_climbed) settle_stage(found$problem, found$stage, found$candidates) else settle_smoothness(found)
+  if (is.null(kept)) return(found)
+  if (is.null(kept$smoothness)) found$candidates <- climb_smoothness(found$problem, found$stage, found$candidates)
+  # New neighbours would mean a new sample, and the next stage is a larger one.
+  if (!has_others) return(settle_stage(found$problem, found$stage, found$candidates))
+  c(found, list(rival = if (isTRUE(kept$stands_alone)) base))
+}
+
+# The next sample may show that the `rival`, which an extension replaced, only had the wrong smoothness.
+run_stage_with_rival <- function(found, plan) {
+  rival <- run_stage(found$rival$problem, plan, found$rival$candidates)
+  stage <- rival$stage
+  entered <- lapply(found$candidates, enter_stage, found$problem, stage)
+  candidates <- optimize_each(found$problem, stage, entered, rival$candidates[[1L]]$value)
+  wins <- rival$candidates[[1L]]$misfit - candidates[[1L]]$misfit > least_evidence(found$problem, stage, NULL)
+  if (wins) settle_stage(found$problem, stage, candidates) else rival
 }
 
 # `found` under the extension, or NULL if that adds nothing or has not even gained on the rows that it was fitted to.
 # With nearly as many parameters as rows, the posterior has spikes where the kernel passes through every row by chance.
 try_extension <- function(found, extension) {
   count <- function(problem) sum(!problem$parameters$fixed)
+  least <- least_evidence(found$problem, found$stage, extension)
   gains <- function(trial) {
     count(trial$problem) > count(found$problem) &&
-      isTRUE(found$candidates[[1L]]$misfit - trial$candidates[[1L]]$misfit > least_evidence(found$stage))
+      isTRUE(found$candidates[[1L]]$misfit - trial$candidates[[1L]]$misfit > least)
   }
   kernel <- extension$kernel(found)
   if (is.null(kernel)) return(NULL)

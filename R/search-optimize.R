@@ -12,6 +12,8 @@ optimize_candidate <- function(problem, stage, candidate, rival = Inf) {
   run <- new_run(problem, stage, candidate, curvature, rival)
   bounds <- link_bounds(problem$parameters)
   limit <- min(iteration_limit(problem), 1e6)
+  # An extension may have more parameters than the stage was opened for.
+  tolerance <- max(stage$tolerance, sample_tolerance(problem, stage))
   # nlminb()'s test is relative, so the objective is moved to a size at which that makes it absolute.
   level <- 100 * (stage$n + 100)
   run$result(tryCatch(
@@ -20,7 +22,7 @@ optimize_candidate <- function(problem, stage, candidate, rival = Inf) {
         run$gradient, run$hessian,
         scale = step_scale(problem, candidate$model), lower = bounds$lower, upper = bounds$upper,
         control = list(
-          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(stage$tolerance / level, 1e-15), 0.1),
+          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(tolerance / level, 1e-15), 0.1),
           sing.tol = 1e-20, x.tol = 1e-9, xf.tol = 1e-7
         )
       )

@@ -13,7 +13,7 @@ search_settings <- list(
   # A rival is optimised if within the first of these of the best, and kept if within the second; plus this much a row.
   close = 5, kept = 15, close_per_row = 0.001, kept_per_row = 0.02, most_kept = 3L, decisive = 300,
   # A run on a sample, or by neighbours, ends when it expects to gain less than this for each row or parameter.
-  tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1,
+  tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, sample_tolerance_per_parameter = 0.03,
   # A fit that gains less than this over noise alone, plus a unit for each parameter, has found nothing.
   faint = 15,
   # Neighbours and inducing points are chosen at parameters rounded to this step, so that rounding error cannot change
@@ -22,9 +22,11 @@ search_settings <- list(
   # Pseudo-data is refreshed at most this often in one stage.
   refreshes = 12L,
   # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row.
-  counts = c(64L, 256L), prices = c(0.004, 0.008), count_sample = 12000,
+  counts = c(64L, 256L), prices = c(0.004, 0.016), count_sample = 12000,
   # An extension must gain this much and this much a row, on this many other rows.
   evidence = 3, evidence_per_row = 0.005, evidence_rows = 6000,
+  # A slow one must gain this much a row on this many rows or more, and in proportion on fewer.
+  slow_price = 0.05, slow_rows = 10000,
   # Each warp that it keeps must be worth this times log n, and it must leave this many rows for each parameter.
   evidence_per_warp = 1, rows_per_parameter = 3,
   # Among more inputs than this, rows are too far apart to show more than one scale.

@@ -40,12 +40,18 @@ stage_worth <- function(problem, stage) {
 stage_tolerance <- function(problem, stage) {
   settings <- search_settings
   rough <- settings$tolerance_per_row * stage$worth
+  parameters <- sum(!problem$parameters$fixed)
   if (!isTRUE(stage$plan$final)) return(max(rough, 0.02))
   if (!is.null(problem$control$tol)) return(problem$control$tol)
-  if (!uses_neighbors(stage$plan$method)) return(max(min(1e-9 * stage$n^2, 0.1), 1e-6, stage$n / 5e5))
-  rough <- max(rough, settings$tolerance_per_parameter * sum(!problem$parameters$fixed))
+  if (!uses_neighbors(stage$plan$method)) return(max(min(1e-9 * (stage$n * max(parameters / 10, 1))^2, 0.1), 1e-6, stage$n / 5e5))
+  rough <- max(rough, settings$tolerance_per_parameter * parameters)
   # An evaluation with inducing points costs as much as several without.
   rough * (1 + NROW(stage[["inducing"]]) / settings$counts[1L]) * min(stage$n / settings$first_sample, 1)^2
+}
+
+# On a sample, a run need only come near.
+sample_tolerance <- function(problem, stage) {
+  (stage$n < problem$n) * search_settings$sample_tolerance_per_parameter * sum(!problem$parameters$fixed)
 }
 
 rounded_model <- function(problem, model) {

@@ -13,18 +13,18 @@
 # Returns the `problem`, whose kernel may have grown, the last `stage`, still open, and its `candidates`, best first.
 search_parameters <- function(problem) {
   problem <- with_shared_sites(problem)
-  candidates <- list(list(model = starting_model(problem)))
-  plans <- stage_plans(problem)
+  found <- list(problem = problem, candidates = list(list(model = starting_model(problem))))
   pilot <- NULL
-  for (plan in plans) {
-    found <- run_stage(problem, plan, candidates)
-    if (isTRUE(plan$extends)) found <- extend_kernel(found, plan)
+  for (plan in stage_plans(problem)) {
+    # Neighbours alone favour short length scales, so with inducing points the exact pilot may be the nearer start.
+    if (plan$final && uses_neighbors(plan$method) && is.null(found$problem$extensions)) plan$pilot <- pilot
+    has_rival <- !is.null(found$rival) && !plan$final
+    found <- if (has_rival) run_stage_with_rival(found, plan) else run_stage(found$problem, plan, found$candidates)
+    if (isTRUE(plan$extends)) found <- extend_kernel(found)
     if (!plan$final) found$stage$source$close()
-    problem <- found$problem
-    candidates <- found$candidates
-    pilot <- pilot %||% candidates[[1L]]$model
+    pilot <- pilot %||% found$candidates[[1L]]
   }
-  c(found, list(pilot = pilot))
+  c(found, list(pilot = pilot$model))
 }
 
 starting_model <- function(problem) {
@@ -77,6 +77,7 @@ sample_plans <- function(problem, cells) {
 run_stage <- function(problem, plan, survivors) {
   stage <- open_stage(problem, plan, survivors[[1L]]$model)
   is_first <- is.null(survivors[[1L]]$value)
+  if (!is.null(stage[["inducing"]]) && !is.null(plan$pilot)) survivors <- c(survivors, list(plan$pilot))
   survivors <- lapply(survivors, enter_stage, problem, stage, rescale = length(survivors) > 1L)
   if (isTRUE(plan$starts)) {
     candidates <- try_starts(problem, stage, if (!is_first) by_value(survivors), survivors[[1L]]$model)

@@ -35,6 +35,11 @@ Space canonical_space(const Matrix& probe, std::vector<Index> columns, const Vec
   return space;
 }
 
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
 std::vector<Index> columns_in(Range range) {
   std::vector<Index> columns(range.size);
   std::iota(columns.begin(), columns.end(), range.start);
@@ -154,22 +159,27 @@ NeighborSearch::NeighborSearch(std::vector<Space> spaces, const ConstMatrixRef& 
   for (const Space& space : spaces_) trees_.push_back(tree_in(space, embedded, leaf_size, executor));
 }
 
-// In d dimensions, eight times the rows reach 8^(1/d) times as far.
+// In d dimensions, eight times the rows reach 8^(1/d) times as far. Rows may also lie on a thin sheet across many
+// coordinates, and a grid in all of those would be too fine to share.
 bool NeighborSearch::has_few_dimensions(const ConstMatrixRef& embedded) const {
   constexpr double kMostDimensions = 3.4;
+  constexpr Index kMostWideColumns = 8;
   constexpr Index kEffort = 10'000;
   KdTree::Searcher searcher(main_tree());
   Matrix points(std::min<Index>(31, embedded.rows()), spaces_[0].size());
   spaces_[0].project(points, embedded.topRows(points.rows()));
   std::vector<int> rows;
   std::vector<double> growth;
+  std::vector<double> reaches;
   for (Index i = 0; i < points.rows(); ++i) {
     const ConstView point = const_view(points.middleRows(i, 1));
     const double near = searcher.nearest({point, 17, kAnyTurn, kEffort}, rows);
-    growth.push_back(near > 0 ? searcher.nearest({point, 129, kAnyTurn, kEffort}, rows) / near : 1);
+    reaches.push_back(searcher.nearest({point, 129, kAnyTurn, kEffort}, rows));
+    growth.push_back(near > 0 ? reaches.back() / near : 1);
   }
-  std::sort(growth.begin(), growth.end());
-  return growth[growth.size() / 2] > std::pow(8.0, 2 / kMostDimensions);
+  const Eigen::ArrayXd widths = points.colwise().maxCoeff() - points.colwise().minCoeff();
+  const Index wide = (widths.square() > median(reaches)).count();
+  return wide <= kMostWideColumns && median(growth) > std::pow(8.0, 2 / kMostDimensions);
 }
 
 void NeighborSearch::set_turns(const std::vector<int>& turn_of_row) {
