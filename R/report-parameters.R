@@ -42,7 +42,7 @@ link_standard_errors <- function(fit) {
   if (!length(open)) return(errors)
   stage <- list(source = smooth_source(fit, "A standard error of a parameter", problem$reml), n = fit$nobs)
   on.exit(stage$source$close())
-  curvature <- measure_curvature(problem, stage, evaluate_candidate(problem, stage, fit$model), open)
+  curvature <- measure_curvature(problem, stage, evaluate_candidate(problem, stage, fit$model), open, central = TRUE)
   known <- is.finite(diag(curvature))
   if (any(known)) {
     errors[which(!table$fixed)[open[known]]] <- sqrt(identified_variances(curvature[known, known, drop = FALSE]))

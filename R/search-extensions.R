@@ -160,15 +160,6 @@ parameter_keys <- function(table) {
   make.unique(paste(table$block, table$leaf, table$kind, table$input))
 }
 
-# What `best` learnt, for the parameters that have a position in its point; a guess for the others.
-extended_curvature <- function(problem, model, best, positions, stage) {
-  matrix <- guessed_curvature(problem, model, stage)
-  positions <- positions[!problem$parameters$fixed]
-  known <- !is.na(positions)
-  if (!is.null(best$curvature)) matrix[known, known] <- best$curvature$matrix[positions[known], positions[known]]
-  list(matrix = matrix, n = stage$n)
-}
-
 # The heavier the tail, the shorter the length scales that give the same fall near zero.
 many_scales_starts <- function(problem, values, stage) {
   table <- problem$parameters

@@ -58,25 +58,6 @@ can_rescale <- function(problem, model) {
   problem$scalable && has_search(problem) && any(noise) && (!table$fixed[noise] || model$sigma == 0)
 }
 
-# The curvature of the objective at a candidate in the coordinates `which`, by differences of the gradient.
-measure_curvature <- function(problem, stage, candidate, which) {
-  gradient <- function(some) {
-    point <- replace(candidate$point, which, some)
-    moved <- evaluate_candidate(problem, stage, at_point(problem, candidate$model, point), point)
-    candidate_gradient(problem, stage, moved)[which] %||% rep(NaN, length(which))
-  }
-  steps <- 1e-3 / step_scale(problem, candidate$model)[which]
-  stats::optimHess(candidate$point[which], function(some) 0, gradient, control = list(ndeps = steps))
-}
-
-# A symmetric matrix with its eigenvalues put through `change`.
-with_eigenvalues <- function(matrix, change) {
-  spectrum <- core_eigen(matrix)
-  core_product(spectrum$vectors, change(spectrum$values) * t(spectrum$vectors))
-}
-
-positive_part <- function(matrix) with_eigenvalues(matrix, function(values) pmax(values, 0))
-
 # A step of 1 is a sensible first step in each coordinate, times this. A period's error builds up over its cycles.
 step_scale <- function(problem, model) {
   table <- problem$parameters

@@ -75,48 +75,6 @@ new_run <- function(problem, stage, start, curvature, rival) {
   )
 }
 
-carried_curvature <- function(problem, candidate, stage) {
-  if (all(problem$parameters$fixed)) return(NULL)
-  known <- candidate$curvature
-  if (is.null(known)) return(guessed_curvature(problem, candidate$model, stage))
-  if (stage$n == known$n) return(known$matrix)
-  # More rows sharpen the directions that were already sharp; along a ridge they tell little.
-  with_eigenvalues(known$matrix, function(values) {
-    values <- pmax(values, 0.1)
-    values * (stage$n / known$n)^pmin(log1p(values) / log(30), 1)
-  })
-}
-
-guessed_curvature <- function(problem, model, stage) {
-  scale <- step_scale(problem, model)
-  shared <- (stage$worth %||% stage$n) / (5 * length(scale))
-  information <- ifelse(problem$parameters$role == "sigma", stage$n, shared)[!problem$parameters$fixed]
-  diag(information * scale^2, length(scale)) + problem$prior$precision
-}
-
-# The BFGS update, damped so that it stays positive definite.
-update_curvature <- function(curvature, step, change) {
-  predicted <- drop(core_product(curvature, step))
-  bend <- sum(step * predicted)
-  if (!isTRUE(bend > 0)) return(curvature)
-  if (sum(step * change) < 0.2 * bend) {
-    share <- 0.8 * bend / (bend - sum(step * change))
-    change <- share * change + (1 - share) * predicted
-  }
-  terms <- cbind(predicted / sqrt(bend), change / sqrt(sum(step * change)))
-  curvature + core_product(terms, c(-1, 1) * t(terms))
-}
-
-# What a Newton step in the coordinates that no bound holds would gain.
-expected_gain <- function(curvature, gradient, point, bounds) {
-  open <- !(point <= bounds$lower + 1e-9 & gradient > 0 | point >= bounds$upper - 1e-9 & gradient < 0)
-  if (!any(open)) return(0)
-  inner <- curvature[open, open, drop = FALSE]
-  diag(inner) <- diag(inner) + 1e-12 * max(inner)
-  inverse <- core_inverse(inner)
-  if (is.null(inverse)) Inf else sum(gradient[open] * core_product(inverse, gradient[open])) / 2
-}
-
 # Moves the inducing points with the other parameters. That is thousands of coordinates, so L-BFGS-B does it.
 optimize_inducing <- function(problem, stage, start) {
   origin <- start$model$inducing

@@ -21,6 +21,7 @@ search_parameters <- function(problem) {
     has_rival <- !is.null(found$rival) && !plan$final
     found <- if (has_rival) run_stage_with_rival(found, plan) else run_stage(found$problem, plan, found$candidates)
     if (isTRUE(plan$extends)) found <- extend_kernel(found)
+    if (!plan$final && uses_neighbors(plan$method)) found <- with_measured_curvature(found)
     if (!plan$final) found$stage$source$close()
     pilot <- pilot %||% found$candidates[[1L]]
   }
