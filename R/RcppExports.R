@@ -57,8 +57,8 @@ cpp_unexplained <- function(model, x, threads) {
     .Call(`_sparsegp_cpp_unexplained`, model, x, threads)
 }
 
-cpp_product <- function(a, b, threads) {
-    .Call(`_sparsegp_cpp_product`, a, b, threads)
+cpp_product <- function(a, b) {
+    .Call(`_sparsegp_cpp_product`, a, b)
 }
 
 cpp_inverse <- function(a) {
@@ -67,6 +67,10 @@ cpp_inverse <- function(a) {
 
 cpp_eigen <- function(a) {
     .Call(`_sparsegp_cpp_eigen`, a)
+}
+
+cpp_upper_factor <- function(a) {
+    .Call(`_sparsegp_cpp_upper_factor`, a)
 }
 
 cpp_arrange_blocks <- function(model, x, noise, plan, threads) {

@@ -6,7 +6,7 @@ condition_basis <- function(h, y, intercept) {
   shift <- if (intercept) c(0, colMeans(h)[-1L]) else numeric(ncol(h))
   factor <- matrix(0, 0L, ncol(h))
   for (rows in if (ncol(h)) row_blocks(h)) {
-    factor <- upper_factor(rbind(factor, centered_basis(h[rows, , drop = FALSE], shift)))
+    factor <- core_upper_factor(rbind(factor, centered_basis(h[rows, , drop = FALSE], shift)))
   }
   decomposition <- independent_columns(factor, sqrt(colSums(factor^2) + n * shift^2))
   kept <- decomposition$kept
@@ -43,9 +43,6 @@ chunk_ranges <- function(n, size) {
   lapply(seq_len(count), function(i) seq.int(edges[i] + 1, edges[i + 1L]))
 }
 
-# R with R'R = x'x. A tolerance of 0 keeps the columns in their order.
-upper_factor <- function(x) qr.R(qr(x, tol = 0))
-
 # lm()'s tolerance would lose a slope in epoch seconds. Here a column is aliased only when what is new in it is no more
 # than the rounding error of its values, whose norm is `size`. `factor` is the triangular factor of the centred basis.
 independent_columns <- function(factor, size) {
@@ -62,16 +59,16 @@ independent_columns <- function(factor, size) {
   list(kept = kept)
 }
 
-centered_basis <- function(h, shift) if (any(shift != 0)) h - tcrossprod(rep(1, nrow(h)), shift) else h
+centered_basis <- function(h, shift) if (any(shift != 0)) h - core_product(rep(1, nrow(h)), t(shift)) else h
 
-conditioned_basis <- function(basis, h) centered_basis(h, basis$shift) %*% basis$transform
+conditioned_basis <- function(basis, h) core_product(centered_basis(h, basis$shift), basis$transform)
 
 # The rows as the core takes them, from x, h, and a response with its offset taken out.
 conditioned_rows <- function(basis, x, h, y, weights) {
   r <- matrix(0, nrow(h), length(basis$kept) + 1L)
   for (rows in row_blocks(h)) {
     orthogonal <- conditioned_basis(basis, h[rows, , drop = FALSE])
-    r[rows, ] <- c(orthogonal, y[rows] - orthogonal %*% basis$fit)
+    r[rows, ] <- c(orthogonal, y[rows] - core_product(orthogonal, basis$fit))
   }
   list(x = x, r = r, weights = weights)
 }

@@ -6,11 +6,14 @@ seeded_sample <- function(n, size, seed) cpp_sample(n, size, seed)
 instruction_set <- function() cpp_instruction_set()
 
 # In place of `%*%`, solve() and eigen() between evaluations; src/bindings_algebra.cpp says why.
-core_product <- function(a, b, threads = 1L) cpp_product(a, b, threads)
+core_product <- function(a, b) cpp_product(a, b)
 
 core_inverse <- function(a) cpp_inverse(a)
 
 core_eigen <- function(a) cpp_eigen(a)
+
+# R with R'R = x'x. qr() with the columns in their order overflows where many of them are aliased.
+core_upper_factor <- function(x) cpp_upper_factor(x)
 
 core_tilted <- function(likelihood, values, y, weights, mean, variance, threads) {
   cpp_tilted(likelihood, as.double(values), y, weights, as.double(mean), as.double(variance), threads)

@@ -9,7 +9,7 @@ measure_rows <- function(job, design, observation, shift) {
       built <- piece_rows(job, piece, design, observation)
       if (!nrow(built$x)) return(NULL)
       stacked <- cbind(built$h, built$response, deparse.level = 0L)
-      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = upper_factor(centered_basis(stacked, shift)))
+      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = core_upper_factor(centered_basis(stacked, shift)))
     }))
   }
   total
@@ -17,7 +17,7 @@ measure_rows <- function(job, design, observation, shift) {
 
 add_measures <- function(total, more) {
   if (is.null(total) || is.null(more)) return(total %||% more)
-  list(n = total$n + more$n, x = total$x + more$x, factor = upper_factor(rbind(total$factor, more$factor)))
+  list(n = total$n + more$n, x = total$x + more$x, factor = core_upper_factor(rbind(total$factor, more$factor)))
 }
 
 # The count `n`, the `center` of the inputs and the `basis` of all rows. `train` is the sample's design.

@@ -178,14 +178,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_product
-Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b, int threads);
-RcppExport SEXP _sparsegp_cpp_product(SEXP aSEXP, SEXP bSEXP, SEXP threadsSEXP) {
+Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b);
+RcppExport SEXP _sparsegp_cpp_product(SEXP aSEXP, SEXP bSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
     Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
-    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_product(a, b, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_product(a, b));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -206,6 +205,16 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_eigen(a));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_upper_factor
+Rcpp::NumericMatrix cpp_upper_factor(SEXP a);
+RcppExport SEXP _sparsegp_cpp_upper_factor(SEXP aSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_upper_factor(a));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -463,9 +472,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_approximate_solve", (DL_FUNC) &_sparsegp_cpp_approximate_solve, 5},
     {"_sparsegp_cpp_dense_precision", (DL_FUNC) &_sparsegp_cpp_dense_precision, 3},
     {"_sparsegp_cpp_unexplained", (DL_FUNC) &_sparsegp_cpp_unexplained, 3},
-    {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 3},
+    {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 2},
     {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},
     {"_sparsegp_cpp_eigen", (DL_FUNC) &_sparsegp_cpp_eigen, 1},
+    {"_sparsegp_cpp_upper_factor", (DL_FUNC) &_sparsegp_cpp_upper_factor, 1},
     {"_sparsegp_cpp_arrange_blocks", (DL_FUNC) &_sparsegp_cpp_arrange_blocks, 5},
     {"_sparsegp_cpp_equal_rows", (DL_FUNC) &_sparsegp_cpp_equal_rows, 1},
     {"_sparsegp_cpp_near_cells", (DL_FUNC) &_sparsegp_cpp_near_cells, 4},

@@ -5,17 +5,18 @@
 
 #include "convert.h"
 #include "numeric/cholesky.h"
+#include "numeric/qr.h"
 
 using namespace sparsegp;  // NOLINT(google-build-using-namespace): Rcpp exports must be global.
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b, int threads) {
+Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b) {
   const ConstMatrixMap left = as_matrix(a);
   const ConstMatrixMap right = as_matrix(b);
   require(left.cols() == right.rows(), "product");
   Rcpp::NumericMatrix result(static_cast<int>(left.rows()), static_cast<int>(right.cols()));
   Eigen::Map<Matrix> out(result.begin(), left.rows(), right.cols());
-  as_executor(threads).for_blocks({0, left.rows()}, 4 * kBlockRows, [&](Range rows, int) {
+  as_executor(1).for_blocks({0, left.rows()}, 4 * kBlockRows, [&](Range rows, int) {
     add_product(out.middleRows(rows.start, rows.size), left.middleRows(rows.start, rows.size), right);
   });
   return result;
@@ -41,4 +42,9 @@ Rcpp::List cpp_eigen(SEXP a) {
   const Eigen::SelfAdjointEigenSolver<Matrix> solver(matrix);
   return Rcpp::List::create(Rcpp::Named("values") = to_r(solver.eigenvalues()),
                             Rcpp::Named("vectors") = to_r(solver.eigenvectors()));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_upper_factor(SEXP a) {
+  return to_r(upper_factor(as_matrix(a), as_executor(1)));
 }
