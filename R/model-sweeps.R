@@ -5,6 +5,8 @@ site_settings <- list(
   share_left = 0.01, most_left = 0.3,
   # The sites of one of several plausible models may be this far out.
   member_error = 0.05,
+  # An error in the link's level biases every prediction, so it counts this many times over.
+  level_weight = 20,
   # The most sweeps in an evaluation, and in a refresh.
   sweeps = 25L, refresh_sweeps = 200L,
   # A step shrinks by this factor while the error does not, down to this length.
@@ -44,12 +46,15 @@ site_sweeper <- function(source, reml, control, tol) {
       if (eager || count > 1L) source$move(step)
       evaluation <- evaluate_model(source, model, reml, control)
       distances <- if (!is.null(evaluation)) source$compare(model, evaluation$sums, reml)
-      if (!isTRUE(is.finite(distances[["own"]] + distances[["moved"]]))) return(NULL)
+      if (!isTRUE(is.finite(sum(distances %||% NA)))) return(NULL)
       own[count] <- distances[["own"]]
       if (count > 1L) {
         reach <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), most_reach)
         step <<- next_step(step, own[count] / own[count - 1L])
       }
+      # The last move may have been of other rows than the next, which at least shifts the level by their joint pull.
+      level <- distances[["pull"]]^2 / (2 * distances[["precision"]])
+      reach <<- max(reach, settings$level_weight * level / own[count], na.rm = TRUE)
       enough <- max(tol / reach, min(share * own[1L], settings$most_left / reach), (share > 0) * restless)
       if (own[count] <= enough) break
       if (has_stalled(own)) {
