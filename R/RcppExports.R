@@ -61,6 +61,10 @@ cpp_product <- function(a, b) {
     .Call(`_sparsegp_cpp_product`, a, b)
 }
 
+cpp_inner <- function(a, b) {
+    .Call(`_sparsegp_cpp_inner`, a, b)
+}
+
 cpp_inverse <- function(a) {
     .Call(`_sparsegp_cpp_inverse`, a)
 }

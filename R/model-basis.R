@@ -27,7 +27,7 @@ condition_basis <- function(h, y, intercept) {
     beta <- transform %*% basis$fit
     moments <- lapply(row_blocks(h), function(rows) {
       centered <- centered_basis(h[rows, , drop = FALSE], shift)
-      crossprod(centered, y[rows] - centered %*% beta)
+      core_inner(centered, y[rows] - core_product(centered, beta))
     })
     basis$fit <- basis$fit + drop(crossprod(transform, Reduce(`+`, moments))) / n
   }

@@ -5,8 +5,10 @@ seeded_sample <- function(n, size, seed) cpp_sample(n, size, seed)
 
 instruction_set <- function() cpp_instruction_set()
 
-# In place of `%*%`, solve() and eigen() between evaluations; src/bindings_algebra.cpp says why.
+# In place of `%*%`, crossprod(), solve() and eigen() between evaluations; src/bindings_algebra.cpp says why.
 core_product <- function(a, b) cpp_product(a, b)
+
+core_inner <- function(a, b = a) cpp_inner(a, b)
 
 core_inverse <- function(a) cpp_inverse(a)
 

@@ -83,7 +83,8 @@ family_records <- list(
     },
     working_variance = function(link, values) {
       odds <- link - log(values[["size"]])
-      list(log = -stats::plogis(-odds, log.p = TRUE), gradient = cbind(-stats::plogis(odds)))
+      factor <- exp(pmin.int(odds, 700))
+      list(log = log1p(factor), gradient = cbind(-factor / (1 + factor)))
     },
     cdf = function(q, mu, weights, values) stats::pnbinom(q, values[["size"]], mu = mu),
     draw = function(mu, weights, values) stats::rnbinom(length(mu), values[["size"]], mu = mu)

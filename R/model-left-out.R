@@ -62,7 +62,7 @@ left_out_rows <- function(left_out, rows, cells, arrangement, sigma) {
   total <- cells$weights[arrangement$cell]
   # The share of the other cells' prediction that remains once the row's own cell-mates are seen.
   kept <- 1 / (1 + result$latent * pmax(total - (rows$weights %||% 1), 0) / sigma^2)
-  deviations <- cell_deviations(rows, cells, arrangement) %*% left_out$loadings
+  deviations <- core_product(cell_deviations(rows, cells, arrangement), left_out$loadings)
   list(
     latent = kept * result$latent, spread = kept^2 * result$spread, noise = noise,
     projection = kept * (result$projection + (1 + result$latent * total / sigma^2) * deviations)

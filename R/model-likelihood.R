@@ -45,11 +45,17 @@ weighted_source <- function(observation, state, arrangement, control, cache = sp
     source$set_rows(pseudo_rows(observation, state$rows, model))
   })
   follow <- function(model) if (!has_constant_noise(observation)) weights_at(state$moves, model$observed, model)
+  # Neighbours that do not count need no moments.
+  counted_y <- if (has_sites(observation)) replace(state$rows$y, !counted, NA)
   tilted_at <- remember_last(keys = 2L, function(version, values, known = NULL) {
-    known %||% tilted_rows(observation, state$rows, values, control)
+    known %||% tilted_rows(observation, replace(state$rows, "y", list(counted_y)), values, control)
   })
+  followed_at <- remember_last(keys = 2L, function(version, values) {
+    followed_sites(observation, state$rows, values, gradient = TRUE)
+  })
+  version <- function() list(state$moves, state$comparisons)
   correction_at <- remember_last(keys = 2L, function(version, values) {
-    sum(site_correction(observation, state$rows, values, tilted_at(state$comparisons, values))[counted])
+    sum(site_correction(state$rows, followed_at(version, values), tilted_at(state$comparisons, values))[counted])
   })
   cavities <- function(model, sums) {
     follow(model)
@@ -66,7 +72,8 @@ weighted_source <- function(observation, state, arrangement, control, cache = sp
       share <- source$gradient(model, sums, reml, needs_row_gradient(observation))
       if (is.null(share) || has_constant_noise(observation) || !length(values)) return(share)
       by_row <- if (has_sites(observation)) {
-        site_gradient(observation, state$rows, values, tilted_at(state$comparisons, values), share$rows, counted)
+        tilted <- tilted_at(state$comparisons, values)
+        site_gradient(state$rows, followed_at(version(), values), tilted, share$rows, counted)
       } else {
         cbind(2 * share$rows)
       }
@@ -86,7 +93,7 @@ weighted_source <- function(observation, state, arrangement, control, cache = sp
       list2env(list(rows = rows, wanted = NULL, moves = sum(state$moves, 1)), state)
     },
     cavities = cavities,
-    correction = function(model) correction_at(list(state$moves, state$comparisons), model$observed),
+    correction = function(model) correction_at(version(), model$observed),
     close = source$close
   )
 }
@@ -129,7 +136,7 @@ needs_row_gradient <- function(observation) {
 
 # The gradient in the observed values, from each row's in the family's parameters and then in the log of its sigma.
 observed_gradient <- function(observation, by_row, z) {
-  unname(c(colSums(by_row), if (!is.null(z)) crossprod(z, by_row[, ncol(by_row)]) * observation$noise$unit))
+  unname(c(colSums(by_row), if (!is.null(z)) core_inner(z, by_row[, ncol(by_row)]) * observation$noise$unit))
 }
 
 # The likelihood of a weighted_source(), here or elsewhere.

@@ -134,7 +134,7 @@ noise_parameters <- function(noise) {
 }
 
 # log(sigma_i / sigma) for the rows of `z`.
-noise_log_ratio <- function(noise, values, z) if (is.null(noise)) 0 else drop(z %*% values[noise$names])
+noise_log_ratio <- function(noise, values, z) if (is.null(noise)) 0 else drop(core_product(z, values[noise$names]))
 
 # sigma_i^2 / weight_i for rows that have a sigma.
 squared_scale <- function(observation, rows, values) {

@@ -39,7 +39,7 @@ pool_rows <- function(rows, arrangement, x = cell_inputs(rows$x, arrangement)) {
   counted <- precision > 0
   weights <- (rows$weights %||% 1) * precision[arrangement$cell]
   cells$contrasts <- list(
-    scatter = crossprod(cell_deviations(rows, cells, arrangement) * sqrt(weights)),
+    scatter = core_inner(cell_deviations(rows, cells, arrangement) * sqrt(weights)),
     count = sum(weights > 0) - sum(counted),
     log_det = sum(log((cells$weights * precision)[counted])) - sum(log(weights[weights > 0]))
   )
@@ -66,7 +66,7 @@ row_noise_gradient <- function(adjoints, rows, cells, arrangement, reml, sigma) 
   if (is.null(cell)) return(adjoints$noise)
   weights <- rows$weights %||% 1
   share <- weights / cells$weights[cell]
-  deviations <- cell_deviations(rows, cells, arrangement) %*% basis_loadings(adjoints, reml)
+  deviations <- core_product(cell_deviations(rows, cells, arrangement), basis_loadings(adjoints, reml))
   precision <- contrast_precision(arrangement, nrow(cells$x))[cell]
   contrasts <- (precision > 0) * (1 - share) - precision * weights * rowSums(deviations^2) / sigma^2
   share * (adjoints$noise[cell] - rowSums(deviations * adjoints$solved[cell, , drop = FALSE])) + contrasts / 2

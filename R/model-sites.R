@@ -144,15 +144,14 @@ move_sites <- function(rows, wanted, step) {
 
 # What each row adds to the Gaussian negative log likelihood of the sites: log N(site; cavity + site variance) less its
 # log mass.
-site_correction <- function(observation, rows, values, tilted) {
-  total <- rows$cavity_variance + 1 / followed_sites(observation, rows, values)$precision
+site_correction <- function(rows, followed, tilted) {
+  total <- rows$cavity_variance + 1 / followed$precision
   -tilted$log_mass - ((rows$site - rows$cavity_mean)^2 / total + log(2 * pi * total)) / 2
 }
 
 # Each row's derivatives in the family's parameters, given that of the Gaussian likelihood in the log of its variance.
 # Only the `counted` rows have a correction.
-site_gradient <- function(observation, rows, values, tilted, by_variance, counted) {
-  followed <- followed_sites(observation, rows, values, gradient = TRUE)
+site_gradient <- function(rows, followed, tilted, by_variance, counted) {
   if (is.null(followed$gradient)) return(-counted * tilted$gradient)
   total <- rows$cavity_variance + 1 / followed$precision
   corrected <- ((rows$site - rows$cavity_mean)^2 / total - 1) / (2 * total * followed$precision)

@@ -16,6 +16,7 @@ search_parameters <- function(problem) {
   found <- list(problem = problem, candidates = list(list(model = starting_model(problem))))
   pilot <- NULL
   for (plan in stage_plans(problem)) {
+    if (is_needless(plan, found)) next
     # Neighbours alone favour short length scales, so with inducing points the exact pilot may be the nearer start.
     if (plan$final && uses_neighbors(plan$method) && is.null(found$problem$extensions)) plan$pilot <- pilot
     has_rival <- !is.null(found$rival) && !plan$final
@@ -26,6 +27,12 @@ search_parameters <- function(problem) {
     pilot <- pilot %||% found$candidates[[1L]]
   }
   c(found, list(pilot = pilot$model))
+}
+
+# Where rows pool, a sample of cells holds more rows than was planned, and the next one could hold most of them.
+is_needless <- function(plan, found) {
+  follows_blocks <- !plan$final && !isTRUE(plan$starts) && uses_neighbors(plan$method)
+  follows_blocks && is.null(found$rival) && search_settings$growth * found$stage$n > found$problem$n / 2
 }
 
 starting_model <- function(problem) {

@@ -188,6 +188,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_inner
+Rcpp::NumericMatrix cpp_inner(SEXP a, SEXP b);
+RcppExport SEXP _sparsegp_cpp_inner(SEXP aSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_inner(a, b));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_inverse
 SEXP cpp_inverse(SEXP a);
 RcppExport SEXP _sparsegp_cpp_inverse(SEXP aSEXP) {
@@ -473,6 +484,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_dense_precision", (DL_FUNC) &_sparsegp_cpp_dense_precision, 3},
     {"_sparsegp_cpp_unexplained", (DL_FUNC) &_sparsegp_cpp_unexplained, 3},
     {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 2},
+    {"_sparsegp_cpp_inner", (DL_FUNC) &_sparsegp_cpp_inner, 2},
     {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},
     {"_sparsegp_cpp_eigen", (DL_FUNC) &_sparsegp_cpp_eigen, 1},
     {"_sparsegp_cpp_upper_factor", (DL_FUNC) &_sparsegp_cpp_upper_factor, 1},

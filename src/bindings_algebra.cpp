@@ -22,6 +22,21 @@ Rcpp::NumericMatrix cpp_product(SEXP a, SEXP b) {
   return result;
 }
 
+// a'b
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_inner(SEXP a, SEXP b) {
+  const ConstMatrixMap left = as_matrix(a);
+  const ConstMatrixMap right = as_matrix(b);
+  require(left.rows() == right.rows(), "product");
+  Matrix result = Matrix::Zero(left.cols(), right.cols());
+  as_executor(1).for_blocks({0, left.rows()}, 16 * kBlockRows, [&](Range rows, int) {
+    add_inner(result, left.middleRows(rows.start, rows.size), right.middleRows(rows.start, rows.size), 1,
+              a == b ? Part::kLower : Part::kFull);
+  });
+  if (a == b) mirror(result);
+  return to_r(result);
+}
+
 // NULL unless `a` is positive definite.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_inverse(SEXP a) {
@@ -45,6 +60,4 @@ Rcpp::List cpp_eigen(SEXP a) {
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_upper_factor(SEXP a) {
-  return to_r(upper_factor(as_matrix(a), as_executor(1)));
-}
+Rcpp::NumericMatrix cpp_upper_factor(SEXP a) { return to_r(upper_factor(as_matrix(a), as_executor(1))); }

@@ -1,4 +1,5 @@
 #include <Rcpp/Lightest>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -7,7 +8,7 @@
 
 using namespace sparsegp;  // NOLINT(google-build-using-namespace): Rcpp exports must be global.
 
-// The fields of Tilted for each row. `gradient` has a column for each parameter.
+// The fields of Tilted for each row. `gradient` has a column for each parameter. A missing response tells nothing.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_tilted(const std::string& likelihood, const std::vector<double>& parameters, SEXP y, SEXP weights,
                       SEXP mean, SEXP variance, int threads) {
@@ -29,7 +30,8 @@ Rcpp::List cpp_tilted(const std::string& likelihood, const std::vector<double>& 
   double* const columns[] = {log_mass.begin(), tilted_mean.begin(), slope.begin(), precision.begin(), gradient.begin()};
   as_executor(threads).for_blocks({0, n}, kTaskRows, [&](Range rows, int) {
     for (Index i = rows.start; i < rows.end(); ++i) {
-      const Tilted row = tilt({ys[i], ws[i]}, {means[i], variances[i]});
+      const Tilted row = std::isnan(ys[i]) ? Tilted{0, means[i], 0, 0, Eigen::Array2d::Zero()}
+                                           : tilt({ys[i], ws[i]}, {means[i], variances[i]});
       columns[0][i] = row.log_mass;
       columns[1][i] = row.mean;
       columns[2][i] = row.slope;
