@@ -11,20 +11,26 @@ posterior_sums <- function(state, request, weights, group) {
   list(mean = result[, 1L], variance = result[, 2L])
 }
 
+# Without neighbours, a sum is conditioned on the data as one point would be. Its prior variance takes every pair.
+is_summed_first <- function(state, sizes) !uses_neighbors(state$model$method) && max(sizes) <= most_summed_points
+
+most_summed_points <- 32000L
+
 # Small groups share a small joint covariance. Large ones share the work of arranging the training rows beside them.
 group_batches <- function(state, sizes) {
+  if (is_summed_first(state, sizes)) return(0L * sizes)
   small <- sizes <= 256L & is_joint_cheap(state, min(sum(sizes), 512L), 512L)
   ifelse(small, cumsum(small * sizes) %/% 256L, -1 - cumsum((!small) * pmax(pmin(sizes, 1000), 250)) %/% 32000)
 }
 
 # Columns: each group's mean and variance. `sums` is a list of a `request` for some points, their `weights` and `group`.
 settled_moments <- function(state, sums) {
-  most <- 1000
   largest <- max(tabulate(sums$group))
+  most <- if (is_summed_first(state, 0L)) 4000 else 1000
   found <- sums_moments(state, representatives(state, sums, most))
   while (most < largest) {
     most <- if (8 * most > largest) largest else 4 * most
-    if (!has_residual_memory(state, 2 * sum(pmin(tabulate(sums$group), most)))) {
+    if (!is_summed_first(state, 2 * most) && !has_residual_memory(state, 2 * sum(pmin(tabulate(sums$group), most)))) {
       most <- 0
       break
     }
@@ -62,6 +68,7 @@ representatives <- function(state, sums, most) {
 sums_moments <- function(state, sums) {
   if (!is.null(sums$request$direction)) sums <- slopes_as_differences(state, sums)
   request <- replace(sums$request, "variance", TRUE)
+  if (is_summed_first(state, tabulate(sums$group))) return(summed_moments(state, request, sums$weights, sums$group))
   columns <- sums$weights * outer(sums$group, sort(unique(sums$group)), "==")
   if (is_joint_cheap(state, nrow(columns), 2000L)) {
     moments <- posterior_moments(state, replace(request, "joint", TRUE))
@@ -73,6 +80,17 @@ sums_moments <- function(state, sums) {
   residuals <- open_residuals(state, request, moments$omega)
   on.exit(residuals$close())
   cbind(crossprod(columns, moments$mean), from_loadings + residuals$variance(moments$shrink * columns))
+}
+
+summed_moments <- function(state, request, weights, group) {
+  order <- order(group)
+  first <- which(!duplicated(group[order]))
+  x <- request$x[order, , drop = FALSE]
+  request[c("x", "h", "anchors", "sum_weights", "sum_starts")] <- list(
+    x, rowsum(weights * request$h, group), x[first, , drop = FALSE], as.double(weights[order]), c(first, nrow(x) + 1L)
+  )
+  moments <- posterior_moments(state, request)
+  cbind(moments$mean, moments$variance)
 }
 
 # The core has no covariance between slopes, so each becomes a difference over a small part of a length scale.

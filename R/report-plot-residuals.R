@@ -68,7 +68,7 @@ variogram_figure <- function(scene, axes, options) {
   reach <- max(distance, 0, na.rm = TRUE) / 2
   near <- which(distance <= reach)
   if (!length(near)) sgp_abort("A variogram needs more rows than the ", nrow(loo), " that this plot has.")
-  bin <- ceiling(16 * (distance[near] / max(reach, 1e-300))^(2 / 3))
+  bin <- as.integer(ceiling(16 * (distance[near] / max(reach, 1e-300))^(2 / 3)))
   by_distance <- function(values) bin_means(distance[near], values[near], bin)
   semivariance <- function(values) by_distance(as.vector(stats::dist(values))^2 / 2)
   panel <- function(title, points, ...) {

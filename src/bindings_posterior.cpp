@@ -74,9 +74,11 @@ SEXP cpp_predict(SEXP posterior, SEXP request, int k, int threads) {
       Rcpp::as<bool>(field(request, "with_trend")),
       as_matrix(field(request, "normals"))};
   const Index p = state.likelihood().p();
-  require(converted.h.rows() == converted.target.x.rows() && converted.h.cols() == p, "basis");
+  require(converted.h.rows() == converted.target.count() && converted.h.cols() == p, "basis");
   require(converted.anchors.rows() == converted.h.rows(), "anchors");
   require(k >= 0 && (converted.variance || (!converted.joint && converted.normals.cols() == 0)), "request");
+  require(!converted.target.is_sum() || (converted.variance && !converted.joint && model.method != Method::kVecchia),
+          "request for sums");
   require(converted.normals.cols() == 0 || converted.normals.rows() == state.likelihood().m() + p, "draws");
   return unless_singular([&] {
     const Prediction result = state.predict(converted, as_executor(threads));

@@ -188,7 +188,14 @@ inline std::vector<int> as_terms(SEXP target, const Kernel& whole) {
 
 // `kernel` has the terms that are wanted.
 inline Target as_target(SEXP target, const Kernel& kernel) {
-  Target result{kernel, as_inputs(field(target, "x"), kernel), as_inputs(field(target, "direction"), kernel)};
+  Target result{kernel, as_inputs(field(target, "x"), kernel), as_inputs(field(target, "direction"), kernel),
+                as_vector(field(target, "sum_weights"))};
+  if (result.weights.size() > 0) {
+    result.starts = as_positions(field(target, "sum_starts"), result.x.rows() + 1);
+    require(result.weights.size() == result.x.rows() && result.direction.size() == 0 && result.is_sum() &&
+                std::is_sorted(result.starts.begin(), result.starts.end()),
+            "runs of points");
+  }
   require(result.direction.size() == 0 || result.direction.rows() == result.x.rows(), "direction");
   return result;
 }

@@ -113,7 +113,7 @@ void Posterior::finish_batch(const Request& request, const Batch& batch, Predict
 }
 
 Prediction Posterior::predict(const Request& request, const Executor& executor) const {
-  const Index count = request.target.x.rows();
+  const Index count = request.target.count();
   const Index m = likelihood_->m();
   const Index p = likelihood_->p();
   Prediction result;

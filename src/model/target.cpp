@@ -51,6 +51,40 @@ Matrix slopes_in_runs(const Target& target, const std::vector<int>& starts, cons
 
 }  // namespace
 
+TargetBlock::Run TargetBlock::run(Index which) const {
+  const Index start = target_->starts[runs_[which]];
+  const Index size = target_->starts[runs_[which] + 1] - start;
+  return {target_->kernel.features(target_->x.middleRows(start, size)), target_->weights.segment(start, size)};
+}
+
+Vector TargetBlock::sum_covariance(const Run& run, const ConstMatrixRef& features) {
+  constexpr Index kWidth = 16;  // So that a tile stays in the first-level cache.
+  const Range down{0, features.rows()};
+  const Range across{0, run.weights.size()};
+  Vector result = Vector::Zero(down.size);
+  for (Index i = 0; i < down.pieces(kMaxDepth); ++i) {
+    const Range rows = down.piece(i, kMaxDepth);
+    for (Index j = 0; j < across.pieces(kWidth); ++j) {
+      const Range points = across.piece(j, kWidth);
+      MatrixMap tile = tile_.shape(rows.size, points.size);
+      block_.values(tile, features.middleRows(rows.start, rows.size),
+                    run.features.middleRows(points.start, points.size));
+      add_small_product(result.segment(rows.start, rows.size), tile,
+                        as_is(run.weights.segment(points.start, points.size)));
+    }
+  }
+  return result;
+}
+
+Vector TargetBlock::sum_variances() {
+  Vector result(runs_.size());
+  for (Index i = 0; i < result.size(); ++i) {
+    const Run own = run(i);
+    result(i) = own.weights.dot(sum_covariance(own, own.features));
+  }
+  return result;
+}
+
 Matrix prior_covariance(const Target& target, const Executor& executor) {
   const Matrix features = target.kernel.features(target.x);
   Matrix result(features.rows(), features.rows());

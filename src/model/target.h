@@ -1,7 +1,9 @@
-// What is predicted at new points: the function, some of its terms, or its slope. Each is linear in the function, so
-// prediction needs only its covariance with the function and its own variance.
+// What is predicted at new points: the function, some of its terms, its slope, or its weighted sums over runs of points.
+// Each is linear in the function, so prediction needs only its covariance with the function and its own variance.
 #ifndef SPARSEGP_MODEL_TARGET_H_
 #define SPARSEGP_MODEL_TARGET_H_
+
+#include <vector>
 
 #include "kernel/kernel_block.h"
 #include "numeric/parallel.h"
@@ -12,6 +14,12 @@ struct Target {
   Kernel kernel;  // With the terms that are wanted.
   ConstMatrixMap x;
   ConstMatrixMap direction;  // How x moves, for a slope; otherwise empty.
+  // For sums, each row's weight, and where each run of rows starts and the last one ends. A run then counts as a point.
+  ConstVectorMap weights{nullptr, 0};
+  std::vector<int> starts{};
+
+  [[nodiscard]] bool is_sum() const { return !starts.empty(); }
+  [[nodiscard]] Index count() const { return is_sum() ? static_cast<Index>(starts.size()) - 1 : x.rows(); }
 };
 
 // One thread's view of a block of the points.
@@ -20,16 +28,25 @@ class TargetBlock {
   explicit TargetBlock(const Target& target) : target_(&target), block_(target.kernel) {}
 
   void select(const int* points, Index count) {
+    if (target_->is_sum()) {
+      runs_.assign(points, points + count);
+      return;
+    }
     features_ = target_->kernel.features(gather_rows(target_->x, points, count));
     if (is_slope()) tangents_ = target_->kernel.tangents(features_, gather_rows(target_->direction, points, count));
   }
 
-  [[nodiscard]] Vector variance() const {
+  [[nodiscard]] Vector variance() {
+    if (target_->is_sum()) return sum_variances();
     return is_slope() ? target_->kernel.slope_variance(features_, tangents_) : target_->kernel.diagonal(features_);
   }
 
   // The covariance of out.rows() points, from the block's `first`, with the function at the given features.
   void covariance(MatrixRef out, const ConstMatrixRef& features, Index first = 0) {
+    if (target_->is_sum()) {
+      for (Index i = 0; i < out.rows(); ++i) out.row(i) = sum_covariance(run(first + i), features).transpose();
+      return;
+    }
     const auto own = features_.middleRows(first, out.rows());
     if (is_slope()) {
       block_.slopes(out, own, tangents_.middleRows(first, out.rows()), features);
@@ -52,7 +69,16 @@ class TargetBlock {
  private:
   [[nodiscard]] bool is_slope() const { return target_->direction.size() > 0; }
 
+  struct Run {
+    Matrix features;
+    Vector weights;
+  };
+  [[nodiscard]] Run run(Index which) const;
+  Vector sum_covariance(const Run& run, const ConstMatrixRef& features);
+  Vector sum_variances();
+
   const Target* target_;
+  std::vector<int> runs_;
   KernelBlock block_;
   Matrix features_;
   Matrix tangents_;

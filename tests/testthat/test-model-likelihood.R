@@ -195,6 +195,15 @@ test_that("separated classes, a level of zeros, a rare class and huge counts all
   expect_equal(unname(fitted(expect_no_warning(sgp_fit(y ~ a + b, rows, family = poisson)))), rows$y, tolerance = 1e-3)
 })
 
+test_that("under a rare class the fitted chances add up to the count", {
+  for (seed in c(1, 10)) {
+    withr::local_seed(seed)
+    rare <- data.frame(a = runif(6000), y = 0)
+    rare$y[sample(which(rare$a > 0.8), 6)] <- 1
+    expect_equal(sum(fitted(sgp_fit(y ~ a, rare, family = binomial))), 6, tolerance = 0.2)
+  }
+})
+
 test_that("wrong responses hardly move a fit under Student's t, whatever their units", {
   rows <- transform(response_rows("student", 150), y = link + 0.1 * z)
   error <- function(rows, unit = 1, ...) {

@@ -19,12 +19,28 @@ test_that("the sums over small groups follow from the joint covariance", {
   }
 })
 
+test_that("without neighbours, sums over thousands of points are exact, with or without a basis", {
+  sums <- sums_request(2400)
+  sums$group <- 1L + (sums$request$x[, 1L] > 3.5)
+  for (method in c("exact", "fic")) {
+    posterior <- posterior_of(engine_problem(mixed_rows(300), method = method, m = 30))
+    expect_equal(do.call(posterior$average, sums), by_joint_covariance(posterior, sums), info = method)
+  }
+  rows <- sine_rows(30)
+  fit <- sgp_fit(y ~ x, rows, basis = ~0)
+  expect_close(sgp_average(fit, rows)$std.error^2, mean(predict(fit, rows, cov.fit = TRUE)$cov.fit))
+})
+
 test_that("the sums over large groups are near those of the joint covariance", {
   sums <- sums_request(2400)
   sums$group <- 1L + (sums$request$x[, 1L] > 3.5)
   for (method in c("exact", "fic", "vecchia")) {
     posterior <- posterior_of(engine_problem(mixed_rows(200), method = method, m = 30))
-    found <- do.call(posterior$average, sums)
+    # Without neighbours it takes more points than this to need representatives.
+    copies <- rep(seq_len(2400), if (method == "vecchia") 1 else 30)
+    found <- posterior$average(
+      request_at(sums$request, copies), sums$weights[copies] * 2400 / length(copies), sums$group[copies]
+    )
     expected <- by_joint_covariance(posterior, sums)
     expect_close(found$mean, expected$mean, info = method)
     expect_lt(max(abs(log(found$variance / expected$variance))), 0.08, label = method)

@@ -36,3 +36,42 @@ test_that("on many rows the evidence comes from other rows, for and against", {
   plain <- uniform_rows(6500, 2, 1, function(rows) sin(9 * rows$V1) * cos(7 * rows$V2), 0.3)
   expect_null(sgp_fit(y ~ V1 + V2, plain)$extensions)
 })
+
+# Waves from the spectrum of a rational quadratic with a heavy tail.
+many_scales_signal <- function(rows) {
+  withr::local_seed(3)
+  frequencies <- matrix(rnorm(1000), 2) * rep(50 * sqrt(rgamma(500, 0.2, 0.2)), each = 2)
+  drop(cos(as.matrix(rows) %*% frequencies + rep(runif(500, 0, 2 * pi), each = nrow(rows))) %*% rnorm(500)) / 16
+}
+
+test_that("a map with detail at many scales gets a rational quadratic, which predicts new rows better", {
+  rows <- uniform_rows(6500, 2, 1, many_scales_signal, 0.05)
+  new <- uniform_rows(2000, 2, 2, many_scales_signal, 0.05)
+  fit <- sgp_fit(y ~ V1 + V2, rows)
+  expect_identical(fit$extensions, "many_scales")
+  expect_output(print(fit), "kept: many scales")
+  expect_lt(truth_error(fit, new), truth_error(sgp_fit(y ~ V1 + V2, rows, kernel = kernel_matern()), new))
+})
+
+test_that("a larger sample decides between a replaced Matern and what replaced it", {
+  winner <- function(signal) {
+    rows <- uniform_rows(4000, 2, 1, signal, 0.05)
+    spec <- c(sgp_fit(y ~ V1 + V2, rows[1:20, ])$spec, list(reml = FALSE, control = sgp_control()))
+    train <- training_rows(list(formula = y ~ V1 + V2, basis = ~1, env = environment()), rows, spec)
+    problem <- new_problem(train, spec, "vecchia", NULL, 1:4000)
+    plan <- list(method = "vecchia", size = 500, final = FALSE, neighbors = 15, starts = TRUE)
+    plain <- run_stage(problem, plan, list(list(model = starting_model(problem))))
+    replaced <- refit_as(plain, problem$bind(problem, kernel_rq()), many_scales_starts)
+    larger <- replace(plan, c("size", "starts", "climbs"), list(3000, FALSE, TRUE))
+    run_stage_with_rival(c(replaced, list(rival = plain)), larger)$problem$kernel$type
+  }
+  expect_identical(winner(many_scales_signal), "rq")
+  expect_identical(winner(function(rows) sin(30 * rows$V1) * cos(20 * rows$V2)), "matern")
+})
+
+test_that("a slow extension has more to prove on large data only", {
+  least <- function(n, name) least_evidence(list(n = n), list(worth = 500), kernel_extensions[[name]])
+  expect_identical(least(500, "warp"), least(500, "rotate"))
+  expect_identical(least(1e5, "rotate"), least(500, "rotate"))
+  expect_gt(least(1e5, "warp"), 4 * least(1e5, "rotate"))
+})
