@@ -46,7 +46,7 @@ stage_tolerance <- function(problem, stage) {
   if (!uses_neighbors(stage$plan$method)) return(max(min(1e-9 * (stage$n * max(parameters / 10, 1))^2, 0.1), 1e-6, stage$n / 5e5))
   rough <- max(rough, settings$tolerance_per_parameter * parameters)
   # An evaluation with inducing points costs as much as several without.
-  rough * (1 + NROW(stage[["inducing"]]) / settings$counts[1L]) * min(stage$n / settings$first_sample, 1)^2
+  rough * sqrt(1 + NROW(stage[["inducing"]]) / settings$counts[1L]) * min(stage$n / settings$first_sample, 1)^2
 }
 
 # On a sample, a run need only come near.
