@@ -49,9 +49,10 @@ stage_tolerance <- function(problem, stage) {
   rough * sqrt(1 + NROW(stage[["inducing"]]) / settings$counts[1L]) * min(stage$n / settings$first_sample, 1)^2
 }
 
-# On a sample, a run need only come near.
+# On a sample of blocks, a run need only come near. The pilot's runs start on plateaus, and must be patient.
 sample_tolerance <- function(problem, stage) {
-  (stage$n < problem$n) * search_settings$sample_tolerance_per_parameter * sum(!problem$parameters$fixed)
+  is_sample <- isTRUE(stage$n < problem$n) && uses_neighbors(stage$plan$method)
+  is_sample * search_settings$sample_tolerance_per_parameter * sum(!problem$parameters$fixed)
 }
 
 rounded_model <- function(problem, model) {
