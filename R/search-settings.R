@@ -21,8 +21,9 @@ search_settings <- list(
   step = 0.125, rounds = 3L, outdated = 0.4,
   # Pseudo-data is refreshed at most this often in one stage.
   refreshes = 12L,
-  # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row.
-  counts = c(64L, 256L), prices = c(0.004, 0.016), count_sample = 12000,
+  # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row
+  # for up to so many parameters.
+  counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 12000,
   # An extension must gain this much and this much a row, on this many other rows.
   evidence = 3, evidence_per_row = 0.005, evidence_rows = 6000,
   # A slow one must gain this much a row on this many rows or more, and in proportion on fewer.

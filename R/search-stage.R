@@ -125,7 +125,9 @@ choose_inducing_count <- function(problem, model) {
     missed <- unexplained_variance(trials[[1L]], stage$rows$x, problem$control)[["unexplained"]]
     if (4 * missed < model$sigma^2 / typical_weight(stage$rows)) misfits[1L] <- Inf
   }
-  c(0L, counts)[which.min(misfits + c(0, settings$prices)[seq_along(misfits)] * stage$worth)]
+  # More parameters take more steps, each of which the points make dearer.
+  steps <- sqrt(max(sum(!problem$parameters$fixed) / settings$priced_parameters, 1))
+  c(0L, counts)[which.min(misfits + c(0, settings$prices)[seq_along(misfits)] * steps * stage$worth)]
 }
 
 on_stage <- function(stage, model) with_method(model, stage$plan$method, stage[["inducing"]])
