@@ -20,9 +20,9 @@
 #' @section The default kernel:
 #' With `kernel` left out, the fit is a [kernel_matern()] that then tries extensions: rotating two or three numeric
 #' inputs, warping each numeric input, and then either many scales, as a [kernel_rq()], or a second Matern at another
-#' scale. It keeps each only on clear evidence, and [print()] shows what it kept. A warp or a second Matern slows a large
-#' fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in `kernel`. A kernel
-#' that you give is never extended.
+#' scale. It keeps each only on clear evidence, and [print()] shows what it kept. A warp or a second Matern slows a
+#' large fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in `kernel`. A
+#' kernel that you give is never extended.
 #'
 #' @section Noise that varies:
 #' `sigma = ~ formula` is a linear model for the log of the noise's standard deviation, on any columns of `data`:

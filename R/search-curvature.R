@@ -1,5 +1,5 @@
-# The curvature of the objective, which a candidate carries as a `matrix` for `n` rows: guessed at first, learnt from the
-# optimiser's steps, and measured where that is cheap.
+# The curvature of the objective, which a candidate carries as a `matrix` for `n` rows: guessed at first, learnt from
+# the optimiser's steps, and measured where that is cheap.
 
 carried_curvature <- function(problem, candidate, stage) {
   if (all(problem$parameters$fixed)) return(NULL)

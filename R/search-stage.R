@@ -43,10 +43,13 @@ stage_tolerance <- function(problem, stage) {
   parameters <- sum(!problem$parameters$fixed)
   if (!isTRUE(stage$plan$final)) return(max(rough, 0.02))
   if (!is.null(problem$control$tol)) return(problem$control$tol)
-  if (!uses_neighbors(stage$plan$method)) return(max(min(1e-9 * (stage$n * max(parameters / 10, 1))^2, 0.1), 1e-6, stage$n / 5e5))
+  if (!uses_neighbors(stage$plan$method)) {
+    return(max(min(1e-9 * (stage$n * max(parameters / 10, 1))^2, 0.1), 1e-6, stage$n / 5e5))
+  }
   rough <- max(rough, settings$tolerance_per_parameter * parameters)
   # An evaluation with inducing points costs as much as several without.
-  rough * sqrt(1 + NROW(stage[["inducing"]]) / settings$counts[1L]) * min(stage$n / settings$first_sample, 1)^2
+  cost <- 1 + NROW(stage[["inducing"]]) / settings$counts[1L]
+  rough * sqrt(cost) * min(stage$n / settings$first_sample, 1)^2
 }
 
 # On a sample of blocks, a run need only come near. The pilot's runs start on plateaus, and must be patient.

@@ -43,7 +43,7 @@ starting_model <- function(problem) {
 }
 
 # For each stage: its `method` and `size`, whether it is `final`, whether it takes new `starts`, whether it `climbs`
-# to other smoothnesses, and whether it `extends` the kernel.
+# to other smoothnesses, and whether it `extends` the kernel. The last may get the `pilot` as one more start.
 stage_plans <- function(problem) {
   settings <- search_settings
   final <- list(method = problem$method, size = problem$n, final = TRUE, climbs = problem$n <= settings$first_sample)

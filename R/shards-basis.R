@@ -9,7 +9,8 @@ measure_rows <- function(job, design, observation, shift) {
       built <- piece_rows(job, piece, design, observation)
       if (!nrow(built$x)) return(NULL)
       stacked <- cbind(built$h, built$response, deparse.level = 0L)
-      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = core_upper_factor(centered_basis(stacked, shift)))
+      factor <- core_upper_factor(centered_basis(stacked, shift))
+      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = factor)
     }))
   }
   total

@@ -97,9 +97,9 @@ they are copies and say nothing about the noise. Under the weak prior each count
 
 With \code{kernel} left out, the fit is a \code{\link[=kernel_matern]{kernel_matern()}} that then tries extensions: rotating two or three numeric
 inputs, warping each numeric input, and then either many scales, as a \code{\link[=kernel_rq]{kernel_rq()}}, or a second Matern at another
-scale. It keeps each only on clear evidence, and \code{\link[=print]{print()}} shows what it kept. A warp or a second Matern slows a large
-fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in \code{kernel}. A kernel
-that you give is never extended.
+scale. It keeps each only on clear evidence, and \code{\link[=print]{print()}} shows what it kept. A warp or a second Matern slows a
+large fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in \code{kernel}. A
+kernel that you give is never extended.
 }
 
 \section{Noise that varies}{
