@@ -4,6 +4,8 @@
 plot_accuracy <- function(records, file) {
   records <- with_runs(records)
   records <- records[records$part != "evaluation" & records$status != "failed", ]
+  # A lone run has nothing to be compared with.
+  records <- records[ave(seq_len(nrow(records)), records$part, records$set, FUN = length) > 1L, ]
   if (!nrow(records)) return(invisible())
   styles <- run_styles(runs[runs$part != "evaluation" & runs$id %in% records$id, ])
   key <- paste0(records$set, ifelse(records$part == "same", ", same model", ", defaults"))

@@ -1,5 +1,6 @@
-// What is predicted at new points: the function, some of its terms, its slope, or its weighted sums over runs of points.
-// Each is linear in the function, so prediction needs only its covariance with the function and its own variance.
+// What is predicted at new points: the function, some of its terms, its slope, or its weighted sums over runs of
+// points. Each is linear in the function, so prediction needs only its covariance with the function and its own
+// variance.
 #ifndef SPARSEGP_MODEL_TARGET_H_
 #define SPARSEGP_MODEL_TARGET_H_
 
