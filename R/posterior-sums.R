@@ -26,7 +26,7 @@ group_batches <- function(state, sizes) {
 # Columns: each group's mean and variance. `sums` is a list of a `request` for some points, their `weights` and `group`.
 settled_moments <- function(state, sums) {
   largest <- max(tabulate(sums$group))
-  most <- if (is_summed_first(state, 0L)) 4000 else 1000
+  most <- if (largest <= 4000 && is_summed_first(state, largest)) largest else 1000
   found <- sums_moments(state, representatives(state, sums, most))
   while (most < largest) {
     most <- if (8 * most > largest) largest else 4 * most

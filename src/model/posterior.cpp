@@ -1,5 +1,6 @@
 #include "model/posterior.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -28,6 +29,18 @@ std::vector<Range> batches_of(const PointGroups& groups, Index most) {
     ++batches.back().size;
   }
   return batches;
+}
+
+// The sums of a target, so many at a time that they hold some thousands of points.
+PointGroups groups_of_sums(const Target& target) {
+  const Range all{0, target.count()};
+  const Index step = std::max<Index>(8192 * all.size / target.x.rows(), 1);
+  PointGroups groups;
+  for (Index which = 0; which < all.pieces(step); ++which) {
+    const Range some = all.piece(which, step);
+    groups.add(numbers_in(some).data(), some.size, Vector());
+  }
+  return groups;
 }
 
 // Blocks over the inputs, for the residual that `l` and the spanned points leave.
@@ -130,7 +143,8 @@ Prediction Posterior::predict(const Request& request, const Executor& executor) 
   JointParts joint = conditioner_->joint_parts(request.joint ? count : 0, request.k);
   Matrix loadings(request.joint ? count : 0, m + (request.with_trend ? p : 0));
 
-  const PointGroups groups = conditioner_->group(request.anchors, request.k, executor);
+  const PointGroups groups = request.target.is_sum() ? groups_of_sums(request.target)
+                                                     : conditioner_->group(request.anchors, request.k, executor);
   const std::vector<Range> batches = batches_of(groups, conditioner_->groups_per_task(request.k));
   std::vector<Workspace> workspaces =
       executor.copies(Workspace{TargetBlock(request.target),
