@@ -37,36 +37,39 @@ test_that("on many rows the evidence comes from other rows, for and against", {
   expect_null(sgp_fit(y ~ V1 + V2, plain)$extensions)
 })
 
-# Waves from the spectrum of a rational quadratic with a heavy tail.
+# A draw from a rational quadratic with a heavy tail.
 many_scales_signal <- function(rows) {
-  withr::local_seed(3)
-  frequencies <- matrix(rnorm(1000), 2) * rep(50 * sqrt(rgamma(500, 0.2, 0.2)), each = 2)
-  drop(cos(as.matrix(rows) %*% frequencies + rep(runif(500, 0, 2 * pi), each = nrow(rows))) %*% rnorm(500)) / 16
+  k <- (1 + as.matrix(dist(rows / 0.05))^2 / 0.2)^-0.1
+  drop(rnorm(nrow(rows)) %*% chol(k + diag(1e-10, nrow(rows))))
 }
 
 test_that("a map with detail at many scales gets a rational quadratic, which predicts new rows better", {
-  rows <- uniform_rows(6500, 2, 1, many_scales_signal, 0.05)
-  new <- uniform_rows(2000, 2, 2, many_scales_signal, 0.05)
-  fit <- sgp_fit(y ~ V1 + V2, rows)
-  expect_identical(fit$extensions, "many_scales")
-  expect_output(print(fit), "kept: many scales")
-  expect_lt(truth_error(fit, new), truth_error(sgp_fit(y ~ V1 + V2, rows, kernel = kernel_matern()), new))
+  ratios <- vapply(1:3, function(seed) {
+    rows <- split(uniform_rows(2000, 2, seed, many_scales_signal, 0.01), 1:2000 > 1000)
+    fit <- sgp_fit(y ~ V1 + V2, rows[[1L]])
+    expect_identical(fit$extensions, "many_scales")
+    expect_output(print(fit), "kept: many scales")
+    truth_error(fit, rows[[2L]]) / truth_error(sgp_fit(y ~ V1 + V2, rows[[1L]], kernel = kernel_matern()), rows[[2L]])
+  }, 0)
+  expect_lt(mean(ratios), 1)
 })
 
 test_that("a larger sample decides between a replaced Matern and what replaced it", {
-  winner <- function(signal) {
-    rows <- uniform_rows(4000, 2, 1, signal, 0.05)
+  winner <- function(signal, seed) {
+    rows <- uniform_rows(3000, 2, seed, signal, 0.01)
     spec <- c(sgp_fit(y ~ V1 + V2, rows[1:20, ])$spec, list(reml = FALSE, control = sgp_control()))
     train <- training_rows(list(formula = y ~ V1 + V2, basis = ~1, env = environment()), rows, spec)
-    problem <- new_problem(train, spec, "vecchia", NULL, 1:4000)
+    problem <- new_problem(train, spec, "vecchia", NULL, 1:3000)
     plan <- list(method = "vecchia", size = 500, final = FALSE, neighbors = 15, starts = TRUE)
     plain <- run_stage(problem, plan, list(list(model = starting_model(problem))))
     replaced <- refit_as(plain, problem$bind(problem, kernel_rq()), many_scales_starts)
-    larger <- replace(plan, c("size", "starts", "climbs"), list(3000, FALSE, TRUE))
+    larger <- replace(plan, c("size", "starts", "climbs"), list(2800, FALSE, TRUE))
     run_stage_with_rival(c(replaced, list(rival = plain)), larger)$problem$kernel$type
   }
-  expect_identical(winner(many_scales_signal), "rq")
-  expect_identical(winner(function(rows) sin(30 * rows$V1) * cos(20 * rows$V2)), "matern")
+  for (seed in 1:2) {
+    expect_identical(winner(many_scales_signal, seed), "rq")
+    expect_identical(winner(function(rows) sin(30 * rows$V1) * cos(20 * rows$V2), seed), "matern")
+  }
 })
 
 test_that("a slow extension has more to prove on large data only", {
