@@ -68,7 +68,7 @@ size_low_rank <- function(problem) {
   error <- function(stage) {
     on.exit(stage$source$close())
     candidate <- evaluate_jittered(problem, stage, on_stage(stage, model))
-    typical_loss(problem$observation, stage$source$losses(candidate$model, candidate$evaluation))
+    stage$source$error(candidate$model, candidate$evaluation)
   }
   by_neighbors <- error(found$stage)
   sized <- list(error_ratio = Inf)

@@ -19,9 +19,9 @@ observed_source <- function(observation, rows, arrangement, reml, control, cache
   likelihood <- weighted_likelihood(source, observation, reml, control, tol, sweeps_each_time(state$rows, arrangement))
   c(likelihood, list(
     rows = function() state$rows,
-    losses = function(model, evaluation) {
+    error = function(model, evaluation) {
       cavity <- source$cavities(model, evaluation$sums)
-      left_out_losses(observation, state$rows, model$observed, cavity, is_counted_row(arrangement), control)
+      left_out_error(observation, state$rows, model$observed, cavity, is_counted_row(arrangement), control)
     },
     noise_information = function(model) {
       sums <- likelihood$evaluate(model)$sums
@@ -116,17 +116,14 @@ remember_last <- function(f, keys) {
   }
 }
 
-# For each row that counts, its weighted squared residual; under a family, its negative log density.
-left_out_losses <- function(observation, rows, values, cavity, counted, control) {
+# The root mean square of the weighted residuals; under a family, the inverse of the typical density.
+left_out_error <- function(observation, rows, values, cavity, counted, control) {
   if (has_sites(observation)) {
-    return(-tilted_rows(observation, with_cavity(observation, rows, cavity), values, control)$log_mass[counted])
+    log_mass <- tilted_rows(observation, with_cavity(observation, rows, cavity), values, control)$log_mass
+    return(exp(-mean(log_mass[counted])))
   }
-  ((response_of(rows) - cavity$mean)^2 * (rows$given_weights %||% rows$weights %||% 1))[counted]
-}
-
-# Those losses on the scale of a residual.
-typical_loss <- function(observation, losses) {
-  if (has_sites(observation)) exp(mean(losses)) else sqrt(mean(losses, na.rm = TRUE))
+  squares <- (response_of(rows) - cavity$mean)^2 * (rows$given_weights %||% rows$weights %||% 1)
+  sqrt(mean(squares[counted], na.rm = TRUE))
 }
 
 needs_row_gradient <- function(observation) {

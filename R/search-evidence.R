@@ -15,7 +15,7 @@ other_rows <- function(problem, stage) {
   open_stage(problem, replace(plan, c("size", "skip"), list(search_settings$evidence_rows, plan$size)), stage$made_for)
 }
 
-# How the best candidate of `found` does on `others`, or failing those on its own rows: its leave-one-out `losses`, its
+# How the best candidate of `found` does on `others`, or failing those on its own rows: its leave-one-out `error`, its
 # `misfit`, and its posterior `value` for so many `parameters`. On its own rows, the misfit is the marginal one, which
 # charges for what the parameters took from them. That costs a gradient for each, and so waits until it is read.
 held_out_record <- function(found, others) {
@@ -25,7 +25,7 @@ held_out_record <- function(found, others) {
   works <- is.finite(candidate$value)
   record <- list2env(list(
     stage = stage, is_own = is.null(others), value = candidate$value, parameters = length(candidate$point),
-    losses = if (works) stage$source$losses(candidate$model, candidate$evaluation) else Inf
+    error = if (works) stage$source$error(candidate$model, candidate$evaluation) else Inf
   ))
   delayedAssign("misfit", if (record$is_own && works) marginal_misfit(problem, stage, candidate) else candidate$misfit,
     assign.env = record
@@ -33,9 +33,9 @@ held_out_record <- function(found, others) {
   record
 }
 
-# The `trial` must lower the losses, and the misfit by `least`. A gain of twice BIC's charge needs no closer look.
+# The `trial` must lower the error, and the misfit by `least`. A gain of twice BIC's charge needs no closer look.
 has_evidence <- function(trial, rival, least) {
-  if (!isTRUE(mean(rival$losses - trial$losses, na.rm = TRUE) > 0)) return(FALSE)
+  if (!isTRUE(trial$error < rival$error)) return(FALSE)
   charge <- (trial$parameters - rival$parameters) * log(trial$stage$n)
   isTRUE(trial$is_own && rival$value - trial$value > least + charge || rival$misfit - trial$misfit > least)
 }

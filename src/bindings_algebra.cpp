@@ -3,7 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <Rcpp/Lightest>
 
-#include "convert.h"
+#include "convert_model.h"
 #include "numeric/cholesky.h"
 #include "numeric/qr.h"
 
@@ -42,11 +42,7 @@ Rcpp::NumericMatrix cpp_inner(SEXP a, SEXP b) {
 SEXP cpp_inverse(SEXP a) {
   const ConstMatrixMap matrix = as_matrix(a);
   require(matrix.rows() == matrix.cols(), "square matrix");
-  try {
-    return to_r(Cholesky(matrix, Executor()).inverse(Executor()));
-  } catch (const NotPositiveDefinite&) {
-    return R_NilValue;
-  }
+  return unless_singular([&] { return to_r(Cholesky(matrix, Executor()).inverse(Executor())); });
 }
 
 // Of a symmetric matrix, with the least value first.

@@ -45,21 +45,21 @@ class Neighborhood {
   [[nodiscard]] const int* members() const { return members_; }
   // A row for each member.
   ConstMatrixRef features() { return features_.get().topRows(size_); }
-  // A column for each member: its (v, h, y), and then the columns of W for the carried points that any member has.
-  [[nodiscard]] Columns w() const { return w_; }
+  // The rows of w, which has a column for each member: its (v, h, y), and then the columns of W for the carried points
+  // that any member has.
   [[nodiscard]] Index width() const { return static_cast<Index>(places_.size()); }
-  // out = w() weights', and out += alpha w() weights', in the leading rows of w().
+  // out = w weights', and out += alpha w weights', in the leading rows of w.
   void combine(MatrixRef out, const ConstMatrixRef& weights) const {
     ops().small_product(view(out), w_, as_transposed(weights), 1, Part::kFull, false);
   }
   void add_combined(MatrixRef out, const ConstMatrixRef& weights, double alpha) const {
     ops().small_product(view(out), w_, as_transposed(weights), alpha, Part::kFull, true);
   }
-  // out -= a' w(), in the leading rows and columns of w().
+  // out -= a' w, in the leading rows and columns of w.
   void subtract_inner(MatrixRef out, const ConstMatrixRef& a) const {
     ops().add_inner(view(out), columns_of(a), {w_.data, w_.stride, w_.picks, out.cols()}, a.rows(), -1, Part::kFull);
   }
-  // For each row of w(), its column of W.
+  // For each row of w, its column of W.
   [[nodiscard]] const std::vector<int>& places() const { return places_; }
 
   // The Cholesky factor L of R with the given nugget. Throws if there is none.
@@ -107,7 +107,7 @@ class Neighborhood {
   Buffer scratch_;
   std::vector<double> variances_;
   std::vector<int> places_;
-  std::vector<int> row_of_point_;  // In w(), or -1.
+  std::vector<int> row_of_point_;  // In w, or -1.
   View factor_{};
 };
 

@@ -18,7 +18,7 @@ struct BlockWhitening::Workspace {
   Buffer y_and_t;
   Matrix local_adjoint;
 
-  // The part of M that the rows of the neighbourhood's w() meet. Its dense corner is the same for every block.
+  // The part of M that the rows of the neighbourhood's w meet. Its dense corner is the same for every block.
   ConstMatrixRef sums_adjoint_for(const ConstMatrixRef& whole, Index dense) {
     if (whole.rows() == dense) return whole;
     const std::vector<int>& places = neighborhood.places();
