@@ -3,11 +3,11 @@
 #   spec         what was asked for, where that is not settled below; and `method`, `reml` and `control` as used
 #   design, data, y, weights, rows, n_data, na.action, na_policy   from design_train()
 #   order        the rows of `data` that the likelihood uses, in the order that it takes them
-#   observation  the family and noise (see R/model-observation.R); under a family, `sites` are those of the `model`
+#   observation  the family and noise (see R/inference-observation.R); under a family, `sites` are those of the `model`
 #   kernel       as given, or the default with the `extensions` that it kept
-#   parameters   the table of R/model-parameters.R; `model` holds the most probable values (see R/model.R)
+#   parameters   the table of R/base-parameters.R; `model` holds the most probable values (see R/base-model.R)
 #   members      the plausible parameters that results average over, if any: their `values` and `smoothness`
-#   basis        how H and y are conditioned (see R/model-basis.R), and `sums` what the conditioned rows add up to
+#   basis        how H and y are conditioned (see R/engine-basis.R), and `sums` what the conditioned rows add up to
 #   inducing     the plan that the points came from, with the `points` and the `rows` of `data` that they are, if any
 #   neighbors    for "vecchia", their number; `arrangement` has the pooled cells and the blocks over `order`
 #   exact_mean   for some "vecchia" fits, what gives the exact model's mean

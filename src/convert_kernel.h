@@ -20,7 +20,7 @@ void for_each_field(SEXP list, const Visit& visit) {
   for (R_xlen_t i = 0; i < Rf_xlength(list); ++i) visit(CHAR(STRING_ELT(names, i)), VECTOR_ELT(list, i));
 }
 
-// A kernel_custom() leaf, through custom_block() in R/model-kernel-custom.R. `leaf` outlives the call into the core.
+// A kernel_custom() leaf, through custom_block() in R/kernel-custom.R. `leaf` outlives the call into the core.
 inline CustomFunction as_custom_function(SEXP leaf) {
   return [leaf, r_thread = std::this_thread::get_id()](const ConstMatrixRef& a, const ConstMatrixRef& b,
                                                        const Vector& values) -> Matrix {

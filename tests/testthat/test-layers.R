@@ -1,4 +1,7 @@
-layers <- c("base", "design", "model", "shards", "search", "posterior", "fit", "predict", "report")
+layers <- c(
+  "base", "design", "kernel", "family", "engine", "shards", "inference", "search", "posterior", "fit", "predict",
+  "report"
+)
 
 # The top-level definitions of each file under R/, as expressions by name.
 source_definitions <- function() {
@@ -40,7 +43,7 @@ test_that("a file uses only its own layer and those before it", {
 })
 
 test_that("only the engine calls the compiled core", {
-  expect_identical(unique(uses$from[startsWith(uses$name, "cpp_")]), "model-engine.R")
+  expect_identical(unique(uses$from[startsWith(uses$name, "cpp_")]), "base-core.R")
 })
 
 test_that("no two files of the base, design, fit and predict layers use each other", {
@@ -56,5 +59,5 @@ test_that("only the methods' own file tests the name of a method", {
       any(unlist(lapply(as.list(code), tests_name)))
   }
   found <- Filter(function(file) any(vapply(file, tests_name, NA)), definitions)
-  expect_identical(names(found), "model-methods.R")
+  expect_identical(names(found), "base-methods.R")
 })

@@ -1,4 +1,4 @@
-# When the sites of R/model-sites.R are swept, by how much, and for how long.
+# When the sites of R/inference-sites.R are swept, by how much, and for how long.
 
 site_settings <- list(
   # An evaluation sweeps until it has removed all but this share of its sites' error, and at most this much is left.

@@ -30,7 +30,7 @@ observed_source <- function(observation, rows, arrangement, reml, control, cache
   ))
 }
 
-# A source (R/model-source.R) whose weights follow the model. Its gradient's `rows` are gathered into the derivatives in
+# A source (R/engine-source.R) whose weights follow the model. Its gradient's `rows` are gathered into the derivatives in
 # the model's `observed` values. For a family it also has
 #   compare(model, sums, reml)   takes new cavities, and gives the distances of compare_sites()
 #   move(step)                   moves the sites toward those that the last comparison wanted

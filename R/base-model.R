@@ -1,7 +1,7 @@
 # A model is all that the core needs besides rows:
 #   layout, theta    the kernel's structure, and the values of the parameters in the table's "kernel" block
 #   observed         the values of the other parameters, by name; `sigma` repeats that one, or is 1 without it
-#   method           a name from R/model-methods.R, and the `inducing` inputs or NULL
+#   method           a name from R/base-methods.R, and the `inducing` inputs or NULL
 #   jitter, nugget   what is added to the diagonals of K_uu and of K_ff, relative to them
 
 new_model <- function(layout, parameters, values, jitter) {

@@ -4,7 +4,7 @@
 #   site, precision                the site's mean and precision on the link's scale; r ends in the mean less a constant
 #   site_noise                     the log of the family's working variance when the site was made, or 0
 #   cavity_mean, cavity_variance   the link given all other rows, as of the last sweep
-#   hold, hold_center              NULL, or the precision and mean of the prior of R/model-separation.R
+#   hold, hold_center              NULL, or the precision and mean of the prior of R/family-separation.R
 
 site_fields <- c("site", "precision", "site_noise", "cavity_mean", "cavity_variance")
 

@@ -1,12 +1,12 @@
 # The observation model says how the response scatters about the function. Everything else sees rows with Gaussian
 # noise of variance sigma^2 / weight. It is plain data:
-#   family, sigma      see R/model-family.R; and what the user gave for a constant sigma
-#   noise              see R/model-noise.R
+#   family, sigma      see R/family.R; and what the user gave for a constant sigma
+#   noise              see R/family-noise.R
 #   level, scale       under a family, the typical link and its spread
 #   parameters         the family's rows of the parameter table
 #   information        under a link, the share of the link's variance that one row would explain
 #   start              the values at which the first sites are made
-#   separation         see R/model-separation.R
+#   separation         see R/family-separation.R
 #   counts_trials      whether a binomial response is a proportion, so that new rows need their trials
 
 has_sites <- function(observation) !is_gaussian(observation$family)

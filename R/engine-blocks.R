@@ -1,9 +1,9 @@
 # An arrangement is how rows are handed to the core. It is plain data, and NULL where there is nothing to arrange.
-#   cell, blur   for pooled rows, see R/model-pooling.R
+#   cell, blur   for pooled rows, see R/engine-pooling.R
 #   blocks       under "vecchia", blocks of nearby cells. `members` lists each block's neighbours and then its own
 #                cells, `sizes` and `own` count them, and `turns` give the order in which blocks are conditioned.
 #   k            the accuracy that the blocks were made for
-#   most_carried   if any term is carried, see R/model-carried.R
+#   most_carried   if any term is carried, see R/engine-carried.R
 #   counted      in a sample, whether each cell is a block's own and not only a neighbour
 
 # The numbers of `rows` in a block and of its `neighbors` that are about as accurate as k neighbours for each row.
