@@ -38,7 +38,7 @@ core_release_engine <- function(engine) cpp_release_engine(engine)
 core_sums <- function(engine, model, control) cpp_sums(engine, model, kernel_threads(model, control))
 
 core_likelihood <- function(sums, model, reml, control) {
-  cpp_likelihood(sums, inducing_count(model), reml, thread_count(control))
+  cpp_likelihood(sums, NROW(model$inducing), reml, thread_count(control))
 }
 
 core_row_gradient <- function(engine, model, sums, reml, by_row, control) {
@@ -103,3 +103,8 @@ core_release_residuals <- function(residuals) cpp_release_residuals(residuals)
 core_color <- function(residuals, normals, control) cpp_color(residuals, normals, thread_count(control))
 
 core_residual_variance <- function(residuals, weights) cpp_residual_variance(residuals, weights)
+
+# R can be called only from its own thread.
+kernel_threads <- function(model, control) {
+  if (any(vapply(model$layout$leaves, function(leaf) !is.null(leaf$fun), NA))) 1L else thread_count(control)
+}

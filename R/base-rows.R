@@ -41,3 +41,5 @@ row_groups <- function(x) {
 }
 
 distinct_rows <- function(x) which(!duplicated(row_groups(x)))
+
+slice <- function(x, rows) if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]

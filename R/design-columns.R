@@ -21,8 +21,6 @@ fill_names <- function(names, count) {
   replace(names, blank, utils::tail(filled, sum(blank)))
 }
 
-slice <- function(x, rows) if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
-
 take_rows <- function(frame, rows) {
   increasing <- !is.unsorted(rows, strictly = TRUE)
   if (increasing && length(rows) == nrow(frame)) return(frame)

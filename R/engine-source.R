@@ -1,128 +1,39 @@
-# A source stands between the model and the rows, wherever they are. It is a list of functions:
-#   sums(model)                           the sums over all rows, or NULL if a covariance does not factorise
-#   gradient(model, sums, reml, by_row)   the rows' share of the gradient; `by_row` adds `rows`, that in each log noise
-#   close()                               gives back its memory, which it takes again if it is used after that
-# Sums and gradients are lists of numbers that add over any split of the rows. A source in this process also has
-#   set_rows(rows)                        new [H y] and weights, at the same inputs
-#   cavities(model, sums)                 the `mean` and `variance` of each row's latent value given all other rows
-#   left_out(model, sums)                 the same in more detail; see profile_left_out()
-#   solve(model, sums, x)                 under "vecchia", Cov(y)^-1 x for the cells
+# A source is the rows, wherever they are: one chunk in this process, or many on the workers of a pool (see
+# R/shards-pool.R). It has a function for each of a list of `passes`, which gives the total of pass(chunk, ...) over the
+# chunks, or NULL if any of them does; and close(), which gives memory back.
 
-local_source <- function(rows, arrangement, control, cache = spare_cache(control)) {
-  force(list(control, cache))
-  held <- new_engines(pool_rows(rows, arrangement), arrangement, control, cache)
-  gradient <- function(model, sums, reml, by_row = FALSE) {
-    engine <- fitting_engine(held, model)
-    found <- core_row_gradient(engine, with_carried(model, held$carried), sums, reml, by_row, control)
-    if (is.null(found) || !by_row) return(found)
-    found$rows <- row_noise_gradient(found$rows, rows, held$cells, arrangement, reml, model$sigma)
-    found
-  }
-  left_out <- function(model, sums) {
-    engine <- left_out_engine(held, model)
-    found <- core_left_out(engine, with_carried(model, held$carried), sums, control) %||% abort_singular()
-    found <- steady_left_out(found, model, held$cells, arrangement, 3L * default_neighbors, control)
-    profile_left_out(found, rows, held$cells, arrangement, model)
-  }
-  list(
-    sums = function(model) {
-      engine <- fitting_engine(held, model)
-      core_sums(engine, with_carried(model, held$carried), control)
-    },
-    gradient = gradient, left_out = left_out, close = function() release_engines(held),
-    set_rows = function(new_rows) {
-      release_engines(held)
-      rows <<- new_rows
-      held$cells <- pool_rows(rows, arrangement, held$cells$x)
-    },
-    cavities = function(model, sums) {
-      found <- left_out(model, sums)
-      as_cavity <- function(found) list(mean = response_of(rows) - found$residual, variance = found$variance)
-      c(as_cavity(found), list(given_beta = as_cavity(found$given_beta)))
-    },
-    solve = function(model, sums, x) core_approximate_solve(fitting_engine(held, model), model, sums, x, control)
+new_source <- function(passes, total, close = function() NULL) {
+  c(lapply(stats::setNames(nm = names(passes)), function(name) function(...) total(name, ...)), close = close)
+}
+
+memory_source <- function(chunk, passes) {
+  new_source(passes, function(name, ...) passes[[name]](chunk, ...), function() close_chunk(chunk))
+}
+
+# `held` is an environment with the `rows`, which a pass may change and which several chunks may share. A pass keeps
+# what it likes in the chunk.
+new_chunk <- function(held, observation, arrangement, control, cache = spare_cache(control)) {
+  list2env(
+    list(held = held, observation = observation, arrangement = arrangement, control = control, cache = cache),
+    parent = emptyenv()
   )
 }
 
-# What a source holds: its `cells`, and the core's `engines` on them, which are made when they are needed.
-new_engines <- function(cells, arrangement, control, cache) {
-  list2env(list(cells = cells, arrangement = arrangement, control = control, cache = cache, engines = list()))
-}
+hold_rows <- function(rows) list2env(list(rows = rows), parent = emptyenv())
 
-release_engines <- function(held) {
-  for (engine in held$engines) core_release_engine(engine)
-  held$engines <- list()
-}
-
-# The carried terms are those of the kernel at hand, which the search may change.
-follow_kernel <- function(held, model) {
-  if (is.null(held$arrangement$most_carried)) return(invisible())
-  shape <- list(model$layout$terms, lapply(model$layout$leaves, `[`, c("type", "inputs", "by")))
-  if (identical(shape, held$shape)) return(invisible())
-  release_engines(held)
-  held$shape <- shape
-  held$carried <- arranged_carried(model, held$cells$x, held$arrangement)
-}
-
-held_engine <- function(held, name, model, blocks) {
-  if (is.null(held$engines[[name]])) {
-    held$engines[[name]] <- core_engine(with_carried_points(held$cells, held$carried), blocks, model, held$cache)
+# Gives the chunk an `engine` on these rows, which have the inputs of any that it had before.
+load_chunk <- function(chunk, rows) {
+  if (is.null(chunk$engine)) {
+    chunk$engine <- new_engine(rows, chunk$arrangement, chunk$control, chunk$cache)
+  } else {
+    chunk$engine$set_rows(rows)
   }
-  held$engines[[name]]
 }
 
-fitting_engine <- function(held, model) {
-  follow_kernel(held, model)
-  held_engine(held, "fitting", model, held$arrangement$blocks)
-}
-
-# A block's neighbours in the likelihood are earlier rows only. To leave rows out, it gets the nearest of all.
-left_out_engine <- function(held, model) {
-  if (is.null(held$arrangement$blocks)) return(fitting_engine(held, model))
-  follow_kernel(held, model)
-  held$surrounding <- held$surrounding %||%
-    find_blocks(without_carried(model, held$carried), held$cells, held$arrangement$k, held$control, surrounds = TRUE)
-  held_engine(held, "surrounding", model, held$surrounding)
-}
-
-# The negative log likelihood as `value`, with the `sums`, `quadratic`, `beta` and `beta_root`; or NULL.
-evaluate_model <- function(source, model, reml, control) {
-  sums <- source$sums(model)
-  likelihood <- if (!is.null(sums)) core_likelihood(sums, model, reml, control)
-  if (!is.null(likelihood) && is.finite(likelihood$value)) c(likelihood, list(sums = sums))
-}
-
-# The gradient in the `kernel`'s parameters, in log `sigma`, in the `inducing` inputs and by `rows`; or NULL.
-evaluate_gradient <- function(source, model, evaluation, reml, control, by_row = FALSE) {
-  sums <- evaluation$sums
-  from_rows <- if (by_row) source$gradient(model, sums, reml, TRUE) else source$gradient(model, sums, reml)
-  whole <- if (!is.null(from_rows)) core_complete_gradient(model, sums, from_rows, reml, control)
-  if (!is.null(whole)) c(whole, list(rows = from_rows$rows))
-}
-
-jitter_ladder <- 10^c(-14, -12, -10, -8, -6)
-
-# The `model` with the least added jitter at which `attempt(model)` gives a `value` other than NULL.
-least_jitter <- function(model, attempt) {
-  for (added in c(0, jitter_ladder)) {
-    model$jitter <- max(model$jitter, added)
-    if (!is_low_rank(model$method)) model$nugget <- max(model$nugget, added)
-    value <- attempt(model)
-    if (!is.null(value)) return(list(model = model, value = value))
-  }
-  abort_singular()
-}
-
-evaluate_with_jitter <- function(source, model, reml, control) {
-  found <- least_jitter(model, function(model) evaluate_model(source, model, reml, control))
-  list(model = found$model, evaluation = found$value)
-}
-
-# The mean `prior` variance at some of the rows x, and the mean of what the inducing points leave `unexplained`.
-unexplained_variance <- function(model, x, control) {
-  variances <- core_unexplained(model, x[seq_len(min(nrow(x), 5000L)), , drop = FALSE], control) %||% abort_singular()
-  c(prior = mean(variances[, 1L]), unexplained = mean(variances[, 2L]))
-}
+close_chunk <- function(chunk) if (!is.null(chunk$engine)) chunk$engine$close()
 
 # NULL, for a covariance that did not factorise, spreads to the total.
-add_shares <- function(total, share) if (!is.null(total) && !is.null(share)) Map(`+`, total, share)
+add_shares <- function(total, share) {
+  if (is.null(total) || is.null(share)) return(NULL)
+  Map(function(sum, more) if (is.list(sum)) add_shares(sum, more) else sum + more, total, share)
+}

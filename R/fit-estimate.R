@@ -69,7 +69,7 @@ estimate_parameters <- function(problem, spec, design) {
     found <- scale_noise_prior(search_parameters(problem), spec$prior)
     problem <- found$problem
     stage <- found$stage
-    on.exit(stage$source$close())
+    on.exit(stage$likelihood$close())
     best <- found$candidates[[1L]]
     if (is.null(best$status)) best <- optimize_candidate(problem, stage, best)
     moves <- problem$inducing$optimize && !is.null(stage$inducing) && iteration_limit(problem) > 0L
@@ -78,25 +78,18 @@ estimate_parameters <- function(problem, spec, design) {
 
     is_final <- !is.null(best$evaluation) && best$model$nugget == 0 && !has_sites(problem$observation)
     final <- if (is_final) list(model = best$model, value = best$evaluation)
-    final <- final %||% least_jitter(replace(best$model, "nugget", 0), stage$source$settle)
-    rows <- if (is.null(problem$open_all)) pseudo_rows(problem$observation, stage$source$rows(), final$model)
+    final <- final %||% least_jitter(replace(best$model, "nugget", 0), stage$likelihood$settle)
+    rows <- if (is.null(problem$open_all)) problem$inference$rows(final$model)
     models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), found$candidates[-1L]))
-    members <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$source$evaluate)
+    members <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$likelihood$evaluate)
     list(
-      problem = problem, model = final$model, evaluation = restated(final, problem$reml, spec$reml, problem$control),
+      problem = problem, model = final$model,
+      evaluation = convert_reml(final$value, final$model, problem$reml, spec$reml, problem$control),
       members = members, rows = rows, order = problem$order,
       arrangement = stage$arrangement, inducing_rows = if (!moves) stage$inducing_rows,
       convergence = convergence_record(problem, best), pilot = found$pilot
     )
   })
-}
-
-# An evaluation with its value as a restricted likelihood, or not. Both follow from the sums.
-restated <- function(found, from, to, control) {
-  evaluation <- found$value
-  if (from == to) return(evaluation)
-  value <- function(reml) evaluate_model(list(sums = function(model) evaluation$sums), found$model, reml, control)$value
-  replace(evaluation, "value", evaluation$value + value(to) - value(from))
 }
 
 convergence_record <- function(problem, best) {

@@ -100,19 +100,14 @@ member_models <- function(fit) {
   lapply(fit$members, function(member) with_smoothness(with_values(fit$model, member$values), member$smoothness))
 }
 
-# The likelihood's `rows` for one of the members. The saved sites are those of the most probable parameters.
+# The Gaussian rows for one of the members. The saved sites are those of the most probable parameters.
 member_rows <- function(fit, rows, model) {
-  if (!sweeps_each_time(rows, fit$arrangement)) return(rows)
-  fit_sites_at(fit, rows, fit$arrangement, model, site_settings$member_error)
+  if (!sweeps_each_time(rows, fit$arrangement)) return(pseudo_rows(fit$observation, rows, model))
+  settled_rows(fit$observation, rows, fit$arrangement, model, fit$reml, fit$control, site_settings$member_error)
 }
 
-# `rows` with their sites, if they have any, at the fixed point for `model`.
-fit_sites_at <- function(fit, rows, arrangement, model, tol = site_tolerance(nrow(rows$x), fit$control)) {
-  if (!has_sites(fit$observation)) return(rows)
-  source <- observed_source(fit$observation, rows, arrangement, fit$reml, fit$control, 0, tol)
-  on.exit(source$close())
-  least_jitter(model, source$settle)
-  source$rows()
+fit_sites_at <- function(fit, rows, arrangement, model) {
+  settled_rows(fit$observation, rows, arrangement, model, fit$reml, fit$control)
 }
 
 inducing_record <- function(estimate) {
@@ -141,7 +136,7 @@ without_rows <- function(fit) {
   rows <- if (length(fit$members)) likelihood_rows(fit, "Removing the rows")
   fit$members <- Map(function(member, model) {
     own <- pseudo_rows(fit$observation, member_rows(fit, rows, model), model)
-    source <- local_source(own, NULL, fit$control, cache = 0)
+    source <- new_engine(own, NULL, fit$control, cache = 0)
     on.exit(source$close())
     replace(member, "sums", list(least_jitter(model, source$sums)$value))
   }, fit$members, member_models(fit))
@@ -170,20 +165,20 @@ training_design <- function(fit, purpose) {
 # The rows of the likelihood as the core takes them, in the fit's order.
 likelihood_rows <- function(fit, purpose) training_subset(fit$basis, training_design(fit, purpose), fit$order)
 
-# The likelihood of the fit's rows (see observed_source()).
-fit_source <- function(fit, purpose, reml = fit$reml, cache = NULL, tol = site_tolerance(fit$nobs, fit$control)) {
+# The likelihood of the fit's rows (see R/inference-likelihood.R).
+fit_likelihood <- function(fit, purpose, reml = fit$reml, cache = NULL, tol = site_tolerance(fit$nobs, fit$control)) {
   rows <- likelihood_rows(fit, purpose)
   needed <- check_fit_memory(
     fit$method, rows$x, inducing_count(fit$model), fit$neighbors, ncol(rows$r) - 1L, is.null(cache), fit$control
   )
   cache <- cache %||% spare_cache(fit$control, needed)
-  observed_source(fit$observation, rows, fit$arrangement, reml, fit$control, cache, tol)
+  new_inference(fit$observation, rows, reml, fit$control)$likelihood(fit$arrangement, cache, tol)
 }
 
 # The same with its sites so near their fixed point, at each evaluation, that differences of it are accurate.
-smooth_source <- function(fit, purpose, reml) {
-  source <- fit_source(fit, purpose, reml, tol = 1e-5 * site_tolerance(fit$nobs, fit$control))
-  replace(source, "evaluate", list(source$settle))
+smooth_likelihood <- function(fit, purpose, reml) {
+  likelihood <- fit_likelihood(fit, purpose, reml, tol = 1e-5 * site_tolerance(fit$nobs, fit$control))
+  replace(likelihood, "evaluate", list(likelihood$settle))
 }
 
 # What the functions of R/search-objective.R need to evaluate the fit's own objective, prior included.

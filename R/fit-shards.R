@@ -12,7 +12,8 @@ fit_shards <- function(shards, recipe, spec, call) {
 
   train <- sample_design(pool, recipe, spec, prototype, counts$kept)
   plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
-  whole <- measure_pool(pool, train)
+  observation <- portable_observation(train$observation)
+  whole <- measure_pool(pool, train, observation)
   sampled <- train$sampled
   order <- sampled[shuffled_order(train$x[sampled, , drop = FALSE], train$response[sampled], spec$control$seed)]
   problem <- new_problem(train, spec, method, plan, order, whole$center)
@@ -21,10 +22,11 @@ fit_shards <- function(shards, recipe, spec, call) {
   problem[c("n", "basis")] <- whole[c("n", "basis")]
   # The cache fills only now, so that it does not add to the memory of the search on the sample.
   problem$open_all <- function(model, tol) {
-    ask_pool(pool, "prepare",
-      design = train$design, observation = train$observation, basis = whole$basis, m = problem$inducing$m
-    )
-    weighted_likelihood(pool_source(pool), train$observation, problem$reml, spec$control, tol)
+    source <- pool_source(pool, list(
+      design = train$design, observation = observation, basis = whole$basis, m = problem$inducing$m,
+      passes = inference_passes
+    ))
+    new_likelihood(source, train$observation, problem$reml, spec$control, tol)
   }
   estimate <- estimate_parameters(problem, spec, train$design)
 
@@ -64,11 +66,12 @@ size_low_rank <- function(problem) {
   problem[c("method", "extends")] <- list("vecchia", FALSE)
   problem$inducing["m"] <- list(NULL)
   found <- search_parameters(problem)
+  problem <- found$problem
   model <- found$candidates[[1L]]$model
   error <- function(stage) {
-    on.exit(stage$source$close())
+    on.exit(stage$likelihood$close())
     candidate <- evaluate_jittered(problem, stage, on_stage(stage, model))
-    stage$source$error(candidate$model, candidate$evaluation)
+    stage$likelihood$left_out_error(candidate$model, candidate$evaluation)
   }
   by_neighbors <- error(found$stage)
   sized <- list(error_ratio = Inf)
@@ -117,7 +120,7 @@ sample_design <- function(pool, recipe, spec, prototype, n) {
   sample <- fetch_excerpt(pool, sample_positions(n, sample_size, spec$control$seed), "kept", prototype)
   train <- settle(sample)
   if (n > sample_size && needs_extreme_rows(train$design)) {
-    found <- ask_pool(pool, "witness", design = train$design, prototype = prototype)
+    found <- ask_pool(pool, "extreme_rows", design = train$design, prototype = prototype)
     extremes <- merge_extreme_rows(found, train$design, prototype)
     if (length(extremes$row)) train <- suppressWarnings(settle(join_excerpts(list(sample, extremes), prototype)))
   }

@@ -144,13 +144,13 @@ add_sums <- function(fit, added) {
   # New rows move the sites of the old ones, if those are at hand.
   if (!is.null(fit$data) && has_sites(fit$observation)) return(evaluate_again(fit, added))
   if (!is.null(fit$data)) fit$members <- lapply(fit$members, function(member) member[names(member) != "sums"])
-  source <- weighted_source(fit$observation, list2env(list(rows = rows)), NULL, fit$control, cache = 0)
+  source <- memory_source(new_chunk(hold_rows(rows), fit$observation, NULL, fit$control, cache = 0), inference_passes)
   on.exit(source$close())
   evaluate <- function(model, sums) {
     if (is.null(sums)) return(evaluate_fit_rows(fit, model))
-    total <- replace(source, "sums", list(function(model) add_shares(sums, source$sums(model))))
     tol <- site_tolerance(nrow(rows$x), fit$control)
-    weighted_likelihood(total, fit$observation, fit$reml, fit$control, tol)$settle(model) %||% abort_singular()
+    likelihood <- new_likelihood(source, fit$observation, fit$reml, fit$control, tol, earlier = sums)
+    likelihood$settle(model) %||% abort_singular()
   }
   fit$inducing$unexplained <- stats::weighted.mean(
     c(fit$inducing$unexplained, unexplained_share(fit$model, rows$x, fit$control)), c(fit$nobs, nrow(rows$x))
@@ -163,7 +163,7 @@ add_sums <- function(fit, added) {
 
 # What the sites of the rows that are gone add to the Gaussian likelihood of the fit's sums.
 held_correction <- function(fit) {
-  gaussian <- evaluate_model(list(sums = function(model) fit$sums), fit$model, fit$reml, fit$control)
+  gaussian <- evaluate_sums(fit$sums, fit$model, fit$reml, fit$control)
   -fit$loglik - reml_shift(fit$basis, fit$reml) - gaussian$value
 }
 
@@ -194,7 +194,7 @@ widened_points <- function(fit, rows) {
 }
 
 evaluate_fit_rows <- function(fit, model) {
-  source <- fit_source(fit, "sgp_update()", cache = 0)
+  source <- fit_likelihood(fit, "sgp_update()", cache = 0)
   on.exit(source$close())
   source$evaluate(model) %||% abort_singular()
 }
@@ -210,10 +210,11 @@ evaluate_again <- function(fit, added) {
   if (uses_subset(fit$method)) fit$inducing[c("m", "points", "rows")] <- list(length(fit$order), rows$x, fit$order)
   if (inducing_count(fit$model) > 0L) fit$inducing$unexplained <- unexplained_share(fit$model, rows$x, fit$control)
   tol <- site_tolerance(nrow(rows$x), fit$control)
-  source <- observed_source(fit$observation, rows, fit$arrangement, fit$reml, fit$control, 0, tol)
+  inference <- new_inference(fit$observation, rows, fit$reml, fit$control)
+  source <- inference$likelihood(fit$arrangement, 0, tol)
   on.exit(source$close())
   found <- least_jitter(fit$model, source$settle)
-  rows <- source$rows()
+  rows <- inference$rows(found$model)
   fit$model <- found$model
   members <- lapply(member_models(fit), function(model) least_jitter(model, source$evaluate)$value)
   source$close()

@@ -161,3 +161,12 @@ response_scales <- function(rows, response) {
 observed_width <- function(observation) {
   length(observation$noise$names) + has_sites(observation) * (length(site_fields) + 5)
 }
+
+# What the workers of a pool need of inference, which they are sent once: see R/shards-worker.R.
+portable_observation <- function(observation) {
+  list(model = observation, width = observed_width(observation), observe = observe_design_rows)
+}
+
+observe_design_rows <- function(observation, built, design, control) {
+  observation_rows(observation, with_family_response(observation$family, built, design), control)
+}

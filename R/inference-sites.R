@@ -151,7 +151,9 @@ site_correction <- function(rows, followed, tilted) {
 
 # Each row's derivatives in the family's parameters, given that of the Gaussian likelihood in the log of its variance.
 # Only the `counted` rows have a correction.
-site_gradient <- function(rows, followed, tilted, by_variance, counted) {
+site_gradient <- function(rows, terms, by_variance, counted) {
+  followed <- terms$followed
+  tilted <- terms$tilted
   if (is.null(followed$gradient)) return(-counted * tilted$gradient)
   total <- rows$cavity_variance + 1 / followed$precision
   corrected <- ((rows$site - rows$cavity_mean)^2 / total - 1) / (2 * total * followed$precision)

@@ -31,7 +31,7 @@ site_tolerance <- function(n, control) min(control$tol %||% Inf, max(1e-6, 1e-6 
 # A function that sweeps at a model until the sites' `error` is within tolerance or a `share` of what it was. It gives
 # the last evaluation, with that error and the `distance` that the sites gained. `eager` starts with the move that the
 # last call left undone. Whole steps are Newton's and the fastest, so they shrink only while the error fails to.
-site_sweeper <- function(source, reml, control, tol) {
+site_sweeper <- function(one_sweep, tol) {
   settings <- site_settings
   step <- 1
   # Many rows that each move a little, all one way, move the posterior far. This is how far, for what they moved alone.
@@ -43,10 +43,9 @@ site_sweeper <- function(source, reml, control, tol) {
     step <<- sqrt(step)
     restless <<- settings$shrink * restless
     for (count in seq_len(most)) {
-      if (eager || count > 1L) source$move(step)
-      evaluation <- evaluate_model(source, model, reml, control)
-      distances <- if (!is.null(evaluation)) source$compare(model, evaluation$sums, reml)
-      if (!isTRUE(is.finite(sum(distances %||% NA)))) return(NULL)
+      evaluation <- one_sweep(model, if (eager || count > 1L) step else 0)
+      if (is.null(evaluation)) return(NULL)
+      distances <- evaluation$distances
       own[count] <- distances[["own"]]
       if (count > 1L) {
         reach <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), most_reach)

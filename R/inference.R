@@ -1,120 +1,111 @@
-# The likelihood of some rows, which is all that the search sees of them:
-#   evaluate(model)               the negative log likelihood as `value`, with the `sums`, `quadratic`, `beta` and
-#                                 `beta_root`; or NULL if a covariance does not factorise
-#   gradient(model, evaluation)   its gradient in all `values`, on their link scales, and in the `inducing` inputs
-#   refresh(model)                brings up to date any sites that evaluate() leaves alone, and returns how far they
-#                                 were from that, in units of log likelihood
-#   settle(model)                 evaluate(), at sites that are up to date
-#   close()                       gives memory back
-# and for rows in this process
-#   rows()                        the rows with their present sites
-#   error(model, evaluation)      the typical leave-one-out error
-#   noise_information(model)      about what the rows tell of a noise model's coefficients
-#
-# Sites are brought to within `tol` of log likelihood of their fixed point, or never moved if it is NULL. `state` lets
-# several likelihoods of the same rows share their sites.
-observed_source <- function(observation, rows, arrangement, reml, control, cache = spare_cache(control), tol = NULL,
-                            state = list2env(list(rows = rows), parent = emptyenv())) {
-  source <- weighted_source(observation, state, arrangement, control, cache)
-  likelihood <- weighted_likelihood(source, observation, reml, control, tol, sweeps_each_time(state$rows, arrangement))
+# Inference turns the response into rows with Gaussian noise, and gives their likelihood. Under a family it holds the
+# sites of all the rows, which nothing else changes. It is a list of functions:
+#   rows(model)                            the Gaussian rows that stand for the data at `model`
+#   arranging_rows(model)                  the same for finding cells and neighbours; see working_rows()
+#   likelihood(arrangement, cache, tol)    that of all the rows (see R/inference-likelihood.R)
+#   sample_likelihood(sample, cache, tol, arrange)
+#                                          that of a `sample`, with its `rows`, `arrangement` and, for blocks, `index`
+#   sweep(model, arrange, once)            brings the sites near their fixed point, and says how far they moved; with
+#                                          `once`, only if that has not been done before
+# `arrange(previous, model)` gives a list with an `arrangement` of all the rows to sweep on, or `previous` if that still
+# serves. A likelihood of rows in memory also has
+#   left_out_error(model, evaluation)              the typical leave-one-out error
+#   noise_information(model)                       about what the rows tell of a noise model's coefficients
+new_inference <- function(observation, rows, reml, control) {
+  held <- hold_rows(rows)
+  open <- function(held, arrangement, cache, tol) {
+    memory_likelihood(held, observation, arrangement, reml, control, cache, tol)
+  }
+  rows_at <- function(model) pseudo_rows(observation, held$rows, model)
+  gaussian <- list(
+    rows = rows_at, arranging_rows = rows_at,
+    likelihood = function(arrangement, cache, tol) open(held, arrangement, cache, tol),
+    sample_likelihood = function(sample, cache, tol, arrange) {
+      open(hold_rows(sample$rows), sample$arrangement, cache, tol)
+    },
+    sweep = function(model, arrange, once = FALSE) 0
+  )
+  if (has_sites(observation)) propagating_inference(gaussian, held, observation, open) else gaussian
+}
+
+# Sites for a sample need be only this near their fixed point, in log likelihood a row.
+sampled_site_error <- 3e-4
+
+# Expectation propagation, on top of the `gaussian` inference of the `held` rows.
+propagating_inference <- function(gaussian, held, observation, open) {
+  sweeper <- NULL
+  sweep <- function(model, arrange, once = FALSE) {
+    if (once && !is.null(sweeper)) return(0)
+    model <- with_method(model, "vecchia")
+    arranged <- arrange(sweeper$arranged, model)
+    if (!identical(arranged, sweeper$arranged)) {
+      tol <- sampled_site_error * nrow(held$rows$x)
+      sweeper <<- list(arranged = arranged, likelihood = open(held, arranged$arrangement, 0, tol))
+    }
+    if (identical(model, sweeper$model)) return(0)
+    sweeper$model <<- model
+    on.exit(sweeper$likelihood$close())
+    sweeper$likelihood$refresh(model)
+  }
+  # A sample of blocks cannot find sites of its own, as its rows lack some neighbours, so it copies them.
+  block_likelihood <- function(sample, cache, tol, arrange) {
+    copy <- function() with_sites(sample$rows, subset_of(held$rows[site_fields], sample$index))
+    own <- hold_rows(copy())
+    refresh <- function(model) {
+      distance <- sweep(model, arrange)
+      if (identical(own$rows$site, held$rows$site[sample$index])) return(0)
+      own$rows <- copy()
+      max(distance * sample$n / nrow(held$rows$x), 2 * tol)
+    }
+    replace(open(own, sample$arrangement, cache, NULL), "refresh", list(refresh))
+  }
+  utils::modifyList(gaussian, list(
+    arranging_rows = function(model) working_rows(observation, gaussian$rows(model), model$observed),
+    likelihood = function(...) {
+      sweeper <<- NULL
+      gaussian$likelihood(...)
+    },
+    sample_likelihood = function(sample, ...) {
+      if (is.null(sample$index)) gaussian$sample_likelihood(sample, ...) else block_likelihood(sample, ...)
+    },
+    sweep = sweep
+  ))
+}
+
+memory_likelihood <- function(held, observation, arrangement, reml, control, cache, tol) {
+  # The blur of a cell is a share of each row's noise. A site's variance is not noise, so it gets none.
+  if (has_sites(observation)) arrangement$blur <- NULL
+  chunk <- new_chunk(held, observation, arrangement, control, cache)
+  likelihood <- new_likelihood(
+    memory_source(chunk, inference_passes), observation, reml, control, tol, sweeps_each_time(held$rows, arrangement)
+  )
+  cavities <- function(model, evaluation) chunk_at(chunk, model)$engine$cavities(model, evaluation$sums)
   c(likelihood, list(
-    rows = function() state$rows,
-    error = function(model, evaluation) {
-      cavity <- source$cavities(model, evaluation$sums)
-      left_out_error(observation, state$rows, model$observed, cavity, is_counted_row(arrangement), control)
+    left_out_error = function(model, evaluation) {
+      cavity <- cavities(model, evaluation)
+      left_out_error(observation, held$rows, model$observed, cavity, is_counted_row(arrangement), control)
     },
     noise_information = function(model) {
-      sums <- likelihood$evaluate(model)$sums
-      noise_information(observation, state$rows, model$observed, source$cavities(model, sums)$variance)
+      evaluation <- likelihood$evaluate(model)
+      noise_information(observation, held$rows, model$observed, cavities(model, evaluation)$variance)
     }
   ))
 }
 
-# A source (R/engine-source.R) whose weights follow the model. Its gradient's `rows` are gathered into the derivatives in
-# the model's `observed` values. For a family it also has
-#   compare(model, sums, reml)   takes new cavities, and gives the distances of compare_sites()
-#   move(step)                   moves the sites toward those that the last comparison wanted
-#   correction(model)            what the sites add to the value
-# All these results add over any split of the rows. `state` is an environment that holds the `rows`.
-weighted_source <- function(observation, state, arrangement, control, cache = spare_cache(control)) {
-  # The blur of a cell is a share of each row's noise. A site's variance is not noise, so it gets none.
-  if (has_sites(observation)) arrangement$blur <- NULL
-  source <- local_source(state$rows, arrangement, control, cache)
-  counted <- is_counted_row(arrangement)
-  weights_at <- remember_last(keys = 2L, function(version, values, model) {
-    source$set_rows(pseudo_rows(observation, state$rows, model))
-  })
-  follow <- function(model) if (!has_constant_noise(observation)) weights_at(state$moves, model$observed, model)
-  # Neighbours that do not count need no moments.
-  counted_y <- if (has_sites(observation)) replace(state$rows$y, !counted, NA)
-  tilted_at <- remember_last(keys = 2L, function(version, values, known = NULL) {
-    known %||% tilted_rows(observation, replace(state$rows, "y", list(counted_y)), values, control)
-  })
-  followed_at <- remember_last(keys = 2L, function(version, values) {
-    followed_sites(observation, state$rows, values, gradient = TRUE)
-  })
-  version <- function() list(state$moves, state$comparisons)
-  correction_at <- remember_last(keys = 2L, function(version, values) {
-    sum(site_correction(state$rows, followed_at(version, values), tilted_at(state$comparisons, values))[counted])
-  })
-  cavities <- function(model, sums) {
-    follow(model)
-    source$cavities(model, sums)
+# The Gaussian rows that stand for `rows` at `model`, with any sites first swept to within `tol` of their fixed point.
+settled_rows <- function(observation, rows, arrangement, model, reml, control,
+                         tol = site_tolerance(nrow(rows$x), control)) {
+  inference <- new_inference(observation, rows, reml, control)
+  if (has_sites(observation)) {
+    likelihood <- inference$likelihood(arrangement, 0, tol)
+    on.exit(likelihood$close())
+    least_jitter(model, likelihood$settle)
   }
-  list(
-    sums = function(model) {
-      follow(model)
-      source$sums(model)
-    },
-    gradient = function(model, sums, reml) {
-      follow(model)
-      values <- model$observed
-      share <- source$gradient(model, sums, reml, needs_row_gradient(observation))
-      if (is.null(share) || has_constant_noise(observation) || !length(values)) return(share)
-      by_row <- if (has_sites(observation)) {
-        tilted <- tilted_at(state$comparisons, values)
-        site_gradient(state$rows, followed_at(version(), values), tilted, share$rows, counted)
-      } else {
-        cbind(2 * share$rows)
-      }
-      replace(share, "rows", list(observed_gradient(observation, by_row, state$rows$z)))
-    },
-    compare = function(model, sums, reml) {
-      found <- compare_sites(observation, state$rows, model$observed, cavities(model, sums), reml, control)
-      if (all(is.finite(found$distances))) {
-        list2env(c(found[c("rows", "wanted")], list(comparisons = sum(state$comparisons, 1))), state)
-        tilted_at(state$comparisons, model$observed, found$tilted)
-      }
-      found$distances
-    },
-    move = function(step) {
-      if (is.null(state$wanted)) return(invisible())
-      rows <- move_sites(state$rows, state$wanted, step)
-      list2env(list(rows = rows, wanted = NULL, moves = sum(state$moves, 1)), state)
-    },
-    cavities = cavities,
-    correction = function(model) correction_at(version(), model$observed),
-    close = source$close
-  )
+  inference$rows(model)
 }
 
-# In a sample of blocks, some rows are there only as neighbours.
-is_counted_row <- function(arrangement) {
-  if (is.null(arrangement$counted)) TRUE else by_original_row(arrangement$counted, arrangement)
-}
-
-# `f`, which is called again only when one of its first `keys` arguments changes.
-remember_last <- function(f, keys) {
-  key <- value <- NULL
-  function(...) {
-    now <- list(...)[seq_len(keys)]
-    if (!identical(now, key)) {
-      value <<- f(...)
-      key <<- now
-    }
-    value
-  }
-}
+# What a fit saves of the sites of `rows`, whose places in its data are `order`; see observation_rows().
+saved_sites <- function(observation, rows, order) if (has_sites(observation)) c(rows[site_fields], list(rows = order))
 
 # The root mean square of the weighted residuals; under a family, the inverse of the typical density.
 left_out_error <- function(observation, rows, values, cavity, counted, control) {
@@ -124,69 +115,4 @@ left_out_error <- function(observation, rows, values, cavity, counted, control) 
   }
   squares <- (response_of(rows) - cavity$mean)^2 * (rows$given_weights %||% rows$weights %||% 1)
   sqrt(mean(squares[counted], na.rm = TRUE))
-}
-
-needs_row_gradient <- function(observation) {
-  if (!has_sites(observation)) return(!is.null(observation$noise))
-  !is.null(family_record(observation$family)$working_variance)
-}
-
-# The gradient in the observed values, from each row's in the family's parameters and then in the log of its sigma.
-observed_gradient <- function(observation, by_row, z) {
-  unname(c(colSums(by_row), if (!is.null(z)) core_inner(z, by_row[, ncol(by_row)]) * observation$noise$unit))
-}
-
-# The likelihood of a weighted_source(), here or elsewhere.
-weighted_likelihood <- function(source, observation, reml, control, tol, each_time = TRUE) {
-  evaluate <- function(model) corrected(evaluate_model(source, model, reml, control), source, observation, model)
-  fixed <- list(
-    evaluate = evaluate, settle = evaluate, refresh = function(model) 0, close = source$close,
-    gradient = function(model, evaluation) {
-      found <- if (!is.null(evaluation)) evaluate_gradient(source, model, evaluation, reml, control)
-      observed <- if (has_constant_noise(observation)) found$sigma else found$rows
-      if (!is.null(found)) list(values = c(found$kernel, observed), inducing = found$inducing)
-    }
-  )
-  if (!has_sites(observation) || is.null(tol)) return(fixed)
-  sweep <- site_sweeper(source, reml, control, tol)
-  swept_likelihood(fixed, function(model, ...) corrected(sweep(model, ...), source, observation, model), tol, each_time)
-}
-
-# A Gaussian evaluation, with what any sites add to it.
-corrected <- function(evaluation, source, observation, model) {
-  if (is.null(evaluation) || !has_sites(observation)) return(evaluation)
-  evaluation$value <- evaluation$value + source$correction(model)
-  if (is.finite(evaluation$value)) evaluation
-}
-
-# A likelihood at `fixed` sites, with sweeps that move them. It is stationary in the sites at their fixed point, so its
-# gradient at fixed sites is the whole gradient.
-swept_likelihood <- function(fixed, sweep, tol, each_time) {
-  # The sites belong to the `latest` evaluation.
-  latest <- NULL
-  keep <- function(model, evaluation) {
-    latest <<- if (!is.null(evaluation)) list(model = model, evaluation = evaluation)
-    evaluation
-  }
-  evaluate <- function(model) {
-    if (identical(model, latest$model)) return(latest$evaluation)
-    if (!each_time) return(keep(model, fixed$evaluate(model)))
-    evaluation <- sweep(model, site_settings$share_left, site_settings$sweeps, TRUE)
-    # What the sites have yet to settle counts against the value, so that an unsettled one never looks best.
-    if (!is.null(evaluation)) evaluation$value <- evaluation$value + evaluation$error
-    keep(model, evaluation)
-  }
-  settle <- function(model) {
-    is_settled <- !each_time && identical(model, latest$model) && isTRUE(latest$evaluation$error <= tol)
-    if (is_settled) return(replace(latest$evaluation, "distance", 0))
-    keep(model, sweep(model, 0, site_settings$refresh_sweeps, each_time))
-  }
-  list(
-    evaluate = evaluate, settle = settle, gradient = function(model, evaluation) fixed$gradient(model, evaluate(model)),
-    refresh = function(model) if (each_time) 0 else settle(model)$distance %||% 0,
-    close = function() {
-      latest <<- NULL
-      fixed$close()
-    }
-  )
 }

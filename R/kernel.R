@@ -163,11 +163,6 @@ map_leaves <- function(kernel, change) {
 
 kernel_by_columns <- function(kernel) as.character(unique(unlist(lapply(kernel_leaves(kernel), `[[`, "by"))))
 
-# R can be called only from its own thread.
-kernel_threads <- function(model, control) {
-  if (any(vapply(model$layout$leaves, function(leaf) !is.null(leaf$fun), NA))) 1L else thread_count(control)
-}
-
 # Parameters that no argument sets, such as a warp's, start from the leaf's `starts`.
 kernel_with_starts <- function(kernel, model, parameters) {
   if (is.null(kernel)) return(NULL)

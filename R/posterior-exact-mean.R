@@ -34,9 +34,9 @@ solve_exact_mean <- function(model, rows, arrangement, sums, k, control, require
 
 factored_mean <- function(state) {
   model <- with_method(state$model, "exact")
-  source <- local_source(state$rows, state$arrangement[c("cell", "blur")], state$control)
-  on.exit(source$close())
-  found <- evaluate_model(source, model, FALSE, state$control)
+  engine <- new_engine(state$rows, state$arrangement[c("cell", "blur")], state$control)
+  on.exit(engine$close())
+  found <- evaluate_model(engine, model, FALSE, state$control)
   if (!is.null(found)) c(found[c("beta", "beta_root", "quadratic")], is_factored = TRUE)
 }
 
@@ -71,12 +71,12 @@ solve_cells <- function(model, cells, guess, probes, control, goals) {
   n <- nrow(cells$x)
   own <- seq_len(ncol(cells$r))
   arrangement <- list(blocks = find_blocks(model, cells, 2L * default_neighbors, control))
-  source <- local_source(cells[c("x", "r", "weights")], arrangement, control, cache = 0)
-  on.exit(source$close())
+  engine <- new_engine(cells[c("x", "r", "weights")], arrangement, control, cache = 0)
+  on.exit(engine$close())
   # So many inducing points cost about as much as the passes that they save.
   m <- min(ceiling(sqrt(60 * n)), n %/% 4L, max(min(control$max_memory, 4e9) %/% (32 * n) - 100, 0))
   finer <- with_method(replace(model, "jitter", 1e-6), "vecchia", if (m > 0) cells$x[seq_len(m), , drop = FALSE])
-  finer <- evaluate_with_jitter(source, finer, FALSE, control)
+  finer <- evaluate_with_jitter(engine, finer, FALSE, control)
 
   shift <- diag(length(own))
   shift[seq_along(guess), length(own)] <- -guess
@@ -85,7 +85,7 @@ solve_cells <- function(model, cells, guess, probes, control, goals) {
   goal <- goals(b, typical_error(finer$evaluation$value, n))
   solved <- conjugate_gradients(b,
     multiply = function(v) core_kernel_times(model, cells$x, v, NULL, control) + noise * v,
-    precondition = function(v) source$solve(finer$model, finer$evaluation$sums, v),
+    precondition = function(v) engine$solve(finer$model, finer$evaluation$sums, v),
     control, goal$tolerance, goal$misfit, goal$most
   )
   if (is.null(solved)) return(NULL)

@@ -1,7 +1,7 @@
 # Leaving rows out of a posterior, with beta estimated again and all else as it is.
 
 leave_rows_out <- function(state) {
-  found <- if (uses_neighbors(state$model$method)) left_out_by_neighbors(state) else left_out_by_source(state)
+  found <- if (uses_neighbors(state$model$method)) left_out_by_neighbors(state) else left_out_by_engine(state)
   variance <- found$variance + found$noise
   if (method_records[[state$model$method]]$adds_omega) {
     variance <- variance + core_unexplained(state$model, state$rows$x, state$control)[, 2L]
@@ -15,10 +15,10 @@ leave_rows_out <- function(state) {
   )
 }
 
-left_out_by_source <- function(state) {
-  source <- local_source(state$rows, state$arrangement, state$control, cache = 0)
-  on.exit(source$close())
-  source$left_out(state$model, state$sums %||% source$sums(state$model) %||% abort_singular())
+left_out_by_engine <- function(state) {
+  engine <- new_engine(state$rows, state$arrangement, state$control, cache = 0)
+  on.exit(engine$close())
+  engine$left_out(state$model, state$sums %||% engine$sums(state$model) %||% abort_singular())
 }
 
 cells_left_out <- function(state, cells, k) {

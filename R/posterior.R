@@ -70,9 +70,9 @@ posterior_state <- function(model, rows, arrangement, sums, k, control) {
 }
 
 rows_sums <- function(model, rows, arrangement, control) {
-  source <- local_source(rows, arrangement, control, cache = 0)
-  on.exit(source$close())
-  source$sums(model) %||% abort_singular()
+  engine <- new_engine(rows, arrangement, control, cache = 0)
+  on.exit(engine$close())
+  engine$sums(model) %||% abort_singular()
 }
 
 # Asking for a number of neighbours asks for just what they give.

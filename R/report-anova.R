@@ -119,12 +119,12 @@ loglik_arranged_as <- function(fit, other) {
     fit["arrangement"] <- list(arrange_rows(fit$model, likelihood_rows(fit, "anova()"), fit$neighbors, fit$control))
   }
   problem <- fit_problem(fit)
-  stage <- list(source = fit_source(fit, "anova()", problem$reml), n = length(fit$order), tolerance = 0.01)
-  on.exit(stage$source$close())
+  stage <- list(likelihood = fit_likelihood(fit, "anova()", problem$reml), n = length(fit$order), tolerance = 0.01)
+  on.exit(stage$likelihood$close())
   climb <- function(model) {
     best <- list(model = model)
     for (round in seq_len(search_settings$refreshes)) {
-      if (stage$source$refresh(best$model) <= stage$tolerance && round > 1L) break
+      if (stage$likelihood$refresh(best$model) <= stage$tolerance && round > 1L) break
       best <- optimize_candidate(problem, stage, best[intersect(c("model", "curvature"), names(best))])
     }
     best
@@ -132,8 +132,8 @@ loglik_arranged_as <- function(fit, other) {
   # A smaller model left at a poorer optimum would make any added term look significant.
   tops <- lapply(unique(list(fit$model, with_shared_values(fit, other))), climb)
   best <- tops[[which.min(vapply(tops, `[[`, 0, "value"))]]
-  found <- list(model = best$model, value = stage$source$settle(best$model) %||% abort_singular())
-  -(restated(found, problem$reml, fit$reml, fit$control)$value + reml_shift(fit$basis, fit$reml))
+  settled <- stage$likelihood$settle(best$model) %||% abort_singular()
+  -(convert_reml(settled, best$model, problem$reml, fit$reml, fit$control)$value + reml_shift(fit$basis, fit$reml))
 }
 
 # The fit's model, with the other fit's estimates of the free parameters that both have.

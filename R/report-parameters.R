@@ -40,8 +40,8 @@ link_standard_errors <- function(fit) {
   errors <- rep(NA_real_, length(table$name))
   open <- interior(table, free_point(problem, fit$model))
   if (!length(open)) return(errors)
-  stage <- list(source = smooth_source(fit, "A standard error of a parameter", problem$reml), n = fit$nobs)
-  on.exit(stage$source$close())
+  stage <- list(likelihood = smooth_likelihood(fit, "A standard error of a parameter", problem$reml), n = fit$nobs)
+  on.exit(stage$likelihood$close())
   curvature <- measure_curvature(problem, stage, evaluate_candidate(problem, stage, fit$model), open, central = TRUE)
   known <- is.finite(diag(curvature))
   if (any(known)) {
@@ -130,7 +130,7 @@ parameter_positions <- function(parm, names) {
 #' @export
 sgp_objective <- function(fit) {
   fit <- read_fit(fit)
-  source <- smooth_source(fit, "sgp_objective()", fit$reml)
+  likelihood <- smooth_likelihood(fit, "sgp_objective()", fit$reml)
   free <- !fit$parameters$fixed
   table <- subset_parameters(fit$parameters, free)
   in_data_units <- replace(table, "unit", 1)
@@ -143,8 +143,8 @@ sgp_objective <- function(fit) {
       )
     }
     model <- with_values(fit$model, replace(own, free, from_link(log_parameters, in_data_units)))
-    evaluation <- source$evaluate(model)
-    gradient <- if (!is.null(evaluation)) source$gradient(model, evaluation)$values[free]
+    evaluation <- likelihood$evaluate(model)
+    gradient <- if (!is.null(evaluation)) likelihood$gradient(model, evaluation)$values[free]
     gradient <- (gradient %||% NaN) / ifelse(table$link == "log", 1, table$unit)
     value <- (evaluation$value %||% Inf) + reml_shift(fit$basis, fit$reml)
     structure(value, gradient = stats::setNames(gradient, table$name))

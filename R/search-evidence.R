@@ -25,7 +25,7 @@ held_out_record <- function(found, others) {
   works <- is.finite(candidate$value)
   record <- list2env(list(
     stage = stage, is_own = is.null(others), value = candidate$value, parameters = length(candidate$point),
-    error = if (works) stage$source$error(candidate$model, candidate$evaluation) else Inf
+    error = if (works) stage$likelihood$left_out_error(candidate$model, candidate$evaluation) else Inf
   ))
   delayedAssign("misfit", if (record$is_own && works) marginal_misfit(problem, stage, candidate) else candidate$misfit,
     assign.env = record

@@ -65,7 +65,7 @@ inputs_to_warp <- function(found) {
 extend_kernel <- function(found) {
   has_others <- has_other_rows(found$problem, found$stage)
   others <- record <- kept <- NULL
-  on.exit(if (!is.null(others)) others$source$close())
+  on.exit(if (!is.null(others)) others$likelihood$close())
   base <- found
   for (name in names(kernel_extensions)) {
     extension <- kernel_extensions[[name]]

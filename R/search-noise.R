@@ -14,7 +14,7 @@ scale_noise_prior <- function(found, prior) {
 
   # In units of the prior's sd, the likelihood is about normal with this information and this score at zero.
   sd <- table$prior_sd[waves]
-  information <- found$stage$source$noise_information(best$model) * tcrossprod(sd)
+  information <- found$stage$likelihood$noise_information(best$model) * tcrossprod(sd)
   score <- (information + diag(length(sd))) %*% (model_values(best$model)[waves] / sd)
   spectrum <- core_eigen(information)
   squares <- drop(crossprod(spectrum$vectors, score))^2

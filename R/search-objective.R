@@ -9,7 +9,7 @@ at_point <- function(problem, model, point) {
 
 # A candidate at `model`. Its `misfit` is the value without the prior.
 evaluate_candidate <- function(problem, stage, model, point = free_point(problem, model)) {
-  evaluation <- if (!anyNA(point)) stage$source$evaluate(model)
+  evaluation <- if (!anyNA(point)) stage$likelihood$evaluate(model)
   misfit <- evaluation$value %||% Inf
   penalty <- if (is.finite(misfit)) problem$prior$penalty(point)
   candidate <- list(
@@ -24,7 +24,7 @@ by_value <- function(candidates) candidates[order(vapply(candidates, `[[`, 0, "v
 
 # The gradient in the candidate's point, with that in the inducing inputs as an attribute; or NULL.
 candidate_gradient <- function(problem, stage, candidate) {
-  found <- if (is.finite(candidate$value)) stage$source$gradient(candidate$model, candidate$evaluation)
+  found <- if (is.finite(candidate$value)) stage$likelihood$gradient(candidate$model, candidate$evaluation)
   gradient <- found$values[!problem$parameters$fixed] + candidate$prior_gradient
   if (!is.null(found) && all(is.finite(gradient))) `attr<-`(gradient, "inducing", found$inducing)
 }

@@ -1,11 +1,11 @@
 # A stage is a plan (see stage_plans()) with its `rows`, the `n` of them that count, their `arrangement`, the
-# `inducing` points, and the `source` of their likelihood. All were `made_for` one model.
+# `inducing` points, and their `likelihood`. All were `made_for` one model.
 
 open_stage <- function(problem, plan, model) {
   control <- problem$control
   final <- isTRUE(plan$final)
   made_for <- rounded_model(problem, model)
-  problem$rows <- current_rows(problem, plan, made_for)
+  problem$rows <- stage_rows(problem, plan, made_for)
   stage <- c(list(plan = plan, made_for = made_for), stage_inducing(problem, plan, made_for))
   stage <- c(stage, sample_rows(problem, plan, on_stage(stage, made_for)))
   stage$worth <- stage_worth(problem, stage)
@@ -14,18 +14,44 @@ open_stage <- function(problem, plan, model) {
   stage$density <- if (uses_neighbors(plan$method)) problem$n else stage$n
 
   model <- on_stage(stage, model)
-  stage$source <- if (final && !is.null(problem$open_all)) {
+  stage$likelihood <- if (final && !is.null(problem$open_all)) {
     problem$open_all(model, stage$tolerance)
   } else {
     needed <- method_bytes(
       plan$method, arranged_count(stage$arrangement, stage$rows), inducing_count(model), 30, ncol(stage$rows$r), TRUE
     )
     cache <- if (has_search(problem)) spare_cache(control, needed) else 0
-    stage_source(problem, stage, cache)
+    stage_likelihood(problem, stage, cache)
   }
-  if (final) stage$source$refresh(model)
+  if (final) stage$likelihood$refresh(model)
   stage
 }
+
+# The rows that a stage is arranged by, with their weights at `model`.
+stage_rows <- function(problem, plan, model) {
+  if (!uses_neighbors(plan$method)) return(problem$inference$rows(model))
+  if (!isTRUE(plan$final)) problem$inference$sweep(model, sweeping_arrangement(problem), once = TRUE)
+  problem$inference$arranging_rows(model)
+}
+
+stage_likelihood <- function(problem, stage, cache) {
+  if (isTRUE(stage$plan$final)) return(problem$inference$likelihood(stage$arrangement, cache, stage$tolerance))
+  problem$inference$sample_likelihood(stage, cache, stage$tolerance, sweeping_arrangement(problem))
+}
+
+# While the search is on samples, the sites of all rows are swept with few neighbours.
+sweeping_arrangement <- function(problem) {
+  function(previous, model) {
+    if (!is.null(previous) && !is_outdated(problem, previous, model)) return(previous)
+    made_for <- rounded_model(problem, model)
+    rows <- problem$inference$arranging_rows(made_for)
+    arrangement <- arrange_rows(made_for, rows, search_settings$neighbors, problem$control)
+    list(plan = list(method = "vecchia"), made_for = made_for, arrangement = arrangement)
+  }
+}
+
+# A rare presence tells little, so the search needs larger samples of such rows, and can expect less gain from each.
+row_information <- function(problem) problem$observation$information %||% 1
 
 # How many plain rows the stage tells as much as. Rows that share a cell count once, and a rare presence for little.
 stage_worth <- function(problem, stage) {
@@ -116,7 +142,7 @@ choose_inducing_count <- function(problem, model) {
   counts <- setdiff(pmin(settings$counts, affordable, problem$n %/% 2L), 0)
   plan <- list(method = "vecchia", size = settings$count_sample, neighbors = problem$neighbors %||% default_neighbors)
   stage <- open_stage(problem, plan, model)
-  on.exit(stage$source$close())
+  on.exit(stage$likelihood$close())
   trials <- lapply(counts, function(m) {
     with_method(model, "vecchia", stage_inducing(problem, c(plan, m = m), model)$inducing)
   })
@@ -150,11 +176,11 @@ enter_stage <- function(candidate, problem, stage, rescale = FALSE) {
 # The stage made again for the candidate's kernel, if that has changed enough and it is worth having; otherwise NULL.
 reopen_stage <- function(problem, stage, candidate) {
   if (!is_outdated(problem, stage, candidate$model)) return(NULL)
-  stage$source$close()
+  stage$likelihood$close()
   fresh <- open_stage(problem, replace(stage$plan, "m", NROW(stage$inducing)), candidate$model)
   same_rows <- !uses_neighbors(stage$plan$method)
   if (!same_rows || enter_stage(candidate, problem, fresh)$value < candidate$value) return(fresh)
-  fresh$source$close()
+  fresh$likelihood$close()
   NULL
 }
 
@@ -181,7 +207,7 @@ settle_stage <- function(problem, stage, candidates) {
     fresh <- if (reopened < search_settings$rounds) reopen_stage(problem, stage, best)
     reopened <- if (is.null(fresh)) reopened else reopened + 1L
     stage <- fresh %||% stage
-    if (is.null(fresh) && abs(stage$source$refresh(best$model)) <= stage$tolerance) break
+    if (is.null(fresh) && abs(stage$likelihood$refresh(best$model)) <= stage$tolerance) break
     candidates <- lapply(candidates, enter_stage, problem, stage)
     candidates <- by_value(c(optimize_each(problem, stage, candidates[1L]), candidates[-1L]))
   }

@@ -12,7 +12,7 @@
 
 # Returns the `problem`, whose kernel may have grown, the last `stage`, still open, and its `candidates`, best first.
 search_parameters <- function(problem) {
-  problem <- with_shared_sites(problem)
+  problem$inference <- new_inference(problem$observation, problem$rows, problem$reml, problem$control)
   found <- list(problem = problem, candidates = list(list(model = starting_model(problem))))
   pilot <- NULL
   for (plan in stage_plans(problem)) {
@@ -23,7 +23,7 @@ search_parameters <- function(problem) {
     found <- if (has_rival) run_stage_with_rival(found, plan) else run_stage(found$problem, plan, found$candidates)
     if (isTRUE(plan$extends)) found <- extend_kernel(found)
     if (!plan$final && uses_neighbors(plan$method)) found <- with_measured_curvature(found)
-    if (!plan$final) found$stage$source$close()
+    if (!plan$final) found$stage$likelihood$close()
     pilot <- pilot %||% found$candidates[[1L]]
   }
   c(found, list(pilot = pilot$model))

@@ -21,19 +21,6 @@ add_measures <- function(total, more) {
   list(n = total$n + more$n, x = total$x + more$x, factor = core_upper_factor(rbind(total$factor, more$factor)))
 }
 
-# The count `n`, the `center` of the inputs and the `basis` of all rows. `train` is the sample's design.
-measure_pool <- function(pool, train) {
-  intercept <- train$design$intercept
-  shift <- if (intercept) c(0, colMeans(train$h)[-1L], mean(train$response)) else numeric(ncol(train$h) + 1L)
-  measures <- ask_pool(pool, "measure", design = train$design, observation = train$observation, shift = shift)
-  total <- Reduce(add_measures, measures)
-  rows <- equivalent_rows(total$factor, total$n, intercept)
-  rows <- rows + rep(shift, each = nrow(rows))
-  last <- ncol(rows)
-  basis <- condition_basis(rows[, -last, drop = FALSE], rows[, last], intercept)
-  list(n = total$n, center = total$x / total$n, basis = basis)
-}
-
 # A few rows with the same mean cross-products as the n rows that gave `factor`, and a first column of ones if theirs
 # was. The basis is conditioned by these alone, so it follows the same rules as in memory.
 equivalent_rows <- function(factor, n, intercept) {

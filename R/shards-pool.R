@@ -1,5 +1,5 @@
 # A pool is the processes that hold the parts: a cluster's workers, or this process alone. It runs the tasks of
-# R/shards-worker.R on all of them, and knows the `owner` of each part.
+# R/shards-tasks.R on all of them, and knows the `owner` of each part.
 
 new_pool <- function(shards) {
   pool <- new.env(parent = emptyenv())
@@ -95,19 +95,12 @@ ask_pool <- function(pool, task, ...) {
   unname(lapply(replies, `[[`, "value"))
 }
 
-# A weighted_source() on all rows. The pool outlives it, so there is nothing to close.
-pool_source <- function(pool) {
-  total <- function(task, ...) {
+# All the rows as a source (see R/engine-source.R). The `recipe` has the `design`, `observation` and `basis` that make
+# chunks of them, the number `m` of inducing points, and the `passes`. The pool outlives the source.
+pool_source <- function(pool, recipe) {
+  do.call(ask_pool, c(list(pool, "prepare"), recipe))
+  new_source(recipe$passes, function(name, ...) {
     # A worker without rows has nothing to add.
-    shares <- Filter(function(share) !identical(share, list()), ask_pool(pool, task, ...))
-    Reduce(add_shares, shares)
-  }
-  list(
-    sums = function(model) total("sums", model = model),
-    gradient = function(model, sums, reml) total("gradient", model = model, sums = sums, reml = reml),
-    compare = function(model, sums, reml) unlist(total("compare", model = model, sums = sums, reml = reml)),
-    move = function(step) total("move", step = step),
-    correction = function(model) unlist(total("correction", model = model)),
-    close = function() NULL
-  )
+    Reduce(add_shares, Filter(function(share) !identical(share, list()), ask_pool(pool, name, ...)))
+  })
 }

@@ -10,14 +10,6 @@ sample_positions <- function(n, size, seed) {
   edges[-length(edges)] + 1 + floor(diff(edges) * (seeded_sample(size, size, seed) - 0.5) / size)
 }
 
-# The excerpt at positions that count through the parts: over all their rows (`by = "row"`) or the "kept" ones.
-fetch_excerpt <- function(pool, positions, by, prototype) {
-  before <- cumsum(c(0, vapply(pool$summaries, `[[`, 0, if (by == "row") "rows" else "kept")))
-  part <- findInterval(positions, before, left.open = TRUE)
-  wanted <- split(positions - before[part], factor(part, seq_along(pool$parts)))
-  join_excerpts(ask_pool(pool, "pick", wanted = wanted, by = by, prototype = prototype), prototype)
-}
-
 pick_rows <- function(job, wanted, by, prototype) {
   excerpts <- lapply(job$pieces, function(place) {
     at <- wanted[[place$id]]

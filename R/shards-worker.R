@@ -3,27 +3,6 @@
 #   pieces   their raw rows, in pieces of bounded size, until the design is settled
 #   chunks   from then on, their `rows` as the core takes them, with any sites that are `wanted`
 
-run_task <- function(job, request, worker) {
-  share <- request$shares[[worker]]
-  arguments <- request$arguments
-  value <- switch(request$task,
-    open = open_job(job, arguments, share),
-    close = close_job(job),
-    read = read_into_job(job, share),
-    pick = pick_rows(job, arguments$wanted, arguments$by, arguments$prototype),
-    witness = find_extreme_rows(job, arguments$design, arguments$prototype),
-    measure = measure_rows(job, arguments$design, arguments$observation, arguments$shift),
-    prepare = prepare_chunks(job, arguments),
-    sums = ,
-    gradient = ,
-    compare = ,
-    move = ,
-    correction = add_over_chunks(job, request$task, arguments),
-    predict = lapply(share, job$predict_part, job = job)
-  )
-  list(ids = job$ids, value = value)
-}
-
 open_job <- function(job, setup, sharing) {
   close_job(job)
   list2env(setup, job)
@@ -83,16 +62,15 @@ piece_design <- function(piece, design, na_policy) {
   c(built[c("x", "h", "z", "offset", "y")], list(weights = piece$weights[rows]))
 }
 
-# The same, with what the observation model makes of the response.
+# The same, with what a portable_observation() makes of the response.
 piece_rows <- function(job, piece, design, observation) {
-  built <- with_family_response(observation$family, piece_design(piece, design, job$na_policy), design)
-  observation_rows(observation, built, job$control)
+  observation$observe(observation$model, piece_design(piece, design, job$na_policy), design, job$control)
 }
 
 # Turns the pieces into chunks. Small pieces are joined, so that a chunk is worth its fixed cost.
 prepare_chunks <- function(job, recipe) {
   job$recipe <- recipe
-  width <- nrow(recipe$design$columns) + length(recipe$basis$kept) + 1 + observed_width(recipe$observation)
+  width <- nrow(recipe$design$columns) + length(recipe$basis$kept) + 1 + recipe$observation$width
   size <- chunk_rows(width, recipe$m)
   waiting <- list()
   count <- 0
@@ -125,18 +103,19 @@ keep_chunk <- function(job, batches) {
   job$chunks[[length(job$chunks) + 1L]] <- store_value(job$store, "ready", list(rows = rows))
 }
 
-# The total over the chunks, in their order, of one of weighted_source()'s functions: an empty list if there are none.
-add_over_chunks <- function(job, task, arguments) {
+# The total over the chunks, in their order, of one of the recipe's `passes`: an empty list if there are none.
+add_over_chunks <- function(job, name, arguments) {
   on_chunk <- function(i) {
-    state <- list2env(fetch_value(job$store, job$chunks[[i]]), parent = emptyenv())
-    source <- weighted_source(job$recipe$observation, state, NULL, job$control, cache = 0)
-    on.exit(source$close())
-    share <- do.call(source[[task]], arguments)
-    if (task %in% c("compare", "move")) {
+    stored <- fetch_value(job$store, job$chunks[[i]])
+    held <- list2env(stored, parent = emptyenv())
+    chunk <- new_chunk(held, job$recipe$observation$model, NULL, job$control, cache = 0)
+    on.exit(close_chunk(chunk))
+    share <- do.call(job$recipe$passes[[name]], c(list(chunk), arguments))
+    if (!identical(held$rows, stored$rows) || !identical(held$wanted, stored$wanted)) {
       release_value(job$store, job$chunks[[i]])
-      job$chunks[[i]] <- store_value(job$store, "ready", list(rows = state$rows, wanted = state$wanted))
+      job$chunks[[i]] <- store_value(job$store, "ready", as.list(held))
     }
-    if (task == "move") list() else if (!is.null(share)) as.list(share)
+    share
   }
   total <- list()
   for (i in seq_along(job$chunks)) {

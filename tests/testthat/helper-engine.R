@@ -54,15 +54,15 @@ carried_problems <- function(data, method = "vecchia") {
 }
 
 objective_of <- function(rows, arrangement, model, reml = FALSE) {
-  evaluate_model(local_source(rows, arrangement, one_thread), model, reml, one_thread)$value
+  evaluate_model(new_engine(rows, arrangement, one_thread), model, reml, one_thread)$value
 }
 
 # Along one direction in the logs of the parameters, and one in those of the rows' noise.
 expect_gradients_match <- function(problem, arrangement, reml, info) {
   model <- problem$model
   rows <- problem$rows
-  source <- local_source(rows, arrangement, one_thread)
-  gradient <- evaluate_gradient(source, model, evaluate_model(source, model, reml, one_thread), reml, one_thread, TRUE)
+  engine <- new_engine(rows, arrangement, one_thread)
+  gradient <- evaluate_gradient(engine, model, evaluate_model(engine, model, reml, one_thread), reml, one_thread, TRUE)
   values <- model_values(model)
   direction <- cos(seq_along(values))
   along_values <- function(step) {
@@ -75,4 +75,8 @@ expect_gradients_match <- function(problem, arrangement, reml, info) {
     objective_of(rows, arrangement, model, reml)
   }
   expect_close(sum(gradient$rows * direction), finite_differences(along_noise, 0), 1e-6, info)
+}
+
+evaluate_gradient <- function(engine, model, evaluation, reml, control, by_row = FALSE) {
+  complete_gradient(engine$gradient(model, evaluation$sums, reml, by_row), model, evaluation$sums, reml, control)
 }

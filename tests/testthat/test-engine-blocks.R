@@ -60,17 +60,17 @@ test_that("samples of blocks keep their neighbours, and add up to the whole", {
   samples <- lapply(c(0, 200, 400), function(skip) sample_blocks(model, problem$rows, 10, 200, one_thread, skip))
   expect_identical(sum(vapply(samples, `[[`, 0L, "n")), 900L)
   expect_identical(samples[[1L]]$rows, subset_of(problem$rows, samples[[1L]]$index))
-  sources <- lapply(samples, function(sample) local_source(sample$rows, sample$arrangement, one_thread))
-  whole <- local_source(problem$rows, arrange_rows(model, problem$rows, 10, one_thread), one_thread)
+  engines <- lapply(samples, function(sample) new_engine(sample$rows, sample$arrangement, one_thread))
+  whole <- new_engine(problem$rows, arrange_rows(model, problem$rows, 10, one_thread), one_thread)
   sums <- whole$sums(model)
   add <- function(parts) Reduce(function(a, b) Map(`+`, a, b), parts)
-  expect_equal(add(lapply(sources, function(source) source$sums(model))), sums)
-  gradients <- lapply(sources, function(source) source$gradient(model, sums, TRUE))
+  expect_equal(add(lapply(engines, function(engine) engine$sums(model))), sums)
+  gradients <- lapply(engines, function(engine) engine$gradient(model, sums, TRUE))
   expect_equal(add(gradients), whole$gradient(model, sums, TRUE))
   by_row <- numeric(900)
   for (i in 1:3) {
     index <- samples[[i]]$index
-    by_row[index] <- by_row[index] + sources[[i]]$gradient(model, sums, TRUE, TRUE)$rows
+    by_row[index] <- by_row[index] + engines[[i]]$gradient(model, sums, TRUE, TRUE)$rows
   }
   expect_close(by_row, whole$gradient(model, sums, TRUE, TRUE)$rows)
 })
@@ -83,8 +83,8 @@ test_that("the first format's neighbours become blocks of one row", {
 loss_to_exact <- function(problem) {
   value <- function(method) {
     model <- with_method(problem$model, method)
-    source <- local_source(problem$rows, arrange_rows(model, problem$rows, NULL, one_thread), one_thread)
-    evaluate_model(source, model, FALSE, one_thread)$value
+    engine <- new_engine(problem$rows, arrange_rows(model, problem$rows, NULL, one_thread), one_thread)
+    evaluate_model(engine, model, FALSE, one_thread)$value
   }
   value("vecchia") - value("exact")
 }

@@ -41,13 +41,13 @@ test_that("at fixed sites the gradient is that of the value, on a sample of bloc
     rows <- response_rows(name, 400)
     fit <- response_fit(name, rbind(rows, rows[1:50, ]), method = "vecchia", inducing = 8, tol = 1e-3)
     sample <- sample_blocks(fit$model, likelihood_rows(fit, ""), 10L, 100, control)
-    source <- observed_source(fit$observation, sample$rows, sample$arrangement, TRUE, control)
+    likelihood <- new_inference(fit$observation, sample$rows, TRUE, control)$likelihood(sample$arrangement, 0, NULL)
     problem <- fit_problem(fit)
     point <- free_point(problem, fit$model) + 0.1
-    value <- function(j, by) source$evaluate(at_point(problem, fit$model, replace(point, j, point[j] + by)))$value
+    value <- function(j, by) likelihood$evaluate(at_point(problem, fit$model, replace(point, j, point[j] + by)))$value
     expected <- vapply(seq_along(point), function(j) (value(j, 1e-5) - value(j, -1e-5)) / 2e-5, 0)
     model <- at_point(problem, fit$model, point)
-    expect_equal(source$gradient(model, source$evaluate(model))$values, expected, tolerance = 1e-5)
+    expect_equal(likelihood$gradient(model, likelihood$evaluate(model))$values, expected, tolerance = 1e-5)
   }
 })
 

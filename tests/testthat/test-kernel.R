@@ -62,7 +62,7 @@ test_that("every kernel's gradient in the inducing inputs matches finite differe
   rows <- crossed_rows(30)
   for (name in names(contract_cases)) {
     fit <- moved_fit(contract_cases[[name]]$kernel, "vfe", contract_cases[[name]]$formula, rows, m = 5)
-    source <- fit_source(fit, "A test")
+    source <- fit_likelihood(fit, "A test")
     model <- replace(fit$model, "moves_inducing", TRUE)
     # Off the rows, where a rough kernel has a kink.
     model$inducing[, 1:2] <- model$inducing[, 1:2] + 0.05

@@ -46,7 +46,7 @@ test_that("the search's objective has the right gradient with the prior, and sgp
     fit <- if (method == "auto") large_default_fit() else fit_by(method, y ~ a + b + g, rows, kernel = kernel_rq())
     expect_close(sgp_objective(fit)(), -logLik(fit), info = method)
     problem <- fit_problem(fit)
-    stage <- list(source = fit_source(fit, "This test", problem$reml))
+    stage <- list(likelihood = fit_likelihood(fit, "This test", problem$reml))
     at <- function(point) evaluate_candidate(problem, stage, at_point(problem, fit$model, point), point)
     point <- free_point(problem, fit$model) - 0.2
     expected <- finite_differences(function(point) at(point)$value, point)

@@ -1,8 +1,8 @@
-expect_source_matches <- function(problem, k, info,
+expect_engine_matches <- function(problem, k, info,
                                   arrangement = arrange_rows(problem$model, problem$rows, k, one_thread)) {
   oracle <- oracle_at(problem$model, problem$rows, arrangement)
   for (reml in c(FALSE, TRUE)) {
-    found <- evaluate_model(local_source(problem$rows, arrangement, one_thread), problem$model, reml, one_thread)
+    found <- evaluate_model(new_engine(problem$rows, arrangement, one_thread), problem$model, reml, one_thread)
     expect_close(-found$value, if (reml) oracle$reml else oracle$loglik, info = info)
     expect_close(found$beta, oracle$beta, info = info)
     expect_close(tcrossprod(found$beta_root), oracle$vcov, info = info)
@@ -12,7 +12,7 @@ expect_source_matches <- function(problem, k, info,
 
 test_that("every method's value and gradients are right, by row too", {
   for (method in c("exact", "sr", "pp", "vfe", "fic", "vecchia")) {
-    expect_source_matches(engine_problem(mixed_rows(70), method = method, m = 9), 10, method)
+    expect_engine_matches(engine_problem(mixed_rows(70), method = method, m = 9), 10, method)
   }
 })
 
@@ -28,7 +28,7 @@ for (instruction_set in cpp_instruction_sets()) {
       problem$model["inducing"] <- list(if (shape[3] > 0) problem$rows$x[seq_len(shape[3]), ])
       plan <- replace(block_plan(0, 110, one_thread), c("rows", "neighbors"), shape[1:2])
       blocks <- core_blocks(problem$model, problem$rows$x, NULL, plan, one_thread)
-      expect_source_matches(problem, NULL, toString(shape), list(blocks = blocks))
+      expect_engine_matches(problem, NULL, toString(shape), list(blocks = blocks))
     }
   })
 }
@@ -50,25 +50,25 @@ test_that("replicates pool exactly, whatever their basis and weights", {
       problem <- engine_problem(data, method = method, m = 4)
       problem$rows["weights"] <- list(weights)
       expect_lte(arranged_count(arrange_rows(problem$model, problem$rows, 6, one_thread), problem$rows), 45)
-      expect_source_matches(problem, 6, method)
+      expect_engine_matches(problem, 6, method)
     }
   }
 })
 
-test_that("new rows in a source give what a new source gives", {
+test_that("new rows in an engine give what a new engine gives", {
   problem <- engine_problem(with_replicates(mixed_rows(90), 50))
   arrangement <- arrange_rows(problem$model, problem$rows, 8, one_thread)
-  source <- local_source(problem$rows, arrangement, one_thread)
-  source$sums(problem$model)
+  engine <- new_engine(problem$rows, arrangement, one_thread)
+  engine$sums(problem$model)
   changed <- replace(problem$rows, c("r", "weights"), list(problem$rows$r^2, rev(problem$rows$weights)))
-  source$set_rows(changed)
-  expect_identical(source$sums(problem$model), local_source(changed, arrangement, one_thread)$sums(problem$model))
+  engine$set_rows(changed)
+  expect_identical(engine$sums(problem$model), new_engine(changed, arrangement, one_thread)$sums(problem$model))
 })
 
 cavities_of <- function(problem, k) {
   arrangement <- arrange_rows(problem$model, problem$rows, k, one_thread)
-  source <- local_source(problem$rows, arrangement, one_thread)
-  c(source$cavities(problem$model, source$sums(problem$model)), list(arrangement = arrangement))
+  engine <- new_engine(problem$rows, arrangement, one_thread)
+  c(engine$cavities(problem$model, engine$sums(problem$model)), list(arrangement = arrangement))
 }
 
 test_that("cavities are the latent values given all other rows", {
@@ -96,9 +96,9 @@ test_that("neither the cache nor the number of threads changes a result", {
   problem <- engine_problem(mixed_rows(3000), m = 21)
   results <- function(...) {
     control <- sgp_control(...)
-    source <- local_source(problem$rows, arrange_rows(problem$model, problem$rows, 20, control), control)
-    found <- evaluate_model(source, problem$model, TRUE, control)
-    list(found, evaluate_gradient(source, problem$model, found, TRUE, control, by_row = TRUE))
+    engine <- new_engine(problem$rows, arrange_rows(problem$model, problem$rows, 20, control), control)
+    found <- evaluate_model(engine, problem$model, TRUE, control)
+    list(found, evaluate_gradient(engine, problem$model, found, TRUE, control, by_row = TRUE))
   }
   expected <- results(threads = 1)
   expect_identical(results(threads = 2, cache = 0), expected)
@@ -110,7 +110,7 @@ test_that("terms with few distinct points are carried exactly", {
   problems <- carried_problems(data)
   for (name in names(problems)) {
     expect_false(is.null(arrange_rows(problems[[name]]$model, problems[[name]]$rows, 8, one_thread)$most_carried))
-    expect_source_matches(problems[[name]], 8, name)
+    expect_engine_matches(problems[[name]], 8, name)
   }
   exact <- carried_problems(data, "exact")$groups
   expect_equal(cavities_of(problems$groups, 8)[1:2], cavities_of(exact, NULL)[1:2])
@@ -122,9 +122,9 @@ test_that("vfe keeps a nearly exact row, with the right gradient", {
   problem$model$jitter <- 1e-6
   exact <- objective_of(problem$rows, NULL, with_method(problem$model, "exact"))
   expect_lt(abs(objective_of(problem$rows, NULL, problem$model) - exact), 1)
-  source <- local_source(problem$rows, NULL, one_thread)
-  evaluation <- evaluate_model(source, problem$model, FALSE, one_thread)
-  found <- evaluate_gradient(source, problem$model, evaluation, FALSE, one_thread)
+  engine <- new_engine(problem$rows, NULL, one_thread)
+  evaluation <- evaluate_model(engine, problem$model, FALSE, one_thread)
+  found <- evaluate_gradient(engine, problem$model, evaluation, FALSE, one_thread)
   value_at <- function(logs) objective_of(problem$rows, NULL, with_values(problem$model, exp(logs)))
   expect_close(c(found$kernel, found$sigma), finite_differences(value_at, log(model_values(problem$model)), 1e-2), 1e-5)
 })

@@ -1,0 +1,125 @@
+# An engine is the compiled core on some rows with Gaussian noise. It is a list of functions:
+#   sums(model)                           the rows' sums, or NULL if a covariance does not factorise
+#   gradient(model, sums, reml, by_row)   the rows' share of the gradient; `by_row` adds `rows`, that in each log noise
+#   cavities(model, sums)                 the `mean` and `variance` of each row's latent value given all other rows
+#   left_out(model, sums)                 the same in more detail; see profile_left_out()
+#   solve(model, sums, x)                 under "vecchia", Cov(y)^-1 x for the cells
+#   set_rows(rows)                        new [H y] and weights, at the same inputs
+#   close()                               gives back its memory, which it takes again if it is used after that
+# Sums and gradients are lists of numbers that add over any split of the rows.
+
+new_engine <- function(rows, arrangement, control, cache = spare_cache(control)) {
+  force(list(control, cache))
+  held <- hold_cells(pool_rows(rows, arrangement), arrangement, control, cache)
+  gradient <- function(model, sums, reml, by_row = FALSE) {
+    engine <- fitting_engine(held, model)
+    found <- core_row_gradient(engine, with_carried(model, held$carried), sums, reml, by_row, control)
+    if (is.null(found) || !by_row) return(found)
+    found$rows <- row_noise_gradient(found$rows, rows, held$cells, arrangement, reml, model$sigma)
+    found
+  }
+  left_out <- function(model, sums) {
+    engine <- left_out_engine(held, model)
+    found <- core_left_out(engine, with_carried(model, held$carried), sums, control) %||% abort_singular()
+    found <- steady_left_out(found, model, held$cells, arrangement, 3L * default_neighbors, control)
+    profile_left_out(found, rows, held$cells, arrangement, model)
+  }
+  list(
+    sums = function(model) {
+      engine <- fitting_engine(held, model)
+      core_sums(engine, with_carried(model, held$carried), control)
+    },
+    gradient = gradient, left_out = left_out, close = function() release_engines(held),
+    set_rows = function(new_rows) {
+      release_engines(held)
+      rows <<- new_rows
+      held$cells <- pool_rows(rows, arrangement, held$cells$x)
+    },
+    cavities = function(model, sums) {
+      found <- left_out(model, sums)
+      as_cavity <- function(found) list(mean = response_of(rows) - found$residual, variance = found$variance)
+      c(as_cavity(found), list(given_beta = as_cavity(found$given_beta)))
+    },
+    solve = function(model, sums, x) core_approximate_solve(fitting_engine(held, model), model, sums, x, control)
+  )
+}
+
+# What an engine holds: its `cells`, and the core's `engines` on them, which are made when they are needed.
+hold_cells <- function(cells, arrangement, control, cache) {
+  list2env(list(cells = cells, arrangement = arrangement, control = control, cache = cache, engines = list()))
+}
+
+release_engines <- function(held) {
+  for (engine in held$engines) core_release_engine(engine)
+  held$engines <- list()
+}
+
+# The carried terms are those of the kernel at hand, which the search may change.
+follow_kernel <- function(held, model) {
+  if (is.null(held$arrangement$most_carried)) return(invisible())
+  shape <- list(model$layout$terms, lapply(model$layout$leaves, `[`, c("type", "inputs", "by")))
+  if (identical(shape, held$shape)) return(invisible())
+  release_engines(held)
+  held$shape <- shape
+  held$carried <- arranged_carried(model, held$cells$x, held$arrangement)
+}
+
+held_engine <- function(held, name, model, blocks) {
+  if (is.null(held$engines[[name]])) {
+    held$engines[[name]] <- core_engine(with_carried_points(held$cells, held$carried), blocks, model, held$cache)
+  }
+  held$engines[[name]]
+}
+
+fitting_engine <- function(held, model) {
+  follow_kernel(held, model)
+  held_engine(held, "fitting", model, held$arrangement$blocks)
+}
+
+# A block's neighbours in the likelihood are earlier rows only. To leave rows out, it gets the nearest of all.
+left_out_engine <- function(held, model) {
+  if (is.null(held$arrangement$blocks)) return(fitting_engine(held, model))
+  follow_kernel(held, model)
+  held$surrounding <- held$surrounding %||%
+    find_blocks(without_carried(model, held$carried), held$cells, held$arrangement$k, held$control, surrounds = TRUE)
+  held_engine(held, "surrounding", model, held$surrounding)
+}
+
+# The negative log likelihood as `value`, with the `sums`, `quadratic`, `beta` and `beta_root`; or NULL.
+evaluate_sums <- function(sums, model, reml, control) {
+  likelihood <- if (!is.null(sums)) core_likelihood(sums, model, reml, control)
+  if (!is.null(likelihood) && is.finite(likelihood$value)) c(likelihood, list(sums = sums))
+}
+
+evaluate_model <- function(engine, model, reml, control) evaluate_sums(engine$sums(model), model, reml, control)
+
+# From the share of all rows, the gradient in the `kernel`'s parameters, in log `sigma`, in the `inducing` inputs and by
+# `rows`; or NULL.
+complete_gradient <- function(from_rows, model, sums, reml, control) {
+  whole <- if (!is.null(from_rows)) core_complete_gradient(model, sums, from_rows, reml, control)
+  if (!is.null(whole)) c(whole, list(rows = from_rows$rows))
+}
+
+jitter_ladder <- 10^c(-14, -12, -10, -8, -6)
+
+# The `model` with the least added jitter at which `attempt(model)` gives a `value` other than NULL.
+least_jitter <- function(model, attempt) {
+  for (added in c(0, jitter_ladder)) {
+    model$jitter <- max(model$jitter, added)
+    if (!is_low_rank(model$method)) model$nugget <- max(model$nugget, added)
+    value <- attempt(model)
+    if (!is.null(value)) return(list(model = model, value = value))
+  }
+  abort_singular()
+}
+
+evaluate_with_jitter <- function(engine, model, reml, control) {
+  jittered <- least_jitter(model, function(model) evaluate_model(engine, model, reml, control))
+  list(model = jittered$model, evaluation = jittered$value)
+}
+
+# The mean `prior` variance at some of the rows x, and the mean of what the inducing points leave `unexplained`.
+unexplained_variance <- function(model, x, control) {
+  variances <- core_unexplained(model, x[seq_len(min(nrow(x), 5000L)), , drop = FALSE], control) %||% abort_singular()
+  c(prior = mean(variances[, 1L]), unexplained = mean(variances[, 2L]))
+}

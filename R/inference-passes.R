@@ -1,0 +1,74 @@
+# What inference does to each chunk of a source (see R/engine-source.R). Every result adds over the chunks.
+
+inference_passes <- list(
+  # The `gaussian` sums, and the `correction` that sites add to their value. The sites first move `step` of the way to
+  # those that the last comparison wanted.
+  sums = function(chunk, model, step = 0) {
+    held <- chunk$held
+    if (step > 0 && !is.null(held$wanted)) {
+      held$rows <- move_sites(held$rows, held$wanted, step)
+      held$wanted <- NULL
+    }
+    sums <- chunk_at(chunk, model)$engine$sums(model)
+    if (!is.null(sums)) list(gaussian = sums, correction = chunk$terms$correction %||% 0)
+  },
+
+  # The engine's gradient, with its `rows` gathered into the derivatives in the model's `observed` values.
+  gradient = function(chunk, model, sums, reml) {
+    observation <- chunk$observation
+    rows <- chunk$held$rows
+    terms <- chunk_at(chunk, model)$terms
+    by_row <- if (is.null(terms)) !is.null(observation$noise) else !is.null(terms$followed$gradient)
+    share <- chunk$engine$gradient(model, sums, reml, by_row)
+    if (is.null(share) || has_constant_noise(observation) || !length(model$observed)) return(share)
+    counted <- is_counted_row(chunk$arrangement)
+    slopes <- if (is.null(terms)) cbind(2 * share$rows) else site_gradient(rows, terms, share$rows, counted)
+    replace(share, "rows", list(observed_gradient(observation, slopes, rows$z)))
+  },
+
+  # Takes new cavities, and gives the `distances` of compare_sites() with the `correction` at those cavities.
+  cavities = function(chunk, model, sums, reml) {
+    cavity <- chunk_at(chunk, model)$engine$cavities(model, sums)
+    compared <- compare_sites(chunk$observation, chunk$held$rows, model$observed, cavity, reml, chunk$control)
+    if (!all(is.finite(compared$distances))) return(NULL)
+    list2env(compared[c("rows", "wanted")], chunk$held)
+    # The sites have not moved, so the engine's rows still hold.
+    chunk$loaded$rows <- compared$rows
+    chunk$terms <- site_terms(chunk, model$observed, compared$tilted)
+    list(distances = compared$distances, correction = chunk$terms$correction)
+  }
+)
+
+# The chunk, with its engine and the `terms` of its sites brought up to date with its rows and the model.
+chunk_at <- function(chunk, model) {
+  observation <- chunk$observation
+  now <- list(rows = chunk$held$rows, values = if (!has_constant_noise(observation)) model$observed)
+  if (identical(now, chunk$loaded)) return(chunk)
+  load_chunk(chunk, pseudo_rows(observation, now$rows, model))
+  chunk$terms <- if (has_sites(observation)) site_terms(chunk, model$observed)
+  chunk$loaded <- now
+  chunk
+}
+
+# The `followed` precisions, the `tilted` moments, and the total `correction` of the rows that count.
+site_terms <- function(chunk, values, tilted = NULL) {
+  rows <- chunk$held$rows
+  counted <- is_counted_row(chunk$arrangement)
+  followed <- followed_sites(chunk$observation, rows, values, gradient = TRUE)
+  if (is.null(tilted)) {
+    # A missing response is skipped, and the index recycles over its columns.
+    rows$y[!counted] <- NA
+    tilted <- tilted_rows(chunk$observation, rows, values, chunk$control)
+  }
+  list(followed = followed, tilted = tilted, correction = sum(site_correction(rows, followed, tilted)[counted]))
+}
+
+# In a sample of blocks, some rows are there only as neighbours.
+is_counted_row <- function(arrangement) {
+  if (is.null(arrangement$counted)) TRUE else by_original_row(arrangement$counted, arrangement)
+}
+
+# The gradient in the observed values, from each row's in the family's parameters and then in the log of its sigma.
+observed_gradient <- function(observation, by_row, z) {
+  unname(c(colSums(by_row), if (!is.null(z)) core_inner(z, by_row[, ncol(by_row)]) * observation$noise$unit))
+}

@@ -1,0 +1,18 @@
+# What a process can be asked to do with its job (see R/shards-worker.R). Any other task is a pass over its chunks.
+
+run_task <- function(job, request, worker) {
+  share <- request$shares[[worker]]
+  arguments <- request$arguments
+  value <- switch(request$task,
+    open = open_job(job, arguments, share),
+    close = close_job(job),
+    read = read_into_job(job, share),
+    pick = pick_rows(job, arguments$wanted, arguments$by, arguments$prototype),
+    extreme_rows = find_extreme_rows(job, arguments$design, arguments$prototype),
+    measure = measure_rows(job, arguments$design, arguments$observation, arguments$shift),
+    prepare = prepare_chunks(job, arguments),
+    predict = lapply(share, job$predict_part, job = job),
+    add_over_chunks(job, request$task, arguments)
+  )
+  list(ids = job$ids, value = value)
+}
