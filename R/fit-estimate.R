@@ -63,7 +63,7 @@ check_enough_rows <- function(n, p) {
 }
 
 # The estimate: the `problem` as the search left it; the most probable `model` with its `evaluation` on all `rows`; the
-# `members` to average over, each a model and its evaluation; and the `arrangement`, `inducing_rows` and `convergence`.
+# `draws` to average over, each a model and its evaluation; and the `arrangement`, `inducing_rows` and `convergence`.
 estimate_parameters <- function(problem, spec, design) {
   with_monitor(problem, replace(spec, "method", problem$method), design, function(problem) {
     found <- scale_noise_prior(search_parameters(problem), spec$prior)
@@ -81,11 +81,11 @@ estimate_parameters <- function(problem, spec, design) {
     final <- final %||% least_jitter(replace(best$model, "nugget", 0), stage$likelihood$settle)
     rows <- if (is.null(problem$open_all)) problem$inference$rows(final$model)
     models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), found$candidates[-1L]))
-    members <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$likelihood$evaluate)
+    draws <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$likelihood$evaluate)
     list(
       problem = problem, model = final$model,
       evaluation = convert_reml(final$value, final$model, problem$reml, spec$reml, problem$control),
-      members = members, rows = rows, order = problem$order,
+      draws = draws, rows = rows, order = problem$order,
       arrangement = stage$arrangement, inducing_rows = if (!moves) stage$inducing_rows,
       convergence = convergence_record(problem, best), pilot = found$pilot
     )

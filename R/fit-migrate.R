@@ -2,13 +2,21 @@
 
 read_fit <- function(fit, name = "fit") {
   if (!inherits(fit, "sgp_fit")) sgp_abort("`", name, "` must come from sgp_fit(), not be ", describe(fit), ".")
-  if (identical(fit$format_version, 1L)) fit <- from_format_1(fit)
+  if (isTRUE(fit$format_version < format_version)) fit <- migrated(fit)
   if (!identical(fit$format_version, format_version)) {
     sgp_abort(
       "`", name, "` has format version ", describe(fit$format_version), ", and this sparsegp reads versions up to ",
       format_version, ". Update sparsegp."
     )
   }
+  fit
+}
+
+read_component <- function(fit, name = "fit") fit_components(read_fit(fit, name))[[1L]]
+
+migrated <- function(fit) {
+  if (identical(fit$format_version, 1L)) fit <- from_format_1(fit)
+  if (identical(fit$format_version, 2L)) fit <- from_format_2(fit)
   fit
 }
 
@@ -34,4 +42,19 @@ from_format_1 <- function(old) {
     if (!is.null(old$neighbors)) migrate_neighbors(old$neighbors$sets)
   )
   fit
+}
+
+# Format 2 had one latent function, whose fields stood beside the shared ones. Its `members` were empty where results
+# came from the most probable parameters alone, and each chose its own predictor.
+from_format_2 <- function(old) {
+  fields <- unclass(old)
+  mode <- list(values = model_values(old$model), smoothness = smoothness_of(old$model), exact_mean = old$exact_mean)
+  fields$draws <- if (length(old$members)) old$members else list(mode)
+  solved <- Filter(length, lapply(fields$draws, `[[`, "exact_mean"))
+  fields$predictor <- if (length(solved)) {
+    if (isTRUE(solved[[1L]]$is_factored)) "dense" else "iterative"
+  } else {
+    c(diagonal = "low rank", neighbors = "neighbors", dense = "dense")[[method_records[[old$method]]$whitening]]
+  }
+  new_fit(list(fields[setdiff(names(fields), c("members", "exact_mean"))]))
 }

@@ -22,7 +22,7 @@
 #' @importFrom stats update
 #' @export
 update.sgp_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   changes <- as.list(match.call(expand.dots = FALSE)$...)
   if (sum(nzchar(names(changes))) < length(changes)) check_no_extras(1L, NULL, NULL, "update()")
   if (!missing(formula.) && !inherits(formula., "formula")) {

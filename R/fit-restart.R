@@ -24,7 +24,7 @@ sgp_restart <- function(fit = NULL) {
       "To go on from a finished fit, pass it as `fit`."
     ))
   }
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   inducing <- if (uses_subset(fit$method)) {
     sgp_inducing(rows = fit$rows[fit$inducing$rows] %||% check_has_rows(fit, "Restarting \"sd\""))
   } else {

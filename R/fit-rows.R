@@ -20,7 +20,7 @@ fit_rows <- function(train, spec, call) {
   plan <- plan_points(spec$inducing, method, train)
   estimate_on <- function(order) estimate_parameters(new_problem(train, spec, method, plan, order), spec, train$design)
   estimate <- if (uses_subset(method)) estimate_on_subset(train, plan, order, estimate_on) else estimate_on(order)
-  new_fit(train, spec, estimate, call)
+  new_fit(list(estimated_component(train, spec, estimate, call)))
 }
 
 # The rows that the likelihood may count, shuffled.

@@ -33,11 +33,11 @@ fit_shards <- function(shards, recipe, spec, call) {
   train[c("data", "y", "weights", "rows", "n_data", "na.action")] <- list(NULL)
   estimate[c("order", "inducing_rows")] <- list(NULL)
   estimate$problem$inducing["rows"] <- list(NULL)
-  new_fit(train, spec, estimate, call, shards = list(
+  new_fit(list(estimated_component(train, spec, estimate, call, shards = list(
     parts = length(pool$parts), rows = counts$rows, omitted = counts$kept - whole$n, sample = length(order),
     workers = if (is.null(shards$cluster)) 0L else pool$started, lost = pool$started - length(pool$workers),
     error_ratio = sized$error_ratio
-  ))
+  ))))
 }
 
 shard_method <- function(spec) {

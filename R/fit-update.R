@@ -33,7 +33,7 @@
 #' c(nobs(fit), nobs(more))
 #' @export
 sgp_update <- function(fit, newdata, weights = NULL, y = NULL) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   if (missing(newdata)) sgp_abort("`newdata` is missing. Give the rows to add, or use update() to change the model.")
   if (!is_low_rank(fit$method)) check_has_rows(fit, paste0("Updating \"", fit$method, "\""))
   by_position <- is.null(y) && has_response_next(fit$design, newdata, sys.call(), "weights")
@@ -46,9 +46,9 @@ sgp_update <- function(fit, newdata, weights = NULL, y = NULL) {
   fit$design <- extend_ranges(fit$design, added$x)
 
   updated <- append_training_rows(fit, added)
-  if (!length(added$rows)) return(updated)
+  if (!length(added$rows)) return(new_fit(list(updated)))
   updated$updates <- sum(fit$updates, length(added$rows))
-  if (is_low_rank(fit$method)) add_sums(updated, added) else evaluate_again(updated, added)
+  new_fit(list(if (is_low_rank(fit$method)) add_sums(updated, added) else evaluate_again(updated, added)))
 }
 
 update_weights <- function(fit, newdata, expr, env) {
@@ -143,7 +143,6 @@ add_sums <- function(fit, added) {
   }
   # New rows move the sites of the old ones, if those are at hand.
   if (!is.null(fit$data) && has_sites(fit$observation)) return(evaluate_again(fit, added))
-  if (!is.null(fit$data)) fit$members <- lapply(fit$members, function(member) member[names(member) != "sums"])
   source <- memory_source(new_chunk(hold_rows(rows), fit$observation, NULL, fit$control, cache = 0), inference_passes)
   on.exit(source$close())
   evaluate <- function(model, sums) {
@@ -155,10 +154,12 @@ add_sums <- function(fit, added) {
   fit$inducing$unexplained <- stats::weighted.mean(
     c(fit$inducing$unexplained, unexplained_share(fit$model, rows$x, fit$control)), c(fit$nobs, nrow(rows$x))
   )
-  members <- Map(evaluate, member_models(fit), lapply(fit$members, `[[`, "sums"))
+  draws <- if (is_averaged(fit)) {
+    Map(function(model, sums) list(model = model, value = evaluate(model, sums)), drawn_models(fit), drawn_sums(fit))
+  }
   evaluation <- evaluate(fit$model, fit$sums)
   if (has_sites(fit$observation)) evaluation$value <- evaluation$value + held_correction(fit)
-  with_evaluations(fit, evaluation, members)
+  new_component(fit, list(model = fit$model, value = evaluation), draws)
 }
 
 # What the sites of the rows that are gone add to the Gaussian likelihood of the fit's sums.
@@ -194,9 +195,9 @@ widened_points <- function(fit, rows) {
 }
 
 evaluate_fit_rows <- function(fit, model) {
-  source <- fit_likelihood(fit, "sgp_update()", cache = 0)
-  on.exit(source$close())
-  source$evaluate(model) %||% abort_singular()
+  likelihood <- fit_likelihood(fit, "sgp_update()", cache = 0)
+  on.exit(likelihood$close())
+  likelihood$evaluate(model) %||% abort_singular()
 }
 
 # The fit already lists the new rows, after the old ones.
@@ -211,12 +212,12 @@ evaluate_again <- function(fit, added) {
   if (inducing_count(fit$model) > 0L) fit$inducing$unexplained <- unexplained_share(fit$model, rows$x, fit$control)
   tol <- site_tolerance(nrow(rows$x), fit$control)
   inference <- new_inference(fit$observation, rows, fit$reml, fit$control)
-  source <- inference$likelihood(fit$arrangement, 0, tol)
-  on.exit(source$close())
-  found <- least_jitter(fit$model, source$settle)
-  rows <- inference$rows(found$model)
-  fit$model <- found$model
-  members <- lapply(member_models(fit), function(model) least_jitter(model, source$evaluate)$value)
-  source$close()
-  with_evaluations(fit, found$value, members, rows)
+  likelihood <- inference$likelihood(fit$arrangement, 0, tol)
+  on.exit(likelihood$close())
+  mode <- least_jitter(fit$model, likelihood$settle)
+  rows <- inference$rows(mode$model)
+  fit$model <- mode$model
+  draws <- if (is_averaged(fit)) lapply(drawn_models(fit), least_jitter, likelihood$evaluate)
+  likelihood$close()
+  new_component(fit, mode, draws, rows)
 }

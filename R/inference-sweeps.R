@@ -3,8 +3,8 @@
 site_settings <- list(
   # An evaluation sweeps until it has removed all but this share of its sites' error, and at most this much is left.
   share_left = 0.01, most_left = 0.3,
-  # The sites of one of several plausible models may be this far out.
-  member_error = 0.05,
+  # The sites of a draw of the parameters may be this far out.
+  draw_error = 0.05,
   # An error in the link's level biases every prediction, so it counts this many times over.
   level_weight = 20,
   # The most sweeps in an evaluation, and in a refresh.

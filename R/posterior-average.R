@@ -1,25 +1,25 @@
-# The average of several posteriors, one for each of a fit's plausible models. It has the functions of new_posterior(),
+# The average of several posteriors, one for each draw of a fit's parameters. It has the functions of new_posterior(),
 # and its variances add the scatter of their means to the mean of their variances.
 
 average_posteriors <- function(posteriors) {
   if (length(posteriors) == 1L) return(posteriors[[1L]])
   each <- function(name, ...) lapply(posteriors, function(posterior) posterior[[name]](...))
   list(
-    model = posteriors[[1L]]$model, members = posteriors, bytes = sum(vapply(posteriors, `[[`, 0, "bytes")),
+    model = posteriors[[1L]]$model, by_draw = posteriors, bytes = sum(vapply(posteriors, `[[`, 0, "bytes")),
     predict = function(request) average_moments(posteriors, function(posterior) posterior$predict(request)),
     average = function(...) average_moments(posteriors, function(posterior) posterior$average(...)),
     leave_one_out = function(groups = NULL) average_left_out(each("leave_one_out", groups), groups),
     draw = function(request, nsim) {
-      # Each draw comes from one member, and the members take turns from a random first.
-      member <- rep_len(sample.int(length(posteriors)), nsim)
-      draws <- lapply(unique(member), function(i) posteriors[[i]]$draw(request, sum(member == i)))
-      structure(do.call(cbind, draws)[, order(order(match(member, unique(member)))), drop = FALSE], member = member)
+      # Each comes from one posterior, and those take turns from a random first.
+      turn <- rep_len(sample.int(length(posteriors)), nsim)
+      draws <- lapply(unique(turn), function(i) posteriors[[i]]$draw(request, sum(turn == i)))
+      structure(do.call(cbind, draws)[, order(order(match(turn, unique(turn)))), drop = FALSE], parameter_draw = turn)
     },
     close = function() each("close")
   )
 }
 
-# One member at a time, since a joint covariance can be large.
+# One posterior at a time, since a joint covariance can be large.
 average_moments <- function(posteriors, moments_of) {
   count <- length(posteriors)
   means <- vector("list", count)
@@ -40,8 +40,8 @@ average_moments <- function(posteriors, moments_of) {
   )
 }
 
-# The members were drawn knowing the rows that are left out. Weighting each by 1 / p(those rows | the rest) undoes that.
-# A result's `surprise` is the log of that weight, where p is not its own normal.
+# The parameters were drawn knowing the rows that are left out. Weighting each draw by 1 / p(those rows | the rest)
+# undoes that. A result's `surprise` is the log of that weight, where p is not its own normal.
 average_left_out <- function(results, groups) {
   gather <- function(name) matrix(unlist(lapply(results, `[[`, name)), ncol = length(results))
   residual <- gather("residual")

@@ -12,9 +12,10 @@ posterior_draws <- function(state, request, nsim) {
   } else if (has_residual_memory(state, nrow(request$x))) {
     sequential_draws(state, request, nsim)
   } else {
+    mean_alone <- replace(request, "variance", FALSE)
     with_stand_in(state, request, function(stand_in, ratio) {
-      deviations <- stand_in$draw(request, nsim) - stand_in$predict(replace(request, "variance", FALSE))$mean
-      posterior_moments(state, replace(request, "variance", FALSE))$mean + sqrt(ratio) * deviations
+      deviations <- posterior_draws(stand_in, request, nsim) - posterior_moments(stand_in, mean_alone)$mean
+      posterior_moments(state, mean_alone)$mean + sqrt(ratio) * deviations
     })
   }
 }
@@ -145,11 +146,12 @@ clear_excess <- function(ratios) {
 }
 
 # Exact residuals need a number for each point and row. Past that, "vecchia" stands in for their correlations:
-# `use(stand_in, ratio)` gets its posterior, and the ratio of the exact variance to its own at each point.
+# `use(stand_in, ratio)` gets its state, and the ratio of the exact variance to its own at each point.
 with_stand_in <- function(state, request, use) {
   model <- with_method(state$model, "vecchia")
   arrangement <- arrange_rows(model, state$rows, NULL, state$control)
-  stand_in <- new_posterior(model, state$rows, arrangement, NULL, NULL, state$control)
-  on.exit(stand_in$close())
-  use(stand_in, posterior_moments(state, request)$variance / pmax(stand_in$predict(request)$variance, 1e-300))
+  stand_in <- posterior_state(model, state$rows, arrangement, NULL, NULL, state$control)
+  on.exit(close_state(stand_in))
+  variance <- function(state) posterior_moments(state, request)$variance
+  use(stand_in, variance(state) / pmax(variance(stand_in), 1e-300))
 }

@@ -9,39 +9,46 @@
 # solve shares the passes.
 
 most_factored_cells <- 4000L
-sharpened_neighbors <- 48L
 probed_cells <- 256L
 
-# The `weights` a on the cells, `beta`, `beta_root`, the `quadratic`, the `probe` and the `sharpness`; or the
-# coefficients alone, if the posterior `is_factored`; or NULL where neighbours do about as well. If it is `required`,
-# the solve is tight.
-solve_exact_mean <- function(model, rows, arrangement, sums, k, control, required = FALSE) {
-  k <- k %||% default_neighbors
-  if (required) return(solve_to_rounding(model, pool_rows(rows, arrangement), control))
+# What predicts from a model: its "low rank" part alone, "neighbors", the "dense" factor of the exact model, or that
+# model's mean by "iterative" solves.
+choose_predictor <- function(model, rows, arrangement, sums, k, control) {
+  if (!uses_neighbors(model$method)) return(if (is_exact(model$method)) "dense" else "low rank")
   n <- arranged_count(arrangement, rows)
-  # The share of a prediction's variance that more neighbours must remove, for the solve to be worth its time.
   factors <- n <= most_factored_cells && 16 * n^2 <= control$max_memory
-  price <- if (factors) 0.02 else 0.08 + n * (20 + ncol(rows$r)) / 4e6
-  applies <- uses_neighbors(model$method) && k >= default_neighbors && inducing_count(model) > 0L
-  if (!applies || n <= prediction_neighbors(k) || price > 0.6) return(NULL)
+  # The share of a prediction's variance that more neighbours must remove, for the solve to be worth its time. Few
+  # neighbours make a cheap fit, beside which it costs more.
+  price <- (if (factors) 0.02 else 0.08 + n * (20 + ncol(rows$r)) / 4e6) * max(default_neighbors / k, 1)^2
+  if (inducing_count(model) == 0L || n <= prediction_neighbors(k) || price > 0.6) return("neighbors")
   state <- posterior_state(model, rows, arrangement, sums, k, control)
-  on.exit(core_release_posterior(state$pointer))
-  few <- cells_left_out(state, seq_len(min(n, probed_cells)), sharpened_neighbors)
-  many <- cells_left_out(state, seq_len(probed_cells / 4L), prediction_neighbors(k))
-  if (mean(many$variance / utils::head(few$variance, probed_cells / 4L)) > 1 - price) return(NULL)
-  if (factors) factored_mean(state) else iterated_mean(state, few)
+  on.exit(close_state(state))
+  variance <- function(k) cells_left_out(state, seq_len(min(n, probed_cells / 4L)), k)$variance
+  gain <- 1 - mean(variance(prediction_neighbors(k)) / variance(sharpened_neighbors))
+  if (gain < price) "neighbors" else if (factors) "dense" else "iterative"
 }
 
-factored_mean <- function(state) {
-  model <- with_method(state$model, "exact")
-  engine <- new_engine(state$rows, state$arrangement[c("cell", "blur")], state$control)
+# Under "vecchia", what the `predictor` needs beyond the neighbours. For "iterative" that is the `weights` a on the
+# cells, `beta`, `beta_root`, the `quadratic`, the `probe` and the `sharpness`; for "dense", the coefficients and that
+# it `is_factored`. NULL if it needs nothing, or if the solve fails.
+solve_exact_mean <- function(predictor, model, rows, arrangement, sums, k, control) {
+  if (!uses_neighbors(model$method) || predictor == "neighbors") return(NULL)
+  if (predictor == "dense") return(factored_mean(model, rows, arrangement, control))
+  state <- posterior_state(model, rows, arrangement, sums, k, control)
+  on.exit(close_state(state))
+  iterated_mean(state)
+}
+
+factored_mean <- function(model, rows, arrangement, control) {
+  engine <- new_engine(rows, arrangement[c("cell", "blur")], control)
   on.exit(engine$close())
-  found <- evaluate_model(engine, model, FALSE, state$control)
-  if (!is.null(found)) c(found[c("beta", "beta_root", "quadratic")], is_factored = TRUE)
+  exact <- evaluate_model(engine, with_method(model, "exact"), FALSE, control)
+  if (!is.null(exact)) c(exact[c("beta", "beta_root", "quadratic")], is_factored = TRUE)
 }
 
-# `few` has the first cells left out, by the neighbours that are to be sharpened.
-iterated_mean <- function(state, few) {
+iterated_mean <- function(state) {
+  # The first cells left out, by the neighbours that are to be sharpened.
+  few <- cells_left_out(state, seq_len(min(nrow(state$cells$x), probed_cells)), sharpened_neighbors)
   probed <- seq_along(few$variance)
   z <- sqrt(few$variance + few$spread) * seeded_signs(length(probed), state$control$seed)
   probes <- matrix(0, nrow(state$cells$x), 2L)
@@ -109,17 +116,6 @@ scaled_exact_mean <- function(exact_mean, factor) {
   exact_mean$weights <- exact_mean$weights / factor
   exact_mean$probe$squares <- exact_mean$probe$squares * factor
   exact_mean
-}
-
-sharpened <- function(omega, unconditioned, sharpness) omega * pmin(omega / pmax(unconditioned, 1e-300), 1)^sharpness
-
-sharpen_moments <- function(moments, sharpness) {
-  variance <- moments$variance - moments$omega + sharpened(moments$omega, moments$unconditioned, sharpness)
-  # A rough process has slopes of infinite variance.
-  moments$shrink <- ifelse(is.finite(variance) & variance > 0, sqrt(variance / moments$variance), 1)
-  moments$variance <- moments$variance * moments$shrink^2
-  if (length(moments$covariance)) moments$covariance <- moments$covariance * tcrossprod(moments$shrink)
-  moments
 }
 
 # The `variance` of the leading cells of `left_out`, which was found under `model`, as a function of the sharpness.

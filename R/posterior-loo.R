@@ -21,10 +21,6 @@ left_out_by_engine <- function(state) {
   engine$left_out(state$model, state$sums %||% engine$sums(state$model) %||% abort_singular())
 }
 
-cells_left_out <- function(state, cells, k) {
-  core_posterior_left_out(state$pointer, cells, k, state$model, state$control) %||% abort_singular()
-}
-
 left_out_by_neighbors <- function(state) {
   k <- prediction_neighbors(state$k)
   found <- if (is.null(state$exact_mean)) {
@@ -64,26 +60,24 @@ in_folds <- function(parts, n, is_determined) {
   do.call(c, lapply(unname(folds), function(fold) if (is_determined(unlist(fold))) list(unlist(fold)) else fold))
 }
 
-held_out_moments <- function(posterior, rows) {
-  on.exit(posterior$close())
-  moments <- posterior$predict(new_request(rows$x, basis_of(rows), variance = TRUE))
+held_out_moments <- function(state, rows) {
+  on.exit(close_state(state))
+  moments <- posterior_moments(state, new_request(rows$x, basis_of(rows), variance = TRUE))
   cbind(response_of(rows) - moments$mean, moments$variance)
 }
 
 predict_from_less <- function(state, part) {
   own <- subset_of(state$rows, part)
   less <- Map(`-`, state$sums, rows_sums(state$model, own, NULL, state$control)[names(state$sums)])
-  held_out_moments(new_posterior(state$model, NULL, NULL, less, state$k, state$control), own)
+  held_out_moments(posterior_state(state$model, NULL, NULL, less, state$k, state$control), own)
 }
 
 predict_from_rest <- function(state, part) {
   rest <- subset_of(state$rows, -part)
   arrangement <- arrange_rows(state$model, rest, state$k, state$control)
-  exact_mean <- if (!is.null(state$exact_mean)) {
-    solve_exact_mean(state$model, rest, arrangement, NULL, state$k, state$control)
-  }
-  posterior <- new_posterior(state$model, rest, arrangement, NULL, state$k, state$control, exact_mean)
-  held_out_moments(posterior, subset_of(state$rows, part))
+  of_rest <- posterior_state(state$model, rest, arrangement, NULL, state$k, state$control)
+  of_rest$exact_mean <- if (!is.null(state$exact_mean)) iterated_mean(of_rest)
+  held_out_moments(of_rest, subset_of(state$rows, part))
 }
 
 # With P the inverse covariance, a group given the others has the covariance P_gg^-1 and the innovations

@@ -48,7 +48,7 @@
 #' @export
 sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, slope = NULL, level = 0.95,
                         type = c("response", "link"), exclude = NULL, coords = NULL) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   check_level(level)
   check_flag(total, "total")
   on_link <- check_choice(type, "type", c("response", "link")) == "link" || !is.null(slope)

@@ -52,7 +52,7 @@ slope_column <- function(fit, moves, basis, terms = NULL) {
 
 # One rough model among those averaged over makes the variance of a slope infinite.
 has_no_slope <- function(fit, direction, terms = NULL) {
-  Reduce(`|`, lapply(predicting_models(fit), is_rough_along, direction, terms))
+  Reduce(`|`, lapply(drawn_models(fit), is_rough_along, direction, terms))
 }
 
 # The slopes of x, h and the offset, from each part's `numbers` and `slopes` (NULL for a part that does not move).

@@ -47,7 +47,7 @@
 #' which(abs(rstandard(fit)) > 2)
 #' @export
 sgp_loo <- function(fit, groups = NULL) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   loo <- leave_one_out(fit, "sgp_loo()", training_groups(fit, substitute(groups), parent.frame()))
   columns <- cbind(fit = fit$y - loo$residual, se = loo$se, residual = loo$residual)
   link <- loo$predictive$link
@@ -59,7 +59,7 @@ sgp_loo <- function(fit, groups = NULL) {
 #' @importFrom stats hatvalues
 #' @export
 hatvalues.sgp_fit <- function(model, ...) {
-  model <- read_fit(model, "model")
+  model <- read_component(model, "model")
   hat <- pad_training_rows(leave_one_out(model, "hatvalues()")$hat, model)
   # As in lm(), an excluded row has no influence.
   replace(hat, is.na(hat), 0)
@@ -69,7 +69,7 @@ hatvalues.sgp_fit <- function(model, ...) {
 #' @importFrom stats rstandard
 #' @export
 rstandard.sgp_fit <- function(model, type = c("sd.1", "predictive"), ...) {
-  model <- read_fit(model, "model")
+  model <- read_component(model, "model")
   type <- check_choice(type, "type", c("sd.1", "predictive"))
   loo <- leave_one_out(model, "rstandard()")
   pad_training_rows(if (type == "sd.1") quantile_residuals(model, loo) else loo$residual, model)
@@ -148,13 +148,13 @@ left_out_predictive <- function(fit, link) {
 # Each row's link given the others, as a list of mean and variance over the rows that `posterior` was built on, with its
 # `hat` value. The mean is called `residual`, as in the posterior's own results.
 left_out_links <- function(fit, posterior, groups) {
-  results <- lapply(posterior$members %||% list(posterior), function(member) {
-    rows <- member$sited_rows
-    found <- member$leave_one_out(groups)
+  results <- lapply(posterior$by_draw %||% list(posterior), function(drawn) {
+    rows <- drawn$rows
+    found <- drawn$leave_one_out(groups)
     rows$cavity_mean <- rows$site - found$residual
-    rows$cavity_variance <- pmax(found$variance - member$model$sigma^2 / rows$weights, 0)
+    rows$cavity_variance <- pmax(found$variance - drawn$model$sigma^2 / rows$weights, 0)
     known <- which(!is.na(found$residual))
-    surprise <- -tilted_rows(fit$observation, subset_of(rows, known), member$model$observed, fit$control)$log_mass
+    surprise <- -tilted_rows(fit$observation, subset_of(rows, known), drawn$model$observed, fit$control)$log_mass
     list(
       residual = rows$cavity_mean, variance = rows$cavity_variance, hat = found$hat,
       surprise = replace(found$residual, known, surprise)

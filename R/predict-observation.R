@@ -44,12 +44,12 @@ link_moments <- function(fit, points, variance = TRUE) {
   predict_moments(fit, points, list(method = fit$method, variance = variance, joint = FALSE, with_trend = TRUE))
 }
 
-# sigma^2 at the complete rows of `points`, averaged over the fit's members.
+# sigma^2 at the complete rows of `points`, averaged over the fit's draws.
 noise_variance <- function(fit, points) {
   noise <- fit$observation$noise
   if (is.null(noise)) return(rep(fit$sigma^2, nrow(points$x)))
   z <- noise_columns(noise, points)
-  models <- predicting_models(fit)
+  models <- drawn_models(fit)
   add <- function(total, model) total + model$sigma^2 * exp(2 * noise_log_ratio(noise, model$observed, z))
   Reduce(add, models, 0) / length(models)
 }

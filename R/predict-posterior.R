@@ -22,7 +22,7 @@ joint_bytes <- function(fit, count, method, k = NULL) {
     neighbors = min(fit$nobs, count * (k %||% 150)),
     diagonal = 0
   )
-  8 * count * ((3 + 2 * (length(fit$members) > 0L)) * count + 4 * inducing_count(fit$model) + used)
+  8 * count * ((3 + 2 * (length(fit$draws) > 1L)) * count + 4 * inducing_count(fit$model) + used)
 }
 
 check_joint_memory <- function(fit, count, wanted) {
@@ -34,12 +34,12 @@ check_joint_memory <- function(fit, count, wanted) {
 
 # Calls `use(posterior)` with the fit's posterior under `method`. A low-rank one has no `rows` unless it is given them.
 with_posterior <- function(fit, method, use, rows = NULL) {
-  needs_rows <- !is.null(rows) || !shares_sums(method, fit$method) || !is_low_rank(fit$method)
   fit$control <- with_threads(fit$control)
-  key <- list(
-    fit$model, method, fit$members, fit$sums, fit$basis, fit$control, fit$exact_mean, instruction_set(), needs_rows,
-    if (needs_rows) list(fit$y, fit$data, fit$weights, fit$order, fit$inducing, fit$observation, fit$neighbors)
-  )
+  # The key is all that the posterior is made from. Where that is sums alone, it does not keep the rows alive.
+  held <- length(fit$draws) == 1L || is.null(fit$data)
+  from_sums <- is.null(rows) && is_low_rank(method) && shares_sums(method, fit$method) && held
+  made_from <- if (from_sums) fit[c("model", "draws", "sums", "basis", "control")] else fit[names(fit) != "call"]
+  key <- list(method, is.null(rows) && is_low_rank(method), instruction_set(), made_from)
   posterior <- recall_posterior(key)
   if (is.null(posterior)) {
     posterior <- if (shares_sums(method, fit$method)) own_posterior(fit, method, rows) else other_posterior(fit, method)
@@ -49,28 +49,24 @@ with_posterior <- function(fit, method, use, rows = NULL) {
 }
 
 own_posterior <- function(fit, method, rows) {
-  members <- if (length(fit$members)) fit$members else list(fit)
-  if (!is_low_rank(method) || is.null(members[[1L]]$sums)) {
+  sums <- drawn_sums(fit)
+  if (!is_low_rank(method) || any(vapply(sums, is.null, NA))) {
     rows <- rows %||% likelihood_rows(fit, paste0("Prediction by \"", method, "\""))
   }
-  posteriors <- Map(function(model, member) {
-    if (is.null(member$sums)) rows <- member_rows(fit, rows, model)
-    model <- with_method(model, method, model$inducing)
-    jittered_posterior(fit, model, rows, fit$arrangement, member$sums, member$exact_mean)
-  }, predicting_models(fit), members)
+  posteriors <- Map(function(model, draw, sums) {
+    own <- if (!is.null(rows)) drawn_rows(fit, rows, model)
+    jittered_posterior(fit, with_method(model, method, model$inducing), own, fit$arrangement, sums, draw$exact_mean)
+  }, drawn_models(fit), fit$draws, sums)
   c(average_posteriors(posteriors), list(basis = fit$basis))
 }
 
-predicting_models <- function(fit) if (length(fit$members)) member_models(fit) else list(fit$model)
-
 jittered_posterior <- function(fit, model, rows, arrangement, sums = NULL, exact_mean = NULL) {
-  if (!is.null(rows)) rows <- pseudo_rows(fit$observation, rows, model)
   posterior <- least_jitter(model, function(model) {
     tryCatch(new_posterior(model, rows, arrangement, sums, fit$neighbors, fit$control, exact_mean),
       sgp_singular_error = function(e) NULL
     )
   })$value
-  c(posterior, list(sited_rows = if (has_sites(fit$observation)) rows))
+  c(posterior, list(rows = rows))
 }
 
 # By another method than the fit's, at its parameters and inducing points, with beta profiled afresh.
@@ -90,13 +86,13 @@ other_posterior <- function(fit, method) {
     return(c(exact_mean_posterior(fit, rows), list(basis = basis)))
   }
 
-  models <- predicting_models(fit)
+  models <- drawn_models(fit)
   bytes <- check_fit_memory(method, rows$x, inducing_count(model), fit$neighbors, ncol(train$h), FALSE, control)
   if (length(models) * bytes > control$max_memory) models <- list(fit$model)
   arrangement <- arrange_rows(model, rows, fit$neighbors, control)
-  posteriors <- lapply(models, function(member) {
-    member <- with_method(member, method, model$inducing)
-    jittered_posterior(fit, member, fit_sites_at(fit, rows, arrangement, member), arrangement)
+  posteriors <- lapply(lapply(models, with_method, method, model$inducing), function(model) {
+    own <- settled_rows(fit$observation, rows, arrangement, model, fit$reml, control)
+    jittered_posterior(fit, model, own, arrangement)
   })
   c(average_posteriors(posteriors), list(basis = basis))
 }
@@ -110,8 +106,8 @@ exact_mean_posterior <- function(fit, rows) {
   model <- with_method(fit$model, "vecchia", if (m > 0) points[seq_len(m), , drop = FALSE])
   check_fit_memory("vecchia", rows$x, m, fit$neighbors, ncol(rows$r) - 1L, FALSE, control)
   arrangement <- arrange_rows(model, rows, fit$neighbors, control)
-  rows <- pseudo_rows(fit$observation, fit_sites_at(fit, rows, arrangement, model), model)
-  solved <- solve_exact_mean(model, rows, arrangement, NULL, fit$neighbors, control, TRUE)
+  rows <- settled_rows(fit$observation, rows, arrangement, model, fit$reml, control)
+  solved <- solve_to_rounding(model, pool_rows(rows, arrangement), control)
   posterior <- jittered_posterior(fit, model, rows, arrangement, exact_mean = solved)
   predict_mean <- posterior$predict
   posterior$predict <- function(request) {

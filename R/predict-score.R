@@ -33,7 +33,7 @@
 #' rbind(leave_one_out = sgp_score(fit), held_out = sgp_score(fit, quakes[-(1:200), ]))
 #' @export
 sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, groups = NULL) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   has_third <- !missing(newdata) && !missing(level) && is.null(y)
   if (has_third && has_response_next(fit$design, newdata, sys.call(), "level")) {
     y <- level

@@ -39,7 +39,7 @@
 #' @export
 simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FALSE, weights = NULL,
                              trend_uncertainty = TRUE, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   if (...length()) warn_unused(...length(), ...names(), names(formals(simulate.sgp_fit)), "simulate()")
   nsim <- check_count(nsim, "nsim", 1)
   if (!is.null(seed)) check_count(seed, "seed", -.Machine$integer.max)

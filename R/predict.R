@@ -84,7 +84,7 @@ predict.sgp_fit <- function(object, newdata,
                             cov.fit = FALSE, # nolint: object_name_linter.
                             method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...,
                             exclude = NULL, each = NULL) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   if (...length()) warn_unused(...length(), ...names(), names(formals(predict.sgp_fit)), "predict()")
   wanted <- list(
     se = check_flag(se.fit, "se.fit"), joint = check_flag(cov.fit, "cov.fit"), level = check_level(level),

@@ -32,7 +32,7 @@ NULL
 #' @importFrom stats coef
 #' @export
 coef.sgp_fit <- function(object, complete = TRUE, ...) {
-  beta <- read_fit(object, "object")$coefficients
+  beta <- read_component(object, "object")$coefficients
   beta[complete | !is.na(beta)]
 }
 
@@ -40,7 +40,7 @@ coef.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @importFrom stats vcov
 #' @export
 vcov.sgp_fit <- function(object, complete = TRUE, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   kept <- complete | !is.na(object$coefficients)
   object$vcov[kept, kept, drop = FALSE]
 }
@@ -48,13 +48,13 @@ vcov.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @rdname accessors
 #' @importFrom stats sigma
 #' @export
-sigma.sgp_fit <- function(object, ...) read_fit(object, "object")$sigma
+sigma.sgp_fit <- function(object, ...) read_component(object, "object")$sigma
 
 #' @rdname accessors
 #' @importFrom stats nobs
 #' @export
 nobs.sgp_fit <- function(object, ...) {
-  n <- read_fit(object, "object")$nobs
+  n <- read_component(object, "object")$nobs
   if (n <= .Machine$integer.max) as.integer(n) else n
 }
 
@@ -62,7 +62,7 @@ nobs.sgp_fit <- function(object, ...) {
 #' @importFrom stats logLik
 #' @export
 logLik.sgp_fit <- function(object, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   rank <- length(object$basis$kept)
   structure(object$loglik,
     nall = nobs(object), nobs = nobs(object) - object$reml * rank, df = rank + sum(!object$parameters$fixed),
@@ -74,7 +74,7 @@ logLik.sgp_fit <- function(object, ...) {
 #' @importFrom stats fitted
 #' @export
 fitted.sgp_fit <- function(object, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   check_no_newdata(...names(), "fitted()")
   check_has_rows(object, "fitted()")
   predict.sgp_fit(object)
@@ -84,7 +84,7 @@ fitted.sgp_fit <- function(object, ...) {
 #' @importFrom stats residuals
 #' @export
 residuals.sgp_fit <- function(object, type = c("response", "working", "pearson", "deviance", "quantile"), ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   type <- check_choice(type, "type", c("response", "working", "pearson", "deviance", "quantile"))
   check_no_newdata(...names(), "residuals()")
   check_has_rows(object, "residuals()")
@@ -94,7 +94,7 @@ residuals.sgp_fit <- function(object, type = c("response", "working", "pearson",
 #' @rdname accessors
 #' @importFrom stats family
 #' @export
-family.sgp_fit <- function(object, ...) family_object(fit_family(read_fit(object, "object")))
+family.sgp_fit <- function(object, ...) family_object(fit_family(read_component(object, "object")))
 
 check_no_newdata <- function(given, caller) {
   if ("newdata" %in% given) {
@@ -128,21 +128,21 @@ NULL
 #' @importFrom stats formula
 #' @export
 formula.sgp_fit <- function(x, basis = FALSE, ...) {
-  read_fit(x, "x")$design[[if (check_flag(basis, "basis")) "basis" else "formula"]]
+  read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis" else "formula"]]
 }
 
 #' @rdname model-parts
 #' @importFrom stats terms
 #' @export
 terms.sgp_fit <- function(x, basis = FALSE, ...) {
-  read_fit(x, "x")$design[[if (check_flag(basis, "basis")) "basis_terms" else "terms"]]
+  read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis_terms" else "terms"]]
 }
 
 #' @rdname model-parts
 #' @importFrom stats model.frame
 #' @export
 model.frame.sgp_fit <- function(formula, data = NULL, ...) {
-  formula <- read_fit(formula, "formula")
+  formula <- read_component(formula, "formula")
   design <- formula$design
   if (is.null(data)) check_has_rows(formula, "model.frame()")
   rows <- data %||% formula$data
@@ -164,7 +164,7 @@ model.frame.sgp_fit <- function(formula, data = NULL, ...) {
 #' @importFrom stats model.matrix
 #' @export
 model.matrix.sgp_fit <- function(object, data = NULL, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   if (is.null(data)) check_has_rows(object, "model.matrix()")
   rows <- design_rows(object$design, data %||% object$data, what = "data", noise = FALSE)
   rownames(rows$h) <- rows$names[rows$complete]

@@ -32,8 +32,8 @@
 anova.sgp_fit <- function(object, ..., test = "Chisq") {
   check_choice(test, "test", c("chisq", "lrt"))
   fits <- unname(list(object, ...))
-  if (length(fits) == 1L) return(basis_tests(read_fit(object, "object")))
-  fits <- Map(read_fit, fits, paste("Model", seq_along(fits)))
+  if (length(fits) == 1L) return(basis_tests(read_component(object, "object")))
+  fits <- Map(read_component, fits, paste("Model", seq_along(fits)))
   for (fit in fits) check_has_rows(fit, "anova()")
   for (i in seq_along(fits)[-1L]) check_comparable(fits[[1L]], fits[[i]], i)
   structure(

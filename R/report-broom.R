@@ -33,7 +33,7 @@ NULL
 #' @exportS3Method generics::tidy
 tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("coefficients", "parameters", "all"),
                          ...) {
-  x <- read_fit(x, "x")
+  x <- read_component(x, "x")
   component <- check_choice(component, "component", c("coefficients", "parameters", "all"))
   level <- if (check_flag(conf.int, "conf.int")) check_level(conf.level)
   rbind(
@@ -45,7 +45,7 @@ tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("
 #' @rdname sgp_tidiers
 #' @exportS3Method generics::glance
 glance.sgp_fit <- function(x, ...) {
-  x <- read_fit(x, "x")
+  x <- read_component(x, "x")
   loglik <- logLik(x)
   tibble::tibble(
     method = x$method, sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
@@ -59,7 +59,7 @@ glance.sgp_fit <- function(x, ...) {
 augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
                             interval = c("none", "confidence", "prediction"), conf.level = 0.95, weights = NULL, ...,
                             type.predict = c("response", "link")) {
-  x <- read_fit(x, "x")
+  x <- read_component(x, "x")
   if (is.null(newdata)) check_has_rows(x, "augment() without `newdata`")
   rows <- newdata %||% x$data
   type <- check_choice(type.predict, "type.predict", c("response", "link"))

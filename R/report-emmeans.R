@@ -28,7 +28,7 @@ NULL
 
 #' @exportS3Method emmeans::recover_data
 recover_data.sgp_fit <- function(object, data = NULL, ...) {
-  fit <- read_fit(object, "object")
+  fit <- read_component(object, "object")
   if (is.null(data)) check_has_rows(fit, "emmeans without `data`")
   variables <- stats::terms(new_formula(NULL, sum_of(lapply(fit$design$variables, as.name)), baseenv()))
   # emmeans reads a transformed response from the call.
@@ -38,7 +38,7 @@ recover_data.sgp_fit <- function(object, data = NULL, ...) {
 # The coefficients are the function's values on the grid.
 #' @exportS3Method emmeans::emm_basis
 emm_basis.sgp_fit <- function(object, trms, xlev, grid, ...) {
-  fit <- read_fit(object, "object")
+  fit <- read_component(object, "object")
   points <- design_rows(fit$design, grid, noise = FALSE)
   moments <- joint_link_moments(fit, points)
   rows <- diag(nrow(grid))[, points$complete, drop = FALSE]
@@ -57,7 +57,7 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, ci_level = 0.95, in
   if (!is.null(vcov)) {
     sgp_abort("`vcov` would vary the coefficients alone, and leave out the uncertainty of the process. Drop it.")
   }
-  model <- read_fit(model, "model")
+  model <- read_component(model, "model")
   design <- model$design
   if (is.call(design$parts[[1L]]$expr) && !is_binomial(model)) {
     sgp_warn("`", design$response, "` is what these predictions are of: ggeffects does not undo the transformation.")

@@ -8,7 +8,7 @@ get_data.sgp_fit <- function(x, ...) if (!is.null(x$data)) with_geometry(x$data,
 
 #' @exportS3Method insight::find_formula
 find_formula.sgp_fit <- function(x, ...) {
-  design <- read_fit(x, "x")$design
+  design <- read_component(x, "x")$design
   formula <- design$formula
   formula[[3L]] <- sum_of(unique(lapply(design$parts[!design$roles %in% c("response", "noise")], `[[`, "expr")))
   structure(list(conditional = formula), class = c("insight_formula", "list"))
@@ -22,9 +22,9 @@ find_predictors.sgp_fit <- function(x, effects = "fixed", component = "all", fla
 }
 
 #' @exportS3Method insight::link_inverse
-link_inverse.sgp_fit <- function(x, ...) stats::make.link(fit_family(read_fit(x, "x"))$link)$linkinv
+link_inverse.sgp_fit <- function(x, ...) stats::make.link(fit_family(read_component(x, "x"))$link)$linkinv
 
 #' @exportS3Method insight::link_function
-link_function.sgp_fit <- function(x, ...) stats::make.link(fit_family(read_fit(x, "x"))$link)$linkfun
+link_function.sgp_fit <- function(x, ...) stats::make.link(fit_family(read_component(x, "x"))$link)$linkfun
 
 # nolint end

@@ -69,6 +69,7 @@ get_coef.sgp_fit <- function(model, ...) {
 set_coef.sgp_fit <- function(model, coefs, ...) {
   if (!is.null(attr(model, "sgp_points"))) return(structure(model, sgp_normals = unname(coefs) - normal_center))
   # Varying beta alone leaves out the process, so whatever tries it gets no predictions.
+  model <- read_component(model, "model")
   model$coefficients[!is.na(model$coefficients)] <- coefs
   structure(model, sgp_normals = NA)
 }
@@ -104,7 +105,7 @@ get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ...) {
   }
   normals <- attr(model, "sgp_normals")
   sets <- attr(model, "sgp_points") %||% new_point_sets()
-  fit <- read_fit(model, "model")
+  fit <- read_component(model, "model")
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   newdata <- newdata %||% fit$data
   family <- if (identical(type, "link")) gaussian_family else fit_family(fit)

@@ -24,7 +24,7 @@
 #' sgp_parameters(sgp_fit(Volume ~ Girth + Height, trees), se = TRUE)
 #' @export
 sgp_parameters <- function(fit, se = FALSE) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   parameters <- fit$parameters
   table <- data.frame(parameter = parameters$name, estimate = model_values(fit$model), fixed = parameters$fixed)
   if (check_flag(se, "se")) {
@@ -83,7 +83,7 @@ identified_variances <- function(hessian) {
 #' @importFrom stats confint
 #' @export
 confint.sgp_fit <- function(object, parm, level = 0.95, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   tails <- (1 + c(-1, 1) * check_level(level)) / 2
   beta <- object$coefficients
   names <- make.unique(c(names(beta), object$parameters$name))
@@ -129,7 +129,7 @@ parameter_positions <- function(parm, names) {
 #' objective(log(c(10, 30, 15)))
 #' @export
 sgp_objective <- function(fit) {
-  fit <- read_fit(fit)
+  fit <- read_component(fit)
   likelihood <- smooth_likelihood(fit, "sgp_objective()", fit$reml)
   free <- !fit$parameters$fixed
   table <- subset_parameters(fit$parameters, free)

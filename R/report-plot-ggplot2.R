@@ -4,7 +4,7 @@
 autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, data = NULL, # nolint: object_name_linter.
                              which = NULL, level = 0.95, resolution = NULL, max_points = 2000, xlim = NULL,
                              ylim = NULL, ...) {
-  object <- read_fit(object, "object")
+  object <- read_component(object, "object")
   check_no_extras(...length(), ...names(), names(formals(autoplot.sgp_fit)), "autoplot()")
   figure <- plot_figure(object, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim)
   panels <- figure$panels

@@ -83,7 +83,7 @@
 #' @export
 plot.sgp_fit <- function(x, type = "auto", inputs = NULL, at = NULL, data = NULL, which = NULL, level = 0.95,
                          resolution = NULL, max_points = 2000, xlim = NULL, ylim = NULL, ...) {
-  x <- read_fit(x, "x")
+  x <- read_component(x, "x")
   figure <- plot_figure(x, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim)
   draw_figure(figure, list(...))
   invisible(figure$panels)

@@ -2,7 +2,7 @@
 #' @export
 print.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   digits <- check_count(digits, "digits", 1, 22)
-  x <- read_fit(x, "x")
+  x <- read_component(x, "x")
   about <- describe_fit(x)
   print_heading(about)
   if (length(x$coefficients)) {

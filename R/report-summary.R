@@ -48,7 +48,7 @@
 #' coef(summary(fit))
 #' @export
 summary.sgp_fit <- function(object, ...) {
-  fit <- read_fit(object, "object")
+  fit <- read_component(object, "object")
   about <- describe_fit(fit)
   if (length(importance_inputs(fit$design)) > 1L && !is.null(fit$data)) {
     importance <- input_importance(fit)
@@ -65,13 +65,13 @@ describe_fit <- function(fit) {
   kernels <- describe_leaves(model, fit$parameters, fit$design, fit$spread)
   list(
     call = fit$call, method = fit$method, automatic = fit$spec$method == "auto", reml = fit$reml,
-    prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$members) > 1L) length(fit$members) else 0L,
+    prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$draws) > 1L) length(fit$draws) else 0L,
     nobs = nobs(fit), rows = max(length(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
     missing = stats::naprint(fit$na.action),
     inducing = list(
       m = inducing_count(model), select = fit$inducing[["select"]], optimize = isTRUE(fit$inducing$optimize)
     ),
-    neighbors = fit$neighbors, exact_mean = !is.null(c(fit$members, list(fit))[[1L]]$exact_mean),
+    neighbors = fit$neighbors, exact_mean = has_exact_mean(fit),
     coefficients = coefficient_table(fit), aliased = is.na(fit$coefficients),
     kernel = paste(names(model$layout$summands), collapse = " + "), extensions = fit$extensions,
     kernels = lapply(kernels, function(leaf) {

@@ -22,7 +22,7 @@
 #' @importFrom stats drop1
 #' @export
 drop1.sgp_fit <- function(object, scope, test = "Chisq", ...) {
-  fit <- read_fit(object, "object")
+  fit <- read_component(object, "object")
   check_choice(test, "test", "chisq")
   terms <- fit$design$basis_terms
   if (missing(scope)) scope <- stats::drop.scope(terms)

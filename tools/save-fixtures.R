@@ -24,13 +24,14 @@ by_neighbors <- function(max_memory) {
 }
 fits$exact_factor <- by_neighbors(4e9)
 fits$exact_mean <- by_neighbors(1.29e7)
-stopifnot(isTRUE(fits$exact_factor$exact_mean$is_factored), length(fits$exact_mean$exact_mean$weights) > 0L)
+component <- function(fit) fit$components[[1L]]
+stopifnot(component(fits$exact_factor)$predictor == "dense", component(fits$exact_mean)$predictor == "iterative")
 
 # Fits whose parameters were estimated, and are averaged over.
 fits$averaged <- sgp_fit(y ~ x + g, rows, basis = ~z)
 fits$averaged_vecchia <- sgp_fit(y ~ x, rows, neighbors = 3, inducing = 4)
 fits$averaged_shards <- sgp_fit(y ~ x, sgp_shards(list(rows[1:7, ], rows[8:14, ]), identity), inducing = 6)
-stopifnot(lengths(lapply(fits[startsWith(names(fits), "averaged")], `[[`, "members")) > 1L)
+stopifnot(lengths(lapply(fits[startsWith(names(fits), "averaged")], function(fit) component(fit)$draws)) > 1L)
 
 fits$warped <- sgp_fit(y ~ x + z, rows, kernel = kernel_matern(2.5, rotate = TRUE, warp = TRUE))
 fits$groups <- sgp_fit(y ~ x + (1 | g), rows, kernel = kernel_se() + kernel_rq(by = "g"), prior = "none")

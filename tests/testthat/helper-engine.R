@@ -5,7 +5,7 @@ one_thread <- sgp_control(threads = 1)
 # A `model` at the kernel's given values, with `m` inducing points, and `rows` in the order of `data`.
 engine_problem <- function(data, formula = y ~ a + b, kernel = kernel_matern(1.5, c(0.6, 0.9), 1.1),
                            method = "vecchia", m = 0, sigma = 0.4, h = cbind(rep(1, nrow(data)), data$z)) {
-  fit <- sgp_fit(formula, utils::head(data, 100L), kernel = kernel, sigma = sigma, method = "exact")
+  fit <- component_of(sgp_fit(formula, utils::head(data, 100L), kernel = kernel, sigma = sigma, method = "exact"))
   x <- unname(data.matrix(data[fit$design$columns$name]) + 0)
   inducing <- if (m > 0) unique(x)[seq_len(m), , drop = FALSE]
   list(model = with_method(fit$model, method, inducing), rows = list(x = x, r = cbind(h, data$y), weights = data$w))
@@ -39,6 +39,7 @@ grouped_rows <- function(n, seed = 1) {
 carried_problems <- function(data, method = "vecchia") {
   at_starts <- function(formula, kernel, m) {
     fit <- sgp_fit(formula, data, kernel = kernel, sigma = 0.4, method = "exact", control = sgp_control(max_iter = 0))
+    fit <- component_of(fit)
     x <- unname(data.matrix(data[fit$design$columns$name]) + 0)
     list(
       model = with_method(fit$model, method, if (m > 0) x[seq_len(m), ]), inputs = fit$design$columns$name,

@@ -69,8 +69,8 @@ matern_at <- function(r, nu) {
 # Along two directions that mix all the parameters.
 expect_objective_gradient <- function(fit, info) {
   objective <- sgp_objective(fit)
-  table <- replace(subset_parameters(fit$parameters, !fit$parameters$fixed), "unit", 1)
-  at <- to_link(model_values(fit$model)[!fit$parameters$fixed], table)
+  table <- replace(subset_parameters(component_of(fit)$parameters, !component_of(fit)$parameters$fixed), "unit", 1)
+  at <- to_link(model_values(component_of(fit)$model)[!component_of(fit)$parameters$fixed], table)
   along <- cbind(sin(seq_along(at)), cos(3 * seq_along(at)))
   slopes <- finite_differences(function(step) objective(at + drop(along %*% step)), c(0, 0))
   expect_close(attr(objective(at), "gradient") %*% along, slopes, 1e-6, info)

@@ -84,6 +84,7 @@ oracle_model <- function(method, k, x, h, y, noise, inducing = NULL, jitter = 0,
 oracle_of <- function(fit, data, h = matrix(1, nrow(data)), y = data$y, weights = rep(1, nrow(data)),
                       method = fit$method, values = sgp_parameters(fit)$estimate, inducing = fit$inducing$points,
                       rows = fit$order, arrangement = fit$arrangement) {
+  fit <- component_of(fit)
   inputs <- fit$design$columns$name
   x <- data.matrix(data[inputs])[rows, , drop = FALSE] + 0
   model <- with_method(with_values(fit$model, values), method, inducing)

@@ -27,6 +27,9 @@ sine_rows <- function(n, seed = 1, noise = 0.1) {
   })
 }
 
+# The one latent function of a fit, with its estimates.
+component_of <- function(fit) fit_components(read_fit(fit))[[1L]]
+
 # sgp_fit() by any method, with `m` inducing points and `k` neighbours where the method takes them.
 fit_by <- function(method, formula, data, ..., m = 12, k = 5) {
   call <- match.call()
@@ -47,7 +50,7 @@ large_default_fit <- local({
 # A fit by any method that averages over plausible parameters.
 averaged_fit <- function(method, rows) {
   fit <- fit_by(method, y ~ a + b, rows, basis = ~z, weights = rows$w, m = 20)
-  testthat::expect_gt(length(fit$members), 1L)
+  testthat::expect_gt(length(component_of(fit)$draws), 1L)
   fit
 }
 

@@ -61,7 +61,9 @@ test_that("a fit does not start R's generator", {
 })
 
 test_that("`seed` changes the random choices", {
-  active <- function(seed) fit_by("sd", y ~ x, sine_rows(50), control = sgp_control(seed = seed))$inducing$rows
+  active <- function(seed) {
+    component_of(fit_by("sd", y ~ x, sine_rows(50), control = sgp_control(seed = seed)))$inducing$rows
+  }
   expect_false(setequal(active(1), active(2)))
 })
 
@@ -96,7 +98,7 @@ test_that("an interrupt stops the core in the middle of a pass, and the session 
     ending <- tryCatch(
       {
         file.create(started)
-        cpp_kernel_times(fit$model, x, x, NULL, 2L)
+        cpp_kernel_times(component_of(fit)$model, x, x, NULL, 2L)
       },
       interrupt = function(condition) "interrupted"
     )

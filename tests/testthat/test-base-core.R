@@ -95,8 +95,8 @@ test_that("neither the cache nor the number of threads changes a result", {
 test_that("the likelihood of many rows is the sum of its blocks'", {
   rows <- mixed_rows(12000)
   fit <- sized_fit("fic", rows, 10, threads = 2)
-  k <- oracle_covariance(fit$model)
-  v <- oracle_features(k, fit$inducing$points, fit$model$jitter)(cbind(rows$a, rows$b))
+  k <- oracle_covariance(component_of(fit)$model)
+  v <- oracle_features(k, component_of(fit)$inducing$points, component_of(fit)$model$jitter)(cbind(rows$a, rows$b))
   lambda <- 0.4^2 / rows$w + 1.1^2 - colSums(v^2)
   # Ridge regression on V, by least squares on augmented rows.
   decomposition <- qr(rbind(cbind(t(v), 1) / sqrt(lambda), cbind(diag(10), 0)))

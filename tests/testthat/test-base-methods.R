@@ -37,7 +37,7 @@ test_that("jitter is relative to the prior variance, and the same in likelihood,
   control <- sgp_control(jitter = 0.01, max_iter = 0)
   for (method in setdiff(every_method, c("exact", "sd"))) {
     fit <- fit_by(method, y ~ a + b, rows, kernel = kernel, sigma = sgp_estimate(5), control = control)
-    expect_identical(fit$model$jitter, 0.01)
+    expect_identical(component_of(fit)$model$jitter, 0.01)
     expect_matches_oracle(fit, oracle_of(fit, rows), mixed_rows(5, seed = 2))
     expect_gradient_matches(fit)
   }

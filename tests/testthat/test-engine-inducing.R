@@ -5,7 +5,7 @@ given_fit <- function(inducing, rows = sine_rows(30), method = "fic") {
 test_that("rows, a logical vector and locations name the same points", {
   rows <- sine_rows(30)
   by_rows <- given_fit(sgp_inducing(rows = c(3, 9, 20)))
-  expect_close(by_rows$inducing$points, rows$x[c(3, 9, 20)])
+  expect_close(component_of(by_rows)$inducing$points, rows$x[c(3, 9, 20)])
   expect_close(logLik(given_fit(sgp_inducing(rows = 1:30 %in% c(3, 9, 20)))), logLik(by_rows))
   expect_close(logLik(given_fit(sgp_inducing(at = rows[c(20, 3, 9), "x", drop = FALSE]))), logLik(by_rows))
 })
@@ -15,7 +15,7 @@ test_that("`rows` means rows of the data, whatever is dropped", {
   rows$y[c(1, 9)] <- NA
   for (method in setdiff(every_method, "exact")) {
     fit <- given_fit(sgp_inducing(rows = c(3, 9, 20, 25)), rows, method)
-    expect_setequal(c(fit$inducing$points), rows$x[c(3, 20, 25)])
+    expect_setequal(c(component_of(fit)$inducing$points), rows$x[c(3, 20, 25)])
   }
 })
 
@@ -23,7 +23,7 @@ test_that("locations pass through the formula's transformations and levels", {
   rows <- mixed_rows(30)
   at <- data.frame(g = c("r", "p"), a = c(1, 3))
   fit <- fit_by("fic", y ~ log(a) + g, rows, kernel = kernel_se(1, 1), sigma = 0.3, m = sgp_inducing(at = at))
-  expect_close(fit$inducing$points, c(log(c(1, 3)), 3, 1))
+  expect_close(component_of(fit)$inducing$points, c(log(c(1, 3)), 3, 1))
 })
 
 test_that("points that are equal, or 1e-10 apart, count as one", {
@@ -87,7 +87,7 @@ every_rule <- c("kmeans", "random", "variance", "entropy", "sgma", "likelihood")
 test_that("no rule takes a point twice, so m is capped at the number of distinct rows", {
   rows <- mixed_rows(7)[rep(1:7, 5), ]
   for (select in every_rule) {
-    points <- rule_fit(select, rows, 20)$inducing$points
+    points <- component_of(rule_fit(select, rows, 20))$inducing$points
     expect_close(points[order(points[, 1]), ], data.matrix(rows[order(rows$a[1:7]), c("a", "b", "g")]), info = select)
   }
 })
@@ -107,5 +107,5 @@ test_that("every rule alternates with the search to a good fit", {
 test_that("the unexplained share is the mean of omega over the prior variance", {
   rows <- mixed_rows(60)
   fit <- rule_fit("random", rows, kernel = kernel_se(1, 3))
-  expect_close(fit$inducing$unexplained, mean(oracle_of(fit, rows)$omega) / 9)
+  expect_close(component_of(fit)$inducing$unexplained, mean(oracle_of(fit, rows)$omega) / 9)
 })

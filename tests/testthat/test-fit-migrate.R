@@ -15,7 +15,7 @@ expect_predicts_as_saved <- function(version) {
       expected <- list(expected$fit[1:2, ], expected$se.fit[1:2])
     }
     testthat::expect_equal(found, expected, tolerance = 1e-8, info = name)
-    is_comparable <- !is.null(fit$data) && !has_sites(read_fit(fit)$observation)
+    is_comparable <- !is.null(fit$data) && !has_sites(component_of(fit)$observation)
     if (is_comparable) expect_close(sgp_objective(fit)(), -logLik(fit), info = name)
   }
 }
@@ -34,7 +34,7 @@ test_that("a fit of format 1 keeps its parameters and likelihood, and serves eve
   for (old in saved$fits) {
     fit <- read_fit(old)
     expect_identical(read_fit(fit), fit)
-    expect_identical(setdiff(names(Filter(length, fit)), names(large_default_fit())), character())
+    expect_length(setdiff(names(Filter(length, component_of(fit))), names(component_of(large_default_fit()))), 0L)
     expect_identical(sgp_parameters(old)$estimate, unname(c(old$model$theta, old$model$sigma)))
     expect_close(logLik(old), old$loglik)
     expect_output(print(summary(old)), old$method)

@@ -11,7 +11,7 @@ test_that("a restart begins exactly where the fit ended", {
     again <- restarted(sgp_restart(fit), control = sgp_control(max_iter = 0))
     expect_equal(sgp_parameters(again), sgp_parameters(fit))
     expect_equal(logLik(again), logLik(fit))
-    expect_identical(again$parameters$bounded, fit$parameters$bounded)
+    expect_identical(component_of(again)$parameters$bounded, component_of(fit)$parameters$bounded)
   }
 })
 
@@ -23,8 +23,8 @@ test_that("chosen points are refused for other inputs", {
 test_that("a fit in memory that fails or is interrupted keeps its best parameters", {
   stop_at <- function(count, signal) {
     tick <- function() if ((count <<- count - 1) == 0) signal()
-    suppressMessages(trace("evaluate_gradient", as.call(list(tick)), where = asNamespace("sparsegp"), print = FALSE))
-    on.exit(suppressMessages(untrace("evaluate_gradient", where = asNamespace("sparsegp"))))
+    suppressMessages(trace("complete_gradient", as.call(list(tick)), where = asNamespace("sparsegp"), print = FALSE))
+    on.exit(suppressMessages(untrace("complete_gradient", where = asNamespace("sparsegp"))))
     sgp_fit(y ~ t + u, rows, kernel = kernel_se())
   }
   error <- expect_error(stop_at(4, function() stop("out of memory")), "out of memory")
@@ -42,7 +42,7 @@ test_that("a default fit to many rows restarts from its parameters and points", 
   data <- mixed_rows(size_for("auto"))
   again <- do.call(sgp_fit, c(list(y ~ a + b + g, data, ~z, control = sgp_control(max_iter = 0)), sgp_restart(fit)))
   expect_equal(sgp_parameters(again), sgp_parameters(fit))
-  expect_identical(again$model$inducing, fit$model$inducing)
+  expect_identical(component_of(again)$model$inducing, component_of(fit)$model$inducing)
   expected <- predict(fit, data[1:50, ], se.fit = TRUE)
   expect_lt(sqrt(mean(((predict(again, data[1:50, ]) - expected$fit) / expected$se.fit)^2)), 0.3)
 })

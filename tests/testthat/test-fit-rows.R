@@ -14,7 +14,7 @@ for (method in every_case) {
     found <- predict(fit, data.frame(x = c(-0.55, 0.9)), se.fit = TRUE)
     expect_close(found$fit, c(0.55, 0.9)^2, 1e-3)
     # Jitter alone leaves up to jitter * sd^2 of the prior variance unexplained, and "pp" does nothing to keep sd small.
-    expect_lt(max(found$se.fit^2), 1e-6 + fit$model$jitter * sgp_parameters(fit)$estimate[2]^2)
+    expect_lt(max(found$se.fit^2), 1e-6 + component_of(fit)$model$jitter * sgp_parameters(fit)$estimate[2]^2)
   })
 
   test_that(named("epoch seconds in the kernel and the basis lose nothing"), {
@@ -46,7 +46,7 @@ for (method in every_case) {
     rows <- transform(sine_rows(size(150)), x = 500 * x, y = y - sin(x) + sin(pi * x))
     fit <- expect_silent(estimated(y ~ x, rows))
     # At the rows that were fitted: those that "sd" draws leave gaps of half a period.
-    error <- (fitted(fit) - sin(pi * rows$x / 500))[fit$order]
+    error <- (fitted(fit) - sin(pi * rows$x / 500))[component_of(fit)$order]
     expect_lt(root_mean_square(error), if (method == "sd") 0.1 else 0.06)
   })
 

@@ -59,8 +59,8 @@ test_that("a fit from shards averages over the parameters as the fit in memory d
   withr::local_seed(1)
   before <- .Random.seed
   sharded <- fit(shards_of(few))
-  expect_gt(length(sharded$members), 1L)
+  expect_gt(length(component_of(sharded)$draws), 1L)
   expect_same_fit(sharded, fit(few), tolerance = 1e-5)
-  expect_identical(fit(shards_of(few))$members, sharded$members)
+  expect_identical(component_of(fit(shards_of(few)))$draws, component_of(sharded)$draws)
   expect_identical(.Random.seed, before)
 })

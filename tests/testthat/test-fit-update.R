@@ -25,7 +25,7 @@ test_that("vecchia conditions the new rows on all before them", {
 
   before <- fixed_fit(old, method = "vecchia", neighbors = 5)
   updated <- sgp_update(before, new)
-  expect_identical(updated$order[1:75], before$order)
+  expect_identical(component_of(updated)$order[1:75], component_of(before)$order)
   expect_matches_oracle(updated, oracle_of(updated, both), trend_rows(5, seed = 3))
   expect_equal(c(sgp_objective(updated)()), -c(logLik(updated)))
 })
@@ -85,7 +85,7 @@ test_that("a default fit to many rows takes new rows into the same predictor", {
   far <- transform(mixed_rows(100, seed = 2), a = a + pi * 2)
   updated <- sgp_update(fit, far)
   expect_identical(sgp_parameters(updated), sgp_parameters(fit))
-  expect_identical(is.null(updated$exact_mean), is.null(fit$exact_mean))
+  expect_identical(component_of(updated)$predictor, component_of(fit)$predictor)
   exact <- predict(updated, far, se.fit = TRUE, method = "exact")
   expect_lt(sqrt(mean(((predict(updated, far) - exact$fit) / exact$se.fit)^2)), 0.3)
 })
@@ -99,12 +99,13 @@ test_that("rows beyond the inducing points bring more points, or a warning where
     expect_lt(sqrt(mean((predict(updated, far) - sin(far$x))^2)), 0.05, label = method)
     oracle <- oracle_of(updated, rbind(near, far))
     expect_matches_oracle(updated, oracle, far[1:5, ])
-    expect_close(updated$inducing$unexplained, mean(oracle$omega), 1e-6)
-    expect_identical(sgp_update(fit(near), sine_rows(50, seed = 3))$inducing$points, fit(near)$inducing$points)
+    expect_close(component_of(updated)$inducing$unexplained, mean(oracle$omega), 1e-6)
+    points <- function(fit) component_of(fit)$inducing$points
+    expect_identical(points(sgp_update(fit(near), sine_rows(50, seed = 3))), points(fit(near)))
   }
   expect_warning(sgp_update(fit(near, sgp_inducing(rows = 1:30)), far), class = "sgp_inducing_warning")
   expect_warning(updated <- sgp_update(fit(shards_of(near)), far), class = "sgp_inducing_warning")
-  expect_gt(updated$inducing$unexplained, 0.4)
+  expect_gt(component_of(updated)$inducing$unexplained, 0.4)
 })
 
 test_that("an averaged fit is updated alike with its rows and without", {

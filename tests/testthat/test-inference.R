@@ -7,12 +7,12 @@ expect_exact_gradient <- function(fit, point, tolerance = 1e-4) {
   testthat::expect_equal(unname(attr(objective(point), "gradient")), expected, tolerance = tolerance)
 }
 
-own_point <- function(fit) to_link(model_values(fit$model), replace(fit$parameters, "unit", 1))
+own_point <- function(fit) to_link(sgp_parameters(fit)$estimate, replace(component_of(fit)$parameters, "unit", 1))
 
 test_that("the link's posterior is that of dense, sequential expectation propagation", {
   for (name in c("logit", "cloglog", "poisson", "negbin", "gamma")) {
     rows <- response_rows(name, 20)
-    fit <- response_fit(name, rows, basis = ~z, reml = TRUE)
+    fit <- component_of(response_fit(name, rows, basis = ~z, reml = TRUE))
     distance <- sqrt(3) * as.matrix(dist(rows[c("a", "b")])) / 0.3
     covariance <- (1 + distance) * exp(-distance)
     expected <- oracle_ep(fit_family(fit), fit$model$observed, rows$y, covariance, cbind(1, rows$z))
@@ -40,6 +40,7 @@ test_that("at fixed sites the gradient is that of the value, on a sample of bloc
   for (name in c("gamma", "negbin", "tweedie", "student")) {
     rows <- response_rows(name, 400)
     fit <- response_fit(name, rbind(rows, rows[1:50, ]), method = "vecchia", inducing = 8, tol = 1e-3)
+    fit <- component_of(fit)
     sample <- sample_blocks(fit$model, likelihood_rows(fit, ""), 10L, 100, control)
     likelihood <- new_inference(fit$observation, sample$rows, TRUE, control)$likelihood(sample$arrangement, 0, NULL)
     problem <- fit_problem(fit)

@@ -7,6 +7,7 @@ test_that("the correlations among outputs are learnt, and one output fills anoth
   })
   gap <- rows$output == "q" & rows$x > 12
   fit <- sgp_fit(y ~ x + output, rows[!gap, ], kernel = kernel_se(inputs = "x") * kernel_levels("output"))
+  fit <- component_of(fit)
   correlations <- describe_levels(fit$model$layout$leaves[[2L]], fit$model, fit$design)$correlations
   expect_identical(rownames(correlations), c("p", "q", "r"))
   expect_lt(correlations["p", "q"], -0.95)

@@ -22,7 +22,7 @@ test_that("a ridge is found at its angle, with one length scale or with two", {
   })
   expect_close(logLik(fits[[1L]]), logLik(fits[[2L]]), 1e-4)
   for (fit in fits) {
-    rotation <- describe_rotation(fit$model$layout$leaves[[1L]], fit$model, fit$design)
+    rotation <- describe_rotation(component_of(fit)$model$layout$leaves[[1L]], component_of(fit)$model, fit$design)
     expect_close(rotation$angle, 120, 0.03)
     expect_close(rotation$ratio, 5, 0.25)
   }

@@ -14,10 +14,10 @@ test_that("every kernel has the oracle's values and its own gradient on every in
   for (name in names(contract_cases)) {
     fit <- moved_fit(contract_cases[[name]]$kernel, "vecchia", contract_cases[[name]]$formula, rows)
     x <- design_rows(fit$design, rows)$x
-    expected <- oracle_covariance(fit$model)(x, x[1:7, ])
+    expected <- oracle_covariance(component_of(fit)$model)(x, x[1:7, ])
     for (instruction_set in cpp_instruction_sets()) {
       local_instruction_set(instruction_set)
-      expect_close(kernel_matrix(fit$model, x, x[1:7, ]), expected, 1e-11, paste(name, instruction_set))
+      expect_close(kernel_matrix(component_of(fit)$model, x, x[1:7, ]), expected, 1e-11, paste(name, instruction_set))
       expect_objective_gradient(fit, paste(name, instruction_set))
     }
   }
@@ -62,8 +62,8 @@ test_that("every kernel's gradient in the inducing inputs matches finite differe
   rows <- crossed_rows(30)
   for (name in names(contract_cases)) {
     fit <- moved_fit(contract_cases[[name]]$kernel, "vfe", contract_cases[[name]]$formula, rows, m = 5)
-    source <- fit_likelihood(fit, "A test")
-    model <- replace(fit$model, "moves_inducing", TRUE)
+    source <- fit_likelihood(component_of(fit), "A test")
+    model <- replace(component_of(fit)$model, "moves_inducing", TRUE)
     # Off the rows, where a rough kernel has a kink.
     model$inducing[, 1:2] <- model$inducing[, 1:2] + 0.05
     value <- function(at) {

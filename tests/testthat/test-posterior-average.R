@@ -1,19 +1,20 @@
 # The dense model at each of a fit's plausible parameters.
-member_oracles <- function(fit, rows) {
-  lapply(member_models(fit), function(model) {
+drawn_oracles <- function(fit, rows) {
+  fit <- component_of(fit)
+  lapply(drawn_models(fit), function(model) {
     oracle_of(replace(fit, "model", list(model)), rows, cbind(1, rows$z), weights = rows$w)
   })
 }
 
 # The mean and covariance of an equal mixture.
-mixture_of <- function(members, mean, covariance) {
-  means <- sapply(members, `[[`, mean)
-  second <- Reduce(`+`, lapply(members, `[[`, covariance)) + tcrossprod(means)
-  list(mean = rowMeans(means), covariance = second / length(members) - tcrossprod(rowMeans(means)))
+mixture_of <- function(draws, mean, covariance) {
+  means <- sapply(draws, `[[`, mean)
+  second <- Reduce(`+`, lapply(draws, `[[`, covariance)) + tcrossprod(means)
+  list(mean = rowMeans(means), covariance = second / length(draws) - tcrossprod(rowMeans(means)))
 }
 
 expect_is_mixture <- function(fit, rows, new) {
-  oracles <- member_oracles(fit, rows)
+  oracles <- drawn_oracles(fit, rows)
   beta <- mixture_of(oracles, "beta", "vcov")
   expect_close(coef(fit), beta$mean, 1e-6, fit$method)
   expect_close(vcov(fit), beta$covariance, 1e-6, fit$method)
@@ -28,7 +29,7 @@ rows <- mixed_rows(30)
 new <- mixed_rows(5, seed = 2)
 fits <- lapply(stats::setNames(nm = every_method), averaged_fit, rows)
 
-test_that("coefficients and predictions are those of the mixture of the members' dense models", {
+test_that("coefficients and predictions are those of the mixture of the draws' dense models", {
   for (fit in fits) expect_is_mixture(fit, rows, new)
 })
 
@@ -37,13 +38,13 @@ test_that("they still are after rows are added", {
   for (fit in fits) expect_is_mixture(sgp_update(fit, more, w), rbind(rows, more), new)
 })
 
-test_that("leave-one-out weights each member by the inverse of its density for the row", {
+test_that("leave-one-out weights each draw by the inverse of its density for the row", {
   for (fit in fits[c("exact", "sd", "sr", "fic")]) {
-    each <- lapply(member_oracles(fit, rows), oracle_left_out)
+    each <- lapply(drawn_oracles(fit, rows), oracle_left_out)
     residual <- sapply(each, `[[`, "residual")
     variance <- sapply(each, `[[`, "variance")
     weights <- prop.table(1 / dnorm(residual, 0, sqrt(variance)), 1L)
-    loo <- sgp_loo(fit)[fit$order, ]
+    loo <- sgp_loo(fit)[component_of(fit)$order, ]
     expect_close(loo$residual, rowSums(weights * residual), 1e-6, fit$method)
     expect_close(loo$se^2 + loo$residual^2, rowSums(weights * (variance + residual^2)), 1e-6, fit$method)
   }

@@ -51,7 +51,7 @@ test_that("terms, slopes and added rows follow the exact mean", {
   rows <- curved_rows(900)
   new <- curved_rows(5, 2)
   fit <- sgp_update(fit_iterated(rows[1:700, ]), rows[701:900, ])
-  expect_length(fit$exact_mean$weights, 900)
+  expect_length(component_of(fit)$draws[[1L]]$exact_mean$weights, 900)
   expect_equal(predict(fit, new), predict(fit_curved(rows, method = "exact"), new), tolerance = 5e-3)
   expect_equal(rowSums(predict(fit, new, type = "terms")), predict(fit, new))
   shifted <- function(by) predict(fit, transform(new, V1 = V1 + by))
@@ -60,8 +60,8 @@ test_that("terms, slopes and added rows follow the exact mean", {
 
 test_that("typing the default changes nothing, and fewer neighbours mean the plain formulas", {
   rows <- curved_rows(900)
-  expect_identical(fit_iterated(rows, neighbors = 30)$exact_mean, fit_iterated(rows)$exact_mean)
-  expect_null(fit_curved(rows, method = "vecchia", neighbors = 10)$exact_mean)
+  expect_identical(component_of(fit_iterated(rows, neighbors = 30))$draws, component_of(fit_iterated(rows))$draws)
+  expect_null(component_of(fit_curved(rows, method = "vecchia", neighbors = 10))$draws[[1L]]$exact_mean)
 })
 
 test_that("the mean of noise-free data is no worse for it", {

@@ -91,8 +91,9 @@ test_that("group effects can be left out", {
 
 test_that("one rough model among those averaged over leaves a slope without a standard error", {
   fit <- sgp_fit(y ~ x, sine_rows(25))
-  expect_gt(smoothness_of(fit$model), 0.5)
-  fit$members[[2]][c("smoothness", "sums")] <- list(0.5, NULL)
+  expect_gt(smoothness_of(component_of(fit)$model), 0.5)
+  fit <- component_of(fit)
+  fit$draws[[2]][c("smoothness", "sums")] <- list(0.5, NULL)
   expect_warning(found <- sgp_average(fit, slope = "x"), "too rough")
   expect_identical(found$std.error, NA_real_)
   expect_true(all(is.na(predict(fit, type = "gradient", se.fit = TRUE)$se.fit)))

@@ -35,7 +35,7 @@ test_that("a fit that averages over parameters predicts the same over shards, un
   few <- transform(trend_rows(50), count = round(exp(y)))
   for (family in list(gaussian(), poisson())) {
     fit <- sgp_fit(count ~ t + u, few, method = "fic", inducing = 15, family = family)
-    expect_gt(length(fit$members), 1L)
+    expect_gt(length(component_of(fit)$draws), 1L)
     expect_equal(unlist(predict(fit, shards_of(few))), predict(fit, few))
   }
 })

@@ -26,9 +26,9 @@ test_that("terms and their standard errors match the dense formulas", {
     cross <- k(oracle$x, new)
     prior <- 1
     if (method %in% low_rank_methods) {
-      u <- fit$inducing$points
+      u <- component_of(fit)$inducing$points
       k_uu <- oracle$k(u, u)
-      weights <- solve(k_uu + diag(fit$model$jitter * mean(diag(k_uu)), nrow(u)), k(u, new))
+      weights <- solve(k_uu + diag(component_of(fit)$model$jitter * mean(diag(k_uu)), nrow(u)), k(u, new))
       cross <- oracle$k(oracle$x, u) %*% weights
       if (method == "sr") prior <- colSums(k(u, new) * weights)
     }

@@ -56,6 +56,6 @@ test_that("a smaller vecchia fit left at a poor optimum does not make a useless 
   fit <- function(formula) sgp_fit(formula, rows, kernel = kernel_se(), method = "vecchia", prior = "none")
   small <- fit(y ~ a)
   # All noise and no process, where the likelihood is flat in the kernel's parameters.
-  small$model <- with_values(small$model, c(100, 1e-4, sd(rows$y)))
+  small$model <- with_values(component_of(small)$model, c(100, 1e-4, sd(rows$y)))
   expect_gt(anova(small, fit(y ~ a + useless))[2, "Pr(>Chisq)"], 0.05)
 })

@@ -85,7 +85,7 @@ test_that("inferences() simulates the process as well as the coefficients", {
 test_that("a default fit, which averages over its parameters, has the standard errors of predict()", {
   local_marginaleffects()
   fit <- sgp_fit(y ~ x, sine_rows(25), kernel = kernel_matern(2.5))
-  expect_gt(length(fit$members), 1)
+  expect_gt(length(component_of(fit)$draws), 1)
   expect_close(marginaleffects::predictions(fit)$std.error, predict(fit, se.fit = TRUE)$se.fit, 1e-6)
   expect_close(marginaleffects::avg_slopes(fit)$std.error, sgp_average(fit, slope = "x")$std.error, 0.01)
 })

@@ -15,8 +15,9 @@ test_that("a period seen over many cycles has its small standard error", {
   rows <- transform(sine_rows(80), x = x + 2 * pi * 40 * seq_along(x))
   kernel <- kernel_periodic(sgp_estimate(2 * pi, 6.283, 6.2834), 1, 1)
   fit <- sgp_fit(y ~ x, rows, kernel = kernel, sigma = 0.1, prior = "none")
+  fit <- component_of(fit)
   fit$parameters[c("lower", "upper")] <- list(rep(1e-3, 4), rep(1e3, 4))
-  hessian <- optimHess(log(fit$model$theta[1]), sgp_objective(fit), control = list(ndeps = 1e-8))
+  hessian <- optimHess(log(component_of(fit)$model$theta[1]), sgp_objective(fit), control = list(ndeps = 1e-8))
   expect_close(log_errors(fit)[1] * sqrt(hessian), 1, 1e-3)
 })
 
@@ -39,8 +40,8 @@ test_that("under the weak prior they invert the curvature of the posterior, and 
   rows <- transform(sine_rows(50), idle = cos(1:50))
   fit <- sgp_fit(y ~ x + idle, rows, kernel = kernel_se(), reml = TRUE)
   objective <- sgp_objective(fit)
-  prior <- fit_problem(fit)$prior
-  value <- function(at) as.numeric(objective(at)) + prior$penalty(at - log(fit$parameters$unit))$value
+  prior <- fit_problem(component_of(fit))$prior
+  value <- function(at) as.numeric(objective(at)) + prior$penalty(at - log(component_of(fit)$parameters$unit))$value
   expect_close(log_errors(fit), sqrt(diag(solve(optimHess(log(sgp_parameters(fit)$estimate), value)))), 1e-3)
 })
 

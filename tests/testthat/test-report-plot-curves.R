@@ -67,7 +67,8 @@ test_that("a curve from fewer neighbours stays close to the average, and leaves 
   rows <- mixed_rows(600)
   rows$b <- round(rows$b)
   fit <- unit_fit(y ~ a + b + z, rows, method = "vecchia", inducing = 20)
-  fit$exact_mean <- NULL
+  fit <- component_of(fit)
+  fit$draws[[1L]]$exact_mean <- NULL
   before <- predict(fit, head(rows), se.fit = TRUE)
   curve <- panels_of(fit, type = "effects", inputs = "a", at = list(z = 0), resolution = 4)$a$curve
   grid <- expand.grid(b = rows$b, a = curve$x, z = 0)

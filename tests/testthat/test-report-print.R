@@ -39,7 +39,7 @@ test_that("the prior, copies of rows and what the default kernel kept are named"
   rows <- sine_rows(30)
   expect_output(print(sgp_fit(y ~ x, rows, prior = "none")), "Prior: none")
   expect_output(print(sgp_fit(y ~ x, rbind(rows, rows))), "Rows: 30 of 60, as copies of a row count once")
-  fit <- replace(unit_fit(y ~ x, rows), "extensions", list(c("warp", "second_scale")))
+  fit <- replace(component_of(unit_fit(y ~ x, rows)), "extensions", list(c("warp", "second_scale")))
   expect_output(print(fit), "kept: warped inputs, a second scale")
 })
 

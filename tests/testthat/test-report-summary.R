@@ -34,6 +34,7 @@ test_that("the prior variance is the mean of the kernel's diagonal", {
   rows <- sine_rows(30)
   kernel <- kernel_se(1, 2) + kernel_se(1, 3) * kernel_linear(4)
   fit <- unit_fit(y ~ x, rows, kernel = kernel)
+  fit <- component_of(fit)
   expect_equal(prior_variance(fit$model, fit$spread), 4 + 9 * mean((rows$x - mean(rows$x))^2) / 16)
 })
 
@@ -49,6 +50,7 @@ test_that("a sigma that FIC has pushed down is explained", {
   rows <- sine_rows(60, noise = 0.01)
   fit <- unit_fit(y ~ x, rows, sigma = NULL, method = "fic", inducing = 4)
   expect_match(summary(fit)$notes[1], "no estimate of the noise")
+  fit <- component_of(fit)
   fit$convergence$sigma_at_floor <- FALSE
   expect_match(summary(fit)$notes[1], "small beside the unexplained variance")
   expect_false(any(grepl("sigma", summary(unit_fit(y ~ x, rows, method = "fic", inducing = 4))$notes)))

@@ -49,7 +49,7 @@ test_that("losing every worker is an error that restarts", {
   signal_at(cluster, "gradient", 3)
   error <- expect_error(estimated(shards_of(rows, 5, cluster)), "sgp_restart", class = "sgp_cluster_error")
   again <- do.call(sgp_fit, c(list(y ~ t + u, shards_of(rows)), error$restart))
-  expect_identical(again$model$inducing, error$restart$inducing$chosen$points)
+  expect_identical(component_of(again)$model$inducing, error$restart$inducing$chosen$points)
   expect_lt(abs(logLik(again) - logLik(alone)), 3)
   expect_error(estimated(shards_of(rows, 5, cluster)), class = "sgp_cluster_error")
 })

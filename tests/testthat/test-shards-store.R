@@ -14,7 +14,8 @@ test_that("the cache changes no result, and no file outlives a fit or its failur
   traces <- function() list(getAllConnections(), list.files(tempdir()))
   before <- traces()
   on_disk <- sgp_control(cache = 0)
-  expect_identical(fixed_fit(shards_of(rows), control = on_disk)$sums, fixed_fit(shards_of(rows))$sums)
+  sums <- function(...) component_of(fixed_fit(shards_of(rows), ...))$sums
+  expect_identical(sums(control = on_disk), sums())
   expect_error(fixed_fit(sgp_shards(list(rows, NULL), identity), control = on_disk), class = "sgp_part_error")
   expect_identical(traces(), before)
 })

@@ -1,5 +1,5 @@
 test_that("sums and gradients add over chunks, and a failure in one fails all", {
-  fit <- fixed_fit(trend_rows(), basis = ~g)
+  fit <- component_of(fixed_fit(trend_rows(), basis = ~g))
   rows <- likelihood_rows(fit, "This test")
   recipe <- list(observation = portable_observation(fit$observation), passes = inference_passes)
   job <- list2env(list(store = new_store(1e4), control = fit$control, recipe = recipe))
