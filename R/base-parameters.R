@@ -4,7 +4,7 @@
 #   kind             the argument that sets it, for the `leaf` of the kernel and the `input` that it belongs to, if any
 #   role             how the search treats it: "lengthscale" (a distance in its input's units), "amplitude", "period",
 #                    "sigma" or "shape"
-#   link             "log" or "identity". Gradients, priors and the optimiser work on link(value / unit).
+#   link             "log", "logit" or "identity". Gradients, priors and the optimiser work on link(value / unit).
 #   fixed, value     whether it is given; and the given value or start, or NA
 #   unit, start      its natural size in this data, and where it starts unless `value` says otherwise
 #   lower, upper     its bounds, and whether the user `bounded` it
@@ -114,13 +114,22 @@ to_link <- function(values, table) {
   point <- values / table$unit
   logged <- table$link == "log"
   point[logged] <- log(point[logged])
+  shares <- table$link == "logit"
+  point[shares] <- stats::qlogis(point[shares])
   point
 }
 
 from_link <- function(point, table) {
   logged <- table$link == "log"
   point[logged] <- exp(point[logged])
+  shares <- table$link == "logit"
+  point[shares] <- stats::plogis(point[shares])
   point * table$unit
+}
+
+# The derivative of from_link() where it gives `values`.
+from_link_slope <- function(values, table) {
+  ifelse(table$link == "log", values, ifelse(table$link == "logit", values * (1 - values), table$unit))
 }
 
 values_by_input <- function(values, label, inputs) {

@@ -24,6 +24,27 @@ called_function <- function(expr, env) {
 
 value_or_null <- function(code) tryCatch(suppressWarnings(code), error = function(e) NULL)
 
+all_variables <- function(terms) as.list(attr(terms, "variables"))[-1L]
+
+term_variables <- function(terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors)) all_variables(terms)[rowSums(factors) > 0L] else list()
+}
+
+# For each term, the variables that it multiplies.
+term_factors <- function(terms) {
+  lapply(seq_along(attr(terms, "term.labels")), function(j) all_variables(terms)[attr(terms, "factors")[, j] > 0L])
+}
+
+is_group_term <- function(expr) call_name(expr) %in% c("|", "||")
+
+smooth_function <- function(expr) {
+  name <- if (is.call(expr)) sub("^mgcv::", "", deparse1(expr[[1L]]))
+  intersect(name, c("s", "te", "ti", "t2"))
+}
+
+is_smooth_term <- function(expr) length(smooth_function(expr)) > 0L
+
 # The names that `expr` looks up outside itself, as `values` and as `functions`.
 free_names <- function(expr) {
   if (!is.call(expr)) return(list(values = if (is.name(expr)) as.character(expr), functions = NULL))
@@ -55,6 +76,11 @@ elements_read <- function(expr, name) {
     if (call_name(expr) == "$" || is.character(expr[[3L]])) return(as.character(expr[[3L]]))
   }
   unlist(lapply(as.list(expr), elements_read, name))
+}
+
+# A list, unlike a data frame, may hold constants beside its variables.
+data_scope <- function(data, env) {
+  if (is.data.frame(data) || is.null(names(data))) env else list2env(data[nzchar(names(data))], parent = env)
 }
 
 # A formula's environment is its author's whole frame. A fit keeps copies of only the helpers and constants that the

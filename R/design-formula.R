@@ -1,4 +1,4 @@
-# Reading the formulas: the kernel's inputs, group terms such as (1 + x | g), the basis and the noise model.
+# Reading the formulas: the kernel's inputs, s() and group terms, the basis and the noise model.
 
 read_formulas <- function(formula, basis, noise, by, data, env) {
   if (!inherits(formula, "formula") || length(formula) != 3L) {
@@ -10,16 +10,18 @@ read_formulas <- function(formula, basis, noise, by, data, env) {
   environment(formula) <- environment(formula) %||% env
   whole <- kernel_terms(formula, data)
   is_group <- vapply(term_variables(whole), is_group_term, NA)
-  inputs <- term_variables(whole)[!is_group]
+  is_smooth <- vapply(term_variables(whole), is_smooth_term, NA)
+  inputs <- term_variables(whole)[!is_group & !is_smooth]
+  smooths <- lapply(term_variables(whole)[is_smooth], read_smooth, data_scope(data, environment(formula)))
   effects <- unique(unlist(lapply(term_variables(whole)[is_group], group_effects), recursive = FALSE))
   basis <- basis_formula(basis, environment(formula))
   side_terms <- function(side, argument) {
     expanded <- new_formula(NULL, replace_dot(side[[2L]], function() sum_of(inputs)), environment(side) %||% env)
-    check_no_groups(used_terms(expanded, argument, data), argument)
+    check_plain_terms(used_terms(expanded, argument, data), argument)
   }
   model <- list(
-    formula = stats::formula(whole), terms = if (any(is_group)) terms_of(as.list(inputs), whole) else whole,
-    effects = effects, by = unique(by), basis_terms = side_terms(basis, "basis"),
+    formula = stats::formula(whole), terms = if (any(is_group, is_smooth)) terms_of(as.list(inputs), whole) else whole,
+    effects = effects, smooths = smooths, by = unique(by), basis_terms = side_terms(basis, "basis"),
     noise_terms = if (!is.null(noise)) as_noise_terms(side_terms(check_noise_formula(noise), "sigma")),
     # Terms that come through `.` keep the meaning that they have in the kernel's formula.
     inherited = lapply(list(basis = basis, noise = noise), function(side) if ("." %in% all.vars(side)) inputs)
@@ -35,8 +37,11 @@ read_formulas <- function(formula, basis, noise, by, data, env) {
 }
 
 extra_variables <- function(model) {
-  c(lapply(model$by, as.name), effect_slopes(model$effects), unlist(effect_groupings(model$effects)))
+  smoothed <- lapply(model$smooths, `[[`, "inputs")
+  unlist(c(smoothed, by_variables(model), effect_slopes(model$effects), effect_groupings(model$effects)))
 }
+
+by_variables <- function(model) unique(c(lapply(model$by, as.name), unlist(lapply(model$smooths, `[[`, "by"))))
 
 check_noise_formula <- function(noise) {
   if (length(noise) != 2L) {
@@ -54,14 +59,15 @@ as_noise_terms <- function(terms) {
 
 kernel_terms <- function(formula, data) {
   formula[[3L]] <- replace_dot(formula[[3L]], function() {
-    other_columns(data, c(all.vars(formula[[2L]]), grouping_names(formula[[3L]])))
+    other_columns(data, c(all.vars(formula[[2L]]), names_with_terms(formula[[3L]])))
   })
   terms <- used_terms(formula, "formula", data)
   interactions <- attr(terms, "term.labels")[attr(terms, "order") > 1L]
   if (length(interactions)) {
     sgp_abort(
       enumerate(interactions), " is an interaction, but `formula` lists the kernel's inputs, which interact already. ",
-      "Join inputs with +, and put interactions of the trend in `basis`."
+      "Join inputs with +, and put interactions of the trend in `basis`.",
+      if (any(vapply(term_variables(terms), is_smooth_term, NA))) " For a curve in each group, write s(u, by = g)."
     )
   }
   if (attr(terms, "intercept") == 0L) {
@@ -76,9 +82,11 @@ kernel_terms <- function(formula, data) {
   terms
 }
 
-grouping_names <- function(expr) {
+# The variables that have a term of their own, and so are no part of `.`.
+names_with_terms <- function(expr) {
   if (is_group_term(expr)) return(all.vars(expr[[3L]]))
-  if (call_name(expr) %in% c("+", "-", "(")) unlist(lapply(as.list(expr)[-1L], grouping_names))
+  if (is_smooth_term(expr)) return(unlist(lapply(smooth_arguments(expr)$inputs, all.vars)))
+  if (call_name(expr) %in% c("+", "-", "(")) unlist(lapply(as.list(expr)[-1L], names_with_terms))
 }
 
 other_columns <- function(data, response) {
@@ -142,47 +150,21 @@ terms_of <- function(exprs, like) {
   stats::terms(new_formula(if (attr(like, "response") == 1L) all[[1L]], right, environment(like)))
 }
 
-all_variables <- function(terms) as.list(attr(terms, "variables"))[-1L]
-
-term_variables <- function(terms) {
-  factors <- attr(terms, "factors")
-  if (length(factors)) all_variables(terms)[rowSums(factors) > 0L] else list()
-}
-
-# For each term, the variables that it multiplies.
-term_factors <- function(terms) {
-  lapply(seq_along(attr(terms, "term.labels")), function(j) all_variables(terms)[attr(terms, "factors")[, j] > 0L])
-}
-
-is_group_term <- function(expr) call_name(expr) %in% c("|", "||")
-
-# The independent effects of a group term: each a list of the `factors` that make its groups, and a `slope` or NULL.
-group_effects <- function(term) {
-  sides <- lapply(as.list(term)[-1L], function(side) value_or_null(stats::terms(new_formula(NULL, side, baseenv()))))
-  slopes <- c(if (isTRUE(attr(sides[[1L]], "intercept") == 1L)) list(NULL), term_variables(sides[[1L]]))
-  groupings <- term_factors(sides[[2L]])
-  nested <- vapply(c(slopes, unlist(groupings)), is_group_term, NA)
-  if (!length(slopes) || !length(groupings) || any(attr(sides[[1L]], "order") > 1L, nested)) {
-    sgp_abort(
-      "`", expression_label(term), "` is not a group term. Write it as (1 | g), (0 + x | g), (1 + x | g), (1 | a/b) ",
-      "or (1 | a:b). For a logical or, use I()."
-    )
-  }
-  effects <- lapply(groupings, function(factors) lapply(slopes, function(slope) list(factors = factors, slope = slope)))
-  unlist(effects, recursive = FALSE)
-}
-
-effect_slopes <- function(effects) unique(Filter(Negate(is.null), lapply(effects, `[[`, "slope")))
-
-effect_groupings <- function(effects) unique(lapply(effects, `[[`, "factors"))
-
 # R would compute (1 | site) as a logical or, which is a constant.
-check_no_groups <- function(terms, argument) {
+check_plain_terms <- function(terms, argument) {
   bars <- Filter(is_group_term, term_variables(terms))
   if (length(bars)) {
     sgp_abort(
       "`", expression_label(bars[[1L]]), "` is a group term, which `", argument, "` does not take. ",
       "Put it in the main formula, as in y ~ u + (1 | g). For a logical or, use I()."
+    )
+  }
+  smooths <- Filter(is_smooth_term, term_variables(terms))
+  if (length(smooths)) {
+    sgp_abort(
+      "`", expression_label(smooths[[1L]]), "` is a smooth term, which `", argument, "` does not take. ",
+      if (argument == "sigma") "For noise that changes smoothly, use sigma = \"varying\".",
+      if (argument != "sigma") "Put it in the main formula, as in y ~ s(u) + s(w)."
     )
   }
   terms

@@ -1,6 +1,6 @@
 # A part is one expression of a formula, such as `log(u)`, as a list of
 #   role     "response", "input" (columns of x), "basis", "noise" or "offset"
-#   use      for a column of x that is not a kernel input (`is_input`): "group", "slope" or "by"
+#   use      for a column of x that is not a kernel input (`is_input`): "smooth", "area", "group", "slope" or "by"
 #   label    the expression as text
 #   expr     the expression as written, and `call`, the same with what it learnt from the training rows written in
 #   needs    the raw variables that it reads, and `env`, where it finds everything else
@@ -45,6 +45,9 @@ with_context <- function(part, raw) {
 
 needed_variables <- function(parts) unique(unlist(lapply(parts, `[[`, "needs"), use.names = FALSE))
 
+# Whether a kernel sees it as an input, in the formula or within s().
+is_seen <- function(part) part$is_input || identical(part$use, "smooth")
+
 is_unordered <- function(part) part$categorical && !part$ranked
 
 # Evaluating -----------------------------------------------------------------------------------------------------------
@@ -52,7 +55,12 @@ is_unordered <- function(part) part$categorical && !part$ranked
 run_part <- function(part, columns) {
   if (length(part$classes)) columns <- classed_columns(part, columns)
   value <- in_time_zone(part$zone, eval(part$call, columns, part$env))
-  if (identical(part$use, "group")) group_labels(value) else plain_column(value)
+  switch(part$use %||% "",
+    group = ,
+    area = group_labels(value),
+    slope = slope_values(part, value, columns),
+    plain_column(value)
+  )
 }
 
 classed_columns <- function(part, columns) {
@@ -121,14 +129,15 @@ settle_part <- function(part, value, frame, classes = FALSE) {
   check_part_type(part, value, is_classes)
   part$type <- column_type(value)
   part$categorical <- part$type == "text" || part$type == "logical" && part$role != "response"
-  part$ranked <- part$is_input && is.ordered(value)
+  part$ranked <- is_seen(part) && is.ordered(value)
   part$suffixes <- column_suffixes(value)
   part$width <- NCOL(value)
   part$sphere <- identical(colnames(value)[1:3], sphere_axes)
   part$spatial <- part$spatial || part$sphere
-  if (!is.null(part$use)) check_extra_column(part, value)
+  if (any(part$use %in% c("group", "area", "by"))) check_one_column(part, value)
+  if (!is.null(attr(value, "codings"))) part <- with_codings(part, attr(value, "codings"))
   if (part$type == "difftime") part$units <- units(value)
-  if (part$categorical) part$levels <- settle_levels(part, value, frame)
+  if (part$categorical) part$levels <- part$areas$labels %||% settle_levels(part, value, frame)
   if (part$categorical && part$role %in% c("basis", "noise")) part$contrasts <- settle_contrasts(part, value)
   freeze_part(part, value, frame)
 }
@@ -170,17 +179,44 @@ check_single_number <- function(part, value, type) {
   )
 }
 
-check_extra_column <- function(part, value) {
-  if (part$use == "slope" && part$categorical) {
-    sgp_abort(
-      "`", part$label, "` holds ", type_words(value), ", but a slope in a group term must be numeric. ",
-      "For an effect of each of its levels within each group, write (1 | g:", part$label, ")."
-    )
-  }
-  if (part$use != "slope" && NCOL(value) > 1L) {
+with_codings <- function(part, codings) {
+  exprs <- if (call_name(part$call) == "list") as.list(part$call)[-1L] else list(part$call)
+  part$call <- as.call(c(quote(list), lapply(exprs, without_relevelling, part$env)))
+  replace(part, "codings", list(codings))
+}
+
+check_one_column <- function(part, value) {
+  if (NCOL(value) > 1L) {
     sgp_abort("`", part$label, "` has ", NCOL(value), " columns, but a group or `by` must be one. Choose one of them.")
   }
 }
+
+# Sharing columns ------------------------------------------------------------------------------------------------------
+
+# Drops each extra column that an earlier one already holds. Returns the `parts`, and whether each is `kept`. One that
+# is dropped takes the label of the one that stands for it.
+share_columns <- function(parts) {
+  kept <- rep(TRUE, length(parts))
+  in_x <- vapply(parts, `[[`, "", "role") == "input"
+  meaning <- function(part) list(is_unordered(part), part$codings, part$areas)
+  for (i in which(in_x & !vapply(parts, `[[`, NA, "is_input"))) {
+    part <- parts[[i]]
+    twins <- Filter(function(other) identical(other$expr, part$expr), parts[which((in_x & kept)[seq_len(i - 1L)])])
+    if (!length(twins)) next
+    same <- Find(function(other) identical(meaning(other), meaning(part)), twins)
+    kept[i] <- is.null(same)
+    own <- paste0(if (part$use == "area") "areas" else if (part$categorical) "factor" else "slope", "(", part$label, ")")
+    parts[[i]]$label <- same$label %||% utils::tail(make.unique(c(vapply(twins, `[[`, "", "label"), own)), 1L)
+  }
+  list(parts = parts, kept = kept)
+}
+
+shared_part <- function(shared, use, expr, areas = NULL) {
+  is_it <- function(part) identical(part$use, use) && identical(part$expr, expr) && identical(part$areas, areas)
+  Find(is_it, shared$parts)
+}
+
+part_columns <- function(part, columns) columns$name[columns$term == part$label]
 
 # Freezing -------------------------------------------------------------------------------------------------------------
 

@@ -31,9 +31,13 @@ response_values <- function(part, numbers) {
   if (part$categorical) numbers - 1 else if (part$width > 1L) matrix(numbers, ncol = part$width) else numbers
 }
 
+# A term of the formula is left out by its label or by one of its variables.
+is_excluded <- function(term, exclude) any(c(term$label, term$variables) %in% exclude)
+
 without_excluded <- function(design, parts, exclude) {
-  remaining <- Filter(function(group) !any(group$variables %in% exclude), design$groups)
-  wanted <- c(design$by[!names(design$by) %in% exclude], unlist(lapply(remaining, `[`, c("group", "slope"))))
+  remaining <- Filter(function(term) !is_excluded(term, exclude), c(design$smooths, design$groups))
+  read <- lapply(remaining, `[`, c("group", "slope", "columns", "by"))
+  wanted <- c(design$by[!names(design$by) %in% exclude], unlist(read))
   wanted <- design$columns$term[design$columns$is_input | design$columns$name %in% wanted]
   lapply(parts, function(part) {
     if (part$role != "input" || part$label %in% wanted) return(part)
@@ -74,10 +78,12 @@ evaluate_parts <- function(design, parts, variables, data, what, open = TRUE) {
   for (i in seq_along(parts)) {
     part <- parts[[i]]
     value <- if (length(kept) < n) slice(values[[i]], kept) else values[[i]]
-    if (part$categorical) {
+    if (part$categorical && !is.null(part$areas)) {
+      values[[i]] <- area_codes(value, part, what)
+    } else if (part$categorical) {
       is_open <- open && part$role == "input" && !part$ranked
       values[[i]] <- level_codes(value, part$levels, part$label, what, is_open)
-      if (part$is_input) unseen[[part$label]] <- attr(values[[i]], "unseen")
+      if (is_seen(part)) unseen[[part$label]] <- attr(values[[i]], "unseen")
     } else {
       values[[i]] <- part_numbers(part, value)
       if (!is.finite(sum(values[[i]]))) check_finite(value, part$label, data, what, kept)
@@ -92,6 +98,7 @@ extend_levels <- function(design, data, what = "newdata") {
   columns <- new_columns(design, data, design$kernel_variables, what)
   for (i in which(design$roles == "input" & vapply(design$parts, is_unordered, NA))) {
     part <- design$parts[[i]]
+    if (!is.null(part$areas)) next
     value <- part_value(part, columns, nrow(data), what)
     unseen <- attr(level_codes(value, part$levels, part$label, what, open = TRUE), "unseen")
     design$levels[[part$label]] <- design$parts[[i]]$levels <- c(part$levels, unseen)
@@ -121,7 +128,7 @@ warn_if_far <- function(design, x) {
   far <- Filter(function(j) {
     # A place has one span, as its points may hardly vary along one of its axes.
     span <- max(spans[columns$input == columns$input[j]])
-    columns$is_input[j] && !columns$categorical[j] && span > 0 && min(gaps(x[, j], j)) > far_spans * span
+    is_seen_column(design)[j] && !columns$categorical[j] && span > 0 && min(gaps(x[, j], j)) > far_spans * span
   }, far)
   if (!length(far)) return(invisible())
   found <- vapply(far, function(j) {

@@ -38,11 +38,6 @@ gather_variables <- function(model, data) {
   )
 }
 
-# A list, unlike a data frame, may hold constants beside its variables.
-data_scope <- function(data, env) {
-  if (is.data.frame(data) || is.null(names(data))) env else list2env(data[nzchar(names(data))], parent = env)
-}
-
 training_row_labels <- function(data, response, home) {
   if (is.data.frame(data)) return(row_labels(data))
   unknown <- Filter(function(name) !exists(name, home), free_names(response)$values)

@@ -30,7 +30,8 @@ design_train <- function(formula, basis, data, weights, subset, na_action, env, 
   }
   usable$values <- NULL
   if (!is.null(control)) check_basis_memory(model$basis_terms, parts, nrow(frame), control)
-  design <- new_design(model, parts, raw, frame, attr(data, "sgp_positions"))
+  design <- new_design(model, parts, raw, frame, data)
+  keep_smooth_options(model$smooths, raw$homes$kernel, raw$envs$kernel)
 
   # Training rows take the path of new rows, so that fitted values and predictions agree to the last bit.
   built <- design_rows(design, frame, response = TRUE, what = "data")
@@ -69,17 +70,22 @@ model_parts <- function(model, raw) {
       new_part(expr, role, raw, raw$envs[[side]], home, use)
     })
   }
-  groups <- lapply(effect_groupings(model$effects), function(factors) {
-    columns <- as.call(c(quote(list), factors))
-    new_part(join(factors, ":"), "input", raw, raw$envs$kernel, raw$homes$kernel, "group", columns)
-  })
+  # These are computed from a list of their `factors`.
+  crossed <- function(factors, use, ...) {
+    call <- if (use == "slope" && length(factors) == 1L) factors[[1L]] else as.call(c(quote(list), factors))
+    part <- new_part(join(factors, ":"), "input", raw, raw$envs$kernel, raw$homes$kernel, use, call)
+    c(part, list(factors = factors, ...))
+  }
+  is_area <- vapply(model$smooths, function(smooth) !is.null(smooth$areas), NA)
   offsets <- function(terms) all_variables(terms)[attr(terms, "offset")]
   c(
     parts(all_variables(model$terms)[1L], "response"),
     parts(term_variables(model$terms), "input"),
-    parts(lapply(model$by, as.name), "input", use = "by"),
-    parts(effect_slopes(model$effects), "input", use = "slope"),
-    groups,
+    parts(unique(unlist(lapply(model$smooths[!is_area], `[[`, "inputs"))), "input", use = "smooth"),
+    parts(by_variables(model), "input", use = "by"),
+    lapply(effect_slopes(model$effects), crossed, "slope"),
+    lapply(effect_groupings(model$effects), crossed, "group"),
+    lapply(model$smooths[is_area], function(smooth) crossed(smooth$inputs, "area", areas = smooth$areas)),
     parts(offsets(model$terms), "offset"),
     parts(offsets(model$basis_terms), "offset", "basis"),
     parts(term_variables(model$basis_terms), "basis", "basis"),
@@ -87,14 +93,14 @@ model_parts <- function(model, raw) {
   )
 }
 
-new_design <- function(model, parts, raw, frame, positions) {
+new_design <- function(model, parts, raw, frame, data) {
   shared <- share_columns(parts)
   parts <- shared$parts[shared$kept]
   roles <- vapply(parts, `[[`, "", "role")
   inputs <- parts[roles == "input"]
   names(inputs) <- vapply(inputs, `[[`, "", "label")
   columns <- input_columns(inputs)
-  by <- vapply(model$by, function(name) shared_label(shared, "by", as.name(name)), "")
+  by <- vapply(model$by, function(name) shared_part(shared, "by", as.name(name))$label, "")
   basis_terms <- with_predvars(model$basis_terms, parts, raw$envs$basis)
   layout <- matrix_layout(basis_terms, parts[roles == "basis"], "basis")
   list(
@@ -104,13 +110,15 @@ new_design <- function(model, parts, raw, frame, positions) {
     response = parts[[1L]]$label, classes = parts[[1L]]$levels,
     columns = columns, levels = Filter(Negate(is.null), lapply(inputs, `[[`, "levels")),
     groups = describe_groups(model$effects, shared, columns),
+    smooths = describe_smooths(model$smooths, shared, columns, data),
     by = stats::setNames(columns$name[match(by, columns$term)], model$by),
     basis_names = layout$names, intercept = layout$intercept, layout = layout,
     noise = describe_noise(model$noise_terms, parts[roles == "noise"], raw$envs$noise),
     variables = needed_variables(parts[!roles %in% c("response", "noise")]),
     kernel_variables = needed_variables(inputs),
     prototype = take_rows(frame, integer()),
-    parts = parts, roles = roles, sources = describe_sources(raw, frame, parts), positions = positions
+    parts = parts, roles = roles, sources = describe_sources(raw, frame, parts),
+    positions = attr(data, "sgp_positions")
   )
 }
 
@@ -120,7 +128,7 @@ migrate_design <- function(design) {
   design$columns$is_input <- TRUE
   design$layout[c("intercept", "argument")] <- list(design$intercept, "basis")
   for (name in names(design$sources)) design$sources[[name]]$open <- takes_new_levels(name, design$parts)
-  design[c("groups", "by")] <- list(list(), stats::setNames(character(), character()))
+  design[c("groups", "smooths", "by")] <- list(list(), list(), stats::setNames(character(), character()))
   replace(design, c("classes", "noise", "ranges"), list(NULL))
 }
 
@@ -145,40 +153,6 @@ input_columns <- function(inputs) {
     categorical = each(is_unordered, NA), sphere = is_place & each(function(part) part$sphere, NA),
     is_input = each(function(part) part$is_input, NA)
   )
-}
-
-# Drops each extra column that an earlier one already holds. Returns the `parts`, and the label that each one `became`.
-share_columns <- function(parts) {
-  became <- vapply(parts, `[[`, "", "label")
-  kept <- rep(TRUE, length(parts))
-  in_x <- vapply(parts, `[[`, "", "role") == "input"
-  for (i in which(in_x & !vapply(parts, `[[`, NA, "is_input"))) {
-    twins <- Filter(function(j) identical(parts[[j]]$expr, parts[[i]]$expr), which((in_x & kept)[seq_len(i - 1L)]))
-    same <- Find(function(j) is_unordered(parts[[j]]) == is_unordered(parts[[i]]), twins)
-    kept[i] <- is.null(same)
-    if (length(twins)) became[i] <- if (kept[i]) paste0("factor(", became[i], ")") else became[same]
-    parts[[i]]$label <- became[i]
-  }
-  list(parts = parts, kept = kept, became = became)
-}
-
-# The label of the part that holds `expr` for this `use`.
-shared_label <- function(shared, use, expr) {
-  shared$became[Position(function(part) identical(part$use, use) && identical(part$expr, expr), shared$parts)]
-}
-
-describe_groups <- function(effects, shared, columns) {
-  groups <- lapply(effects, function(effect) {
-    grouping <- join(effect$factors, ":")
-    group <- columns$name[match(shared_label(shared, "group", grouping), columns$term)]
-    slopes <- if (is.null(effect$slope)) list(NULL) else columns$name[columns$term == expression_label(effect$slope)]
-    needs <- Filter(function(part) has_expression(list(grouping, effect$slope), part$expr), shared$parts)
-    lapply(slopes, function(slope) {
-      label <- paste0("(", if (is.null(slope)) "1" else paste("0 +", slope), " | ", expression_label(grouping), ")")
-      list(label = label, group = group, slope = slope, variables = needed_variables(needs))
-    })
-  })
-  unlist(groups, recursive = FALSE) %||% list()
 }
 
 describe_noise <- function(terms, parts, env) {

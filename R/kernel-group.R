@@ -1,53 +1,70 @@
-# Group effects, which the formula asks for as (1 | g), and `by`. A random slope is a group effect `by` a number.
+# Group effects, which the formula asks for as (1 + x | g). One coefficient is a group effect `by` at most one number.
+# Several are correlated: their loads are cbind(1, x[, by]) %*% transform, with one covariance for all levels.
 
 # The length scale at which the levels of a factor are as good as independent.
 unrelated_levels <- 0.1
 
 group_record <- function() {
-  new_leaf_record("group effect",
-    bind = function(spec, inputs, data, size) list(tables = list(sd = amplitude_parameters(spec, data, size))),
-    reach = function(...) unrelated_levels, takes = "levels"
+  new_leaf_record("group effect", bind_group,
+    reach = function(...) unrelated_levels, takes = "levels",
+    variance = function(leaf, model, ...) sum(group_covariance(leaf, model$theta) * (leaf$moments %||% 1))
   )
 }
 
-group_kernels <- function(design) {
-  lapply(design$groups, function(group) {
-    new_kernel("group", list(sd = NULL), group$group, NULL, label = group$label, slope = group$slope)
-  })
+group_kernel <- function(group) {
+  parameters <- if (NCOL(group$coding) == 1L) list(sd = NULL) else list()
+  new_kernel("group", parameters, group$group, NULL, slope = group$slope, coding = group$coding, cells = group$cells)
 }
 
-# The column of x that multiplies a leaf, if any.
-by_column <- function(spec, design) {
-  match(c(spec$slope, design$by[spec$by]), design$columns$name)
+bind_group <- function(spec, inputs, data, size) {
+  if (!is_correlated_group(spec)) return(list(tables = list(sd = amplitude_parameters(spec, data, size))))
+  slopes <- data$x[, spec$by_column, drop = FALSE]
+  columns <- cbind(1, slopes) %*% spec$coding
+  indicators <- slopes[, match(spec$cells$columns, spec$slope), drop = FALSE]
+  rebase <- if (ncol(indicators) && all(colSums(indicators) > 0)) {
+    centering_matrix(columns, indicators, spec$cells$coefficients)
+  } else {
+    intercept <- which(spec$coding[1L, ] == 1)
+    centering_matrix(columns, columns[, intercept, drop = FALSE], intercept)
+  }
+  loads <- columns %*% rebase
+  # The root mean square of each load where it is not 0, which for an indicator is 1.
+  sizes <- sqrt(colSums(loads^2) / pmax(colSums(loads != 0), 1))
+  # What centring leaves of a constant is rounding error.
+  sizes[sizes <= 1e-12 * apply(abs(columns), 2L, max)] <- 1
+  labels <- colnames(rebase)
+  tables <- list(
+    sd = amplitude_parameters(spec, data, size / sizes, restart_of(spec, "sd", length(labels)),
+      name = paste0("sd.", labels), inputs = labels
+    ),
+    mixing = mixing_parameters(spec, labels)
+  )
+  list(
+    tables = tables, settings = list(transform = unname(spec$coding %*% rebase)),
+    fields = list(rebase = rebase, moments = unname(crossprod(loads)) / nrow(loads))
+  )
 }
 
-# The positions among layout$terms of those that predict(exclude =) leaves out.
-excluded_terms <- function(layout, design, exclude) {
-  groups <- stats::setNames(lapply(design$groups, `[[`, "variables"), vapply(design$groups, `[[`, "", "label"))
-  variables <- lapply(layout$leaves, function(leaf) {
-    if (leaf$type == "group") groups[[leaf$label]] else names(design$by)[design$by %in% design$columns$name[leaf$by]]
-  })
-  check_exclude(exclude, unique(unlist(variables)))
-  kept <- !vapply(variables, function(names) any(names %in% exclude), NA)
-  left <- vapply(layout$terms, term_value, 0, as.double(kept))
-  if (any(left > 0 & !vapply(layout$terms, function(term) all(kept[term]), NA))) {
-    sgp_abort(
-      "`exclude` cannot take ", enumerate(exclude), " out of a product of this many sums. ",
-      "Write the parts of `kernel` that have `by` as summands of their own."
-    )
-  }
-  which(left == 0)
+is_correlated_group <- function(spec) NCOL(spec$coding) > 1L
+
+# The matrix that turns the `base` ones among the model matrix's `columns` into the `indicators` of some cells, and
+# centres the rest within those cells. A prior on the result depends neither on the reference level nor on any zero.
+centering_matrix <- function(columns, indicators, base) {
+  rebase <- structure(diag(ncol(columns)), dimnames = rep(list(colnames(columns)), 2L))
+  if (!length(base)) return(rebase)
+  means <- crossprod(indicators, columns) / colSums(indicators)
+  inverse <- solve(means[, base, drop = FALSE])
+  rebase[base, ] <- -inverse %*% means
+  rebase[base, base] <- inverse
+  if (length(base) > 1L) colnames(rebase)[base] <- colnames(indicators)
+  rebase
 }
 
-check_exclude <- function(exclude, known) {
-  if (!is.character(exclude) || anyNA(exclude)) {
-    sgp_abort("`exclude` must be the names of columns, as in exclude = \"subject\", not ", describe(exclude), ".")
-  }
-  unknown <- setdiff(exclude, known)
-  if (length(unknown)) {
-    sgp_abort(
-      enumerate(unknown), " in `exclude` has no group effect and is no kernel's `by`. ",
-      if (length(known)) paste0("Choose from ", enumerate(known), ".") else "This fit has none, so drop `exclude`."
-    )
-  }
+# A column for each coefficient of a group leaf.
+group_loads <- function(leaf, x) {
+  slopes <- x[, leaf$by, drop = FALSE]
+  if (!is.null(leaf$settings$transform)) return(cbind(rep(1, nrow(x)), slopes) %*% leaf$settings$transform)
+  if (ncol(slopes)) slopes else matrix(1, nrow(x), 1L)
 }
+
+group_covariance <- function(leaf, theta) covariance_matrix(theta[leaf$parameters$sd], theta[leaf$parameters$mixing])

@@ -1,7 +1,8 @@
 # A kernel bound to the columns of x. The layout is what the core reads:
 #
 #   leaves       each with its `type`, `label`, `inputs` and `by` (columns of x), the positions of its `parameters` in
-#                the table, its `settings`, and whether it `carries` the units of the response
+#                the table, its `settings`, whether it `carries` the units of the response, and whether it is
+#                `from_formula`
 #   terms        the leaves of each product. A product of many sums stays one term, with its tree as "factors".
 #   summands     the terms of each summand that the user wrote, by label
 #   center, categorical   for each column of x
@@ -12,7 +13,8 @@ most_expanded_terms <- 8L
 # `x` holds the shuffled training inputs, and `scale` is the spread of the response.
 bind_kernel <- function(kernel, design, x, center, scale, method) {
   data <- kernel_data(design, x, method)
-  kernel <- assign_amplitudes(join_kernels("sum", c(if (!is.null(kernel)) list(kernel), group_kernels(design))))
+  summands <- if (identical(kernel$type, "sum")) kernel$parts else if (!is.null(kernel)) list(kernel)
+  kernel <- assign_amplitudes(list(type = "sum", parts = c(summands, formula_kernels(design, kernel$formula_starts))))
   labels <- leaf_labels(kernel_leaves(kernel))
   kernel <- map_leaves(kernel, function(spec, position) {
     placed <- list(position, labels[position], leaf_columns(spec, data), by_column(spec, design))
@@ -61,15 +63,21 @@ bind_leaf <- function(spec, term, data, scale, offset) {
     type = spec$type, label = spec$label, inputs = spec$columns, by = spec$by_column, parameters = positions,
     settings = bound$settings, carries = spec$carries, chooses_smoothness = FALSE
   )
-  if (any(!data$columns$categorical[leaf$by])) leaf$multiplier <- by_size(spec, data)
+  leaf$from_formula <- spec$from_formula
+  if (length(scaling_column(spec, data))) leaf$multiplier <- by_size(spec, data)
   fields <- bound$fields[lengths(bound$fields) > 0L]
   leaf[names(fields)] <- fields
   list(leaf = leaf, table = table)
 }
 
-# The root mean square of a numeric `by`.
+# A numeric `by`. Correlated coefficients each have a scale of their own.
+scaling_column <- function(spec, data) {
+  if (!is_correlated_group(spec)) spec$by_column[!data$columns$categorical[spec$by_column]]
+}
+
+# Its root mean square.
 by_size <- function(spec, data) {
-  column <- spec$by_column[!data$columns$categorical[spec$by_column]]
+  column <- scaling_column(spec, data)
   size <- if (length(column)) root_mean_square(data$sorted[[column]]) else 1
   if (size > 0) size else 1
 }
@@ -78,14 +86,6 @@ by_size <- function(spec, data) {
 partner_size <- function(spec, data) {
   size <- if (!spec$carries) leaf_record(spec$type)$given_size(spec, spec$columns, data)
   if (isTRUE(size > 0)) size * by_size(spec, data) else 1
-}
-
-# se1, se2, periodic
-leaf_labels <- function(specs) {
-  labels <- vapply(specs, function(spec) spec$label %||% spec$type, "")
-  if (!anyDuplicated(labels)) return(labels)
-  repeated <- labels %in% labels[duplicated(labels)]
-  paste0(labels, ifelse(repeated, stats::ave(seq_along(labels), labels, FUN = seq_along), ""))
 }
 
 # Whether the estimated parameters can multiply the whole kernel by any constant.
@@ -129,18 +129,21 @@ anchor <- function(kernel) {
 # The columns of x that a leaf sees, with the categorical ones last.
 leaf_columns <- function(spec, data) {
   columns <- data$columns
-  if (spec$type == "group") return(match(spec$inputs, columns$name))
-  if (!any(columns$is_input)) {
-    sgp_abort("`kernel` has no inputs to see, as the formula has only group effects. Add an input, or drop `kernel`.")
-  }
   takes <- leaf_record(spec$type)$takes
-  seen <- columns$is_input & if (is.null(spec$inputs)) {
-    takes != "numeric" | !columns$categorical
+  seen <- if (isTRUE(spec$from_formula)) {
+    columns$name %in% spec$inputs
+  } else if (!any(columns$is_input)) {
+    sgp_abort(
+      "`kernel` has no inputs to see, as the formula has only groups and s() terms. Add an input, drop `kernel`, ",
+      "or give it to a term, as in s(u, kernel = kernel_se())."
+    )
+  } else if (is.null(spec$inputs)) {
+    columns$is_input & (takes != "numeric" | !columns$categorical)
   } else {
-    named_columns(spec$inputs, columns)
+    columns$is_input & named_columns(spec$inputs, columns)
   }
   if (takes == "numeric" && (!any(seen) || any(seen & columns$categorical))) {
-    abort_numeric_only(spec$type, columns$name[columns$is_input & columns$categorical & (seen | !any(seen))])
+    abort_numeric_only(spec$type, columns$name[columns$categorical & if (any(seen)) seen else columns$is_input])
   }
   if (takes == "levels" && is.null(data$design$levels[[columns$term[seen][1L]]])) {
     sgp_abort("`", spec$inputs, "` is numeric, but kernel_", spec$type, "() needs a factor. Convert it with factor().")
@@ -164,6 +167,9 @@ check_inputs_seen <- function(specs, columns) {
   unseen <- setdiff(which(columns$is_input), unlist(lapply(specs, `[`, c("columns", "by_column"))))
   wants_all <- Filter(function(spec) is.null(spec$inputs), specs)
   if (length(unseen) && length(wants_all)) abort_numeric_only(wants_all[[1L]]$type, columns$name[unseen])
+  if (length(unseen) && all(vapply(specs, function(spec) isTRUE(spec$from_formula), NA))) {
+    sgp_abort("`kernel` is from a fit without bare inputs, and cannot see ", enumerate(columns$name[unseen]), ". Drop it.")
+  }
 }
 
 abort_numeric_only <- function(type, names) {
@@ -174,14 +180,16 @@ abort_numeric_only <- function(type, names) {
 }
 
 expand_summands <- function(kernel) {
-  summands <- if (kernel$type == "sum") kernel$parts else list(kernel)
+  summands <- kernel$parts
   terms <- lapply(summands, function(summand) {
     lapply(expand_node(summand), function(factors) {
       if (any(vapply(factors, is.list, NA))) structure(unlist(factors), factors = factors) else unlist(factors)
     })
   })
   positions <- Map(function(last, count) last - count + seq_len(count), cumsum(lengths(terms)), lengths(terms))
-  names(positions) <- vapply(summands, write_kernel, "", function(leaf) leaf$label)
+  names(positions) <- vapply(summands, function(summand) {
+    summand$summand %||% write_kernel(summand, function(leaf) leaf$label)
+  }, "")
   list(terms = do.call(c, terms), summands = positions)
 }
 
@@ -217,7 +225,7 @@ categorical_inputs <- function(layout) {
 
 # The model of one leaf alone, without its `by`.
 leaf_model <- function(leaf, model) {
-  leaf$by <- integer()
+  if (is.null(leaf$settings$transform)) leaf$by <- integer()
   model$layout[c("leaves", "terms")] <- list(list(leaf), list(1L))
   model
 }

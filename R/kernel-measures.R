@@ -35,11 +35,11 @@ describe_leaves <- function(model, parameters, design, spread) {
   lapply(seq_along(model$layout$leaves), function(i) {
     leaf <- model$layout$leaves[[i]]
     record <- leaf_record(leaf$type)
-    shown <- unlist(leaf$parameters[intersect(c("sd", "shape", "period"), names(leaf$parameters))], use.names = FALSE)
+    shown <- unlist(leaf$parameters[intersect(c("sd", "shape", "period", "rho"), names(leaf$parameters))], use.names = FALSE)
     kind <- parameters$kind[shown]
     about <- list(
       label = leaf$label, name = record$name, inputs = design$columns$name[leaf$inputs],
-      by = if (length(leaf$by)) design$columns$term[leaf$by], nu = leaf$nu, nu_chosen = leaf$chooses_smoothness,
+      by = if (length(leaf$by)) toString(unique(design$columns$term[leaf$by])), nu = leaf$nu, nu_chosen = leaf$chooses_smoothness,
       parameters = data.frame(
         parameter = ifelse(is.na(parameters$input[shown]), kind, paste0(kind, ".", parameters$input[shown])),
         estimate = model$theta[shown], fixed = parameters$fixed[shown],

@@ -23,5 +23,5 @@ bind_periodic <- function(spec, inputs, data, size) {
     lengthscale = new_parameters(spec$parameters$lengthscale, "lengthscale", 1e-2, 1e3),
     sd = amplitude_parameters(spec, data, size)
   )
-  list(tables = tables, lengthscale_index = scales$index)
+  list(tables = tables, lengthscale_index = scales$index, fields = list(fixed_period = tables$period$fixed))
 }

@@ -31,8 +31,12 @@ cluster_centers <- function(model, x, m, control) {
 spanning_points <- function(term, layout, pool, most) {
   if (any(vapply(layout$leaves[term], `[[`, "", "type") == "linear")) return(NULL)
   rows <- distinct_rows(pool$x[, varied_columns(layout, term), drop = FALSE])
-  if (length(rows) > most) return(NULL)
+  slopes <- unlist(lapply(layout$leaves[term], function(leaf) if (!is.null(leaf$settings$transform)) leaf$by))
+  if (length(rows) * (1 + length(slopes)) > most) return(NULL)
   points <- anchored(pool$x[rows, , drop = FALSE], term, layout, pool)
+  # Correlated coefficients need a further point for each slope, which moves that slope alone.
+  moved <- lapply(slopes, function(j) replace(points, col(points) == j, points[, j] + pool$spread[j]))
+  points <- do.call(rbind, c(list(points), moved))
   # The other terms take some value at these points, which one more point, without this term, takes out.
   levels <- intersect(which(layout$categorical & pool$anchor == 0), term_inputs(layout, term))
   has_others <- any(vapply(layout$leaves[-term], function(leaf) leaf$type != "group", NA))

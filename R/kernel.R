@@ -163,21 +163,43 @@ map_leaves <- function(kernel, change) {
 
 kernel_by_columns <- function(kernel) as.character(unique(unlist(lapply(kernel_leaves(kernel), `[[`, "by"))))
 
-# Parameters that no argument sets, such as a warp's, start from the leaf's `starts`.
+# se1, se2, periodic
+leaf_labels <- function(specs) {
+  labels <- vapply(specs, function(spec) spec$label %||% spec$type, "")
+  if (!anyDuplicated(labels)) return(labels)
+  repeated <- labels %in% labels[duplicated(labels)]
+  paste0(labels, ifelse(repeated, stats::ave(seq_along(labels), labels, FUN = seq_along), ""))
+}
+
+# The kernel that starts from a model's values. It brings those of the formula's terms as `formula_starts`, and is an
+# empty sum if the model has no others.
 kernel_with_starts <- function(kernel, model, parameters) {
-  if (is.null(kernel)) return(NULL)
-  values <- model_values(model)
-  map_leaves(kernel, function(spec, position) {
+  values <- unname(model_values(model))
+  leaves <- model$layout$leaves
+  starts <- lapply(seq_along(leaves), function(position) {
     own <- which(parameters$leaf == position)
-    by_kind <- split(own, parameters$kind[own])
-    spec$parameters[] <- Map(function(given, rows) {
-      if (all(parameters$fixed[rows])) return(given %||% values[rows])
-      sgp_estimate(unname(values[rows]), given$lower, given$upper)
-    }, spec$parameters, by_kind[names(spec$parameters)])
-    spec$starts <- lapply(by_kind[setdiff(names(by_kind), names(spec$parameters))], function(rows) values[rows])
-    if (model$layout$leaves[[position]]$chooses_smoothness) spec$nu <- model$layout$leaves[[position]]$nu
-    spec
+    list(
+      values = split(values[own], parameters$kind[own]), fixed = split(parameters$fixed[own], parameters$kind[own]),
+      nu = if (leaves[[position]]$chooses_smoothness) leaves[[position]]$nu
+    )
   })
+  names(starts) <- vapply(leaves, `[[`, "", "label")
+  kernel <- kernel %||% structure(list(type = "sum", parts = list()), class = "sgp_kernel")
+  kernel <- map_leaves(kernel, function(spec, position) leaf_with_starts(spec, starts[[position]]))
+  of_formula <- seq_along(leaves) > length(kernel_leaves(kernel))
+  kernel$formula_starts <- if (any(of_formula)) starts[of_formula]
+  kernel
+}
+
+# Parameters that no argument sets, such as a warp's, start from the leaf's `starts`.
+leaf_with_starts <- function(spec, start) {
+  kinds <- names(spec$parameters)
+  spec$parameters[] <- Map(function(given, values, fixed) {
+    if (all(fixed)) given %||% values else sgp_estimate(values, given$lower, given$upper)
+  }, spec$parameters, start$values[kinds], start$fixed[kinds])
+  spec$starts <- start$values[setdiff(names(start$values), kinds)]
+  if (!is.null(start$nu)) spec$nu <- start$nu
+  spec
 }
 
 # What new_parameters() takes as `given`, for `count` such parameters. Other data may call for another number.
@@ -185,6 +207,7 @@ restart_of <- function(spec, kind, count) if (length(spec$starts[[kind]]) == cou
 
 #' @export
 format.sgp_kernel <- function(x, ...) {
+  if (!length(kernel_leaves(x))) return(paste("Starting values for", toString(names(x$formula_starts))))
   write_kernel(x, function(leaf) {
     values <- lapply(leaf$parameters, format_argument)
     values[names(leaf$measures)] <- Map(format_measured, leaf$parameters[names(leaf$measures)], leaf$measures)

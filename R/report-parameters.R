@@ -28,7 +28,7 @@ sgp_parameters <- function(fit, se = FALSE) {
   parameters <- fit$parameters
   table <- data.frame(parameter = parameters$name, estimate = model_values(fit$model), fixed = parameters$fixed)
   if (check_flag(se, "se")) {
-    table$std.error <- link_standard_errors(fit) * ifelse(parameters$link == "log", table$estimate, parameters$unit)
+    table$std.error <- link_standard_errors(fit) * from_link_slope(table$estimate, parameters)
   }
   table
 }

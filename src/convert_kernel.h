@@ -89,8 +89,17 @@ class KernelReader {
       spec.settings["nu"] = {Matrix::Constant(1, 1, Rcpp::as<double>(nu))};
     if (field(leaf, "fun") != R_NilValue) spec.function = as_custom_function(leaf);
 
+    const std::vector<int> by_columns = as_positions(field(leaf, "by"), center_.size());
+    // A group's correlated coefficients hold its parameters, and read all its `by` columns together.
+    if (spec.settings.count("transform") > 0) {
+      LeafSpec coefficients = spec_on("coefficients", by_columns);
+      std::swap(coefficients.parameters, spec.parameters);
+      std::swap(coefficients.settings, spec.settings);
+      products_.push_back({-1, true, {add(spec), add(coefficients)}});
+      return;
+    }
     Term product{-1, true, {add(spec)}};
-    for (const int column : as_positions(field(leaf, "by"), center_.size())) {
+    for (const int column : by_columns) {
       LeafSpec by = spec_on(categorical_[column] ? "group" : "linear", {column});
       by.center.setZero();
       product.parts.push_back(add(by));

@@ -28,6 +28,8 @@ LeafPointer make_leaf(const LeafSpec& spec) {
   if (spec.type == "periodic") return periodic_leaf(spec);
   if (spec.type == "linear") return linear_leaf(spec);
   if (spec.type == "group") return group_leaf(spec);
+  if (spec.type == "coefficients") return coefficients_leaf(spec);
+  if (spec.type == "area") return area_leaf(spec);
   if (spec.type == "levels") return levels_leaf(spec);
   if (spec.type == "custom") return custom_leaf(spec);
   return radial_leaf(spec);

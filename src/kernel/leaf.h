@@ -107,6 +107,8 @@ LeafPointer radial_leaf(const LeafSpec& spec);
 LeafPointer periodic_leaf(const LeafSpec& spec);
 LeafPointer linear_leaf(const LeafSpec& spec);
 LeafPointer group_leaf(const LeafSpec& spec);
+LeafPointer coefficients_leaf(const LeafSpec& spec);
+LeafPointer area_leaf(const LeafSpec& spec);
 LeafPointer levels_leaf(const LeafSpec& spec);
 LeafPointer custom_leaf(const LeafSpec& spec);
 

@@ -22,6 +22,7 @@ oracle_covariance_of_leaf <- function(leaf, model) {
     centered <- function(x) t((t(x) - model$layout$center[leaf$inputs]) / value$lengthscale)
     switch(leaf$type,
       group = value$sd^2 * (gaps[[1L]] == 0 & a[, 1L] != 0),
+      area = oracle_areas(a[, 1L], b[, 1L], leaf$settings, value),
       linear = tcrossprod(centered(a), centered(b)),
       periodic = {
         chords <- Reduce(`+`, lapply(gaps, function(gap) sinpi(gap / value$period)^2))
@@ -36,6 +37,7 @@ oracle_covariance_of_leaf <- function(leaf, model) {
     )
   }
   function(a, b) {
+    if (!is.null(leaf$settings$transform)) return(oracle_coefficients(a, b, leaf, value))
     k <- own(a[, leaf$inputs, drop = FALSE], b[, leaf$inputs, drop = FALSE])
     for (j in leaf$by) k <- k * if (categorical[j]) outer(a[, j], b[, j], "==") & a[, j] != 0 else outer(a[, j], b[, j])
     k
@@ -95,4 +97,20 @@ oracle_levels <- function(a, b, settings, value) {
   known <- cov2cor(tcrossprod(w) + diag(as.double(!full), count)) * tcrossprod(value$sd)
   k <- known[match(a, seq_len(count)), match(b, seq_len(count)), drop = FALSE]
   ifelse(is.na(k), outer(a, b, "==") * mean(value$sd^2), k)
+}
+
+oracle_coefficients <- function(a, b, leaf, value) {
+  s <- diag(0, length(value$sd))
+  s[lower.tri(s)] <- value$mixing
+  exponential <- Reduce(function(total, power) diag(nrow(s)) + (s + t(s)) %*% total / power, 80:1, diag(nrow(s)))
+  loads <- function(x) cbind(1, x[, leaf$by, drop = FALSE]) %*% leaf$settings$transform
+  same <- outer(a[, leaf$inputs], b[, leaf$inputs], "==") & a[, leaf$inputs] != 0
+  same * loads(a) %*% (cov2cor(exponential) * tcrossprod(value$sd)) %*% t(loads(b))
+}
+
+oracle_areas <- function(a, b, settings, value) {
+  touches <- diag(0, settings$count)
+  touches[rbind(settings$edges, settings$edges[, 2:1])] <- 1
+  precision <- value$rho * (diag(rowSums(touches)) - touches) + (1 - value$rho) * diag(settings$count)
+  rbind(0, cbind(0, value$sd^2 * solve(precision)))[a + 1, b + 1, drop = FALSE]
 }

@@ -6,8 +6,9 @@ test_that("group terms add each column once", {
   expect_identical(colnames(fit$x), c("u", "g", "w", "site"))
   expect_identical(fit$design$columns$is_input, c(TRUE, TRUE, FALSE, FALSE))
   expect_identical(fit$design$columns$categorical, c(FALSE, TRUE, FALSE, TRUE))
-  expect_identical(labels_of(fit), c("(1 | g)", "(0 + u | g)", "(0 + w | site)"))
-  expect_identical(fit$design$groups[[3]][-1], list(group = "site", slope = "w", variables = c("w", "site")))
+  expect_identical(labels_of(fit), c("(1 + u | g)", "(0 + w | site)"))
+  expect_identical(labels_of(train_on(y ~ (u || g) + (1 | g), d)), c("(1 | g)", "(0 + u | g)"))
+  expect_identical(fit$design$groups[[2]][2:4], list(group = "site", slope = "w", variables = c("w", "site")))
   expect_identical(fit$x[, "site"], as.double(factor(d$site)))
   expect_identical(design_rows(fit$design, transform(d, site = as.integer(site)))$x, fit$x)
   expect_identical(deparse(fit$design$formula), "y ~ u + g + (1 + u | g) + (0 + w | site)")
@@ -74,7 +75,6 @@ test_that("excluded groups need no column", {
 
 test_that("what is no group term is refused", {
   expect_refusal(train_on(y ~ u + (0 | g), d))
-  expect_refusal(train_on(y ~ u + (0 + o | g), d))
   expect_refusal(train_on(y ~ u, d, ~ w | site))
   expect_identical(ncol(train_on(y ~ u, d, ~ I(site == 2 | site == 4))$h), 2L)
 })

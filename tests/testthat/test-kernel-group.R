@@ -14,7 +14,7 @@ test_that("random intercepts and slopes equal nlme's, under every method", {
   growth <- transform(as.data.frame(nlme::Orthodont), Subject = factor(Subject, ordered = FALSE))
   peer <- nlme::lme(distance ~ age, growth, list(Subject = nlme::pdDiag(~age)))
   for (method in c("auto", "fic", "vfe", "vecchia")) {
-    fit <- sgp_fit(distance ~ (1 + age | Subject), growth, basis = ~age, method = method, reml = TRUE, prior = "none")
+    fit <- sgp_fit(distance ~ (1 + age || Subject), growth, basis = ~age, method = method, reml = TRUE, prior = "none")
     expect_close(logLik(fit), logLik(peer), 1e-4, method)
     expect_close(fitted(fit), fitted(peer), 1e-3, method)
     expect_close(predict(fit, growth["age"], exclude = "Subject"), predict(peer, level = 0), 1e-4, method)
@@ -32,8 +32,8 @@ test_that("`exclude` leaves out a column's terms, in every type of prediction", 
     )
     x <- design_rows(fit$design, rows)$x
     at <- design_rows(fit$design, new)$x
-    weights <- oracle_covariance(fit$model, 1L)(at, x) %*% solve(oracle_covariance(fit$model)(x, x) + diag(0.09, 40))
-    covariance <- oracle_covariance(fit$model, 1L)(at, at) - weights %*% oracle_covariance(fit$model, 1L)(x, at)
+    weights <- oracle_covariance(component_of(fit)$model, 1L)(at, x) %*% solve(oracle_covariance(component_of(fit)$model)(x, x) + diag(0.09, 40))
+    covariance <- oracle_covariance(component_of(fit)$model, 1L)(at, at) - weights %*% oracle_covariance(component_of(fit)$model, 1L)(x, at)
     population <- function(data, ...) predict(fit, data["a"], exclude = c("g", "z"), ...)
     expect_close(population(new), weights %*% rows$y, 1e-4, method)
     expect_close(population(new, se.fit = TRUE)$se.fit^2, diag(covariance), 1e-4, method)
@@ -64,4 +64,57 @@ test_that("what cannot be excluded is refused", {
     excluded(kernel_se(), "g")
     excluded(pair * pair * pair * pair, "z")
   })
+})
+
+test_that("a group's coefficients are the columns of model.matrix()", {
+  rows <- transform(mixed_rows(60), h = rep_len(1:5, 60), f = rep(c("u", "v"), each = 30), up = b > 0)
+  rows$o <- ordered(rows$g)
+  for (left in expression(a, 0 + a + b, g, 0 + g, o, up + a, g * f, 0 + a + g + f, a * g, a:g, poly(a, 2) + log(w))) {
+    train <- train_on(eval(bquote(y ~ (.(left) | h))), rows)
+    group <- train$design$groups[[1L]]
+    expected <- model.matrix(eval(call("~", left)), rows)
+    expect_identical(colnames(group$coding), colnames(expected))
+    expect_close(cbind(1, train$x[, group$slope]) %*% group$coding, expected, info = group$label)
+    expect_close(design_rows(train$design, rows[7, ])$x, train$x[7, , drop = FALSE], info = group$label)
+  }
+})
+
+test_that("correlated coefficients have the oracle's covariance, and its gradients", {
+  rows <- transform(mixed_rows(37), h = rep_len(1:4, 37))
+  formula <- y ~ a + (a + g | h) + (0 + b + z | g)
+  moved <- moved_kernel(kernel_se(), formula, rows)
+  expect_close(own_covariance(moved), oracle_covariance(moved$model)(moved$x, moved$x))
+  leaf <- moved$model$layout$leaves[[2L]]
+  loads <- group_loads(leaf, moved$x)
+  expect_close(
+    loads %*% group_covariance(leaf, moved$model$theta) %*% t(loads) * outer(rows$h, rows$h, "=="),
+    oracle_covariance(moved$model, 2L)(moved$x, moved$x)
+  )
+  for (method in c("exact", "fic")) {
+    fit <- moved_fit(kernel_se(), method, formula, rows)
+    expect_close(component_of(fit)$model$theta, moved$model$theta, info = method)
+    expect_objective_gradient(fit, method)
+    slope <- (predict(fit, transform(rows, a = a + 1e-5)) - predict(fit, transform(rows, a = a - 1e-5))) / 2e-5
+    expect_close(predict(fit, rows, type = "gradient")[, "a"], slope, 1e-5, method)
+  }
+})
+
+test_that("correlated slopes equal nlme's, for a number and for a factor", {
+  growth <- transform(as.data.frame(nlme::Orthodont), Subject = factor(Subject, ordered = FALSE))
+  fit <- sgp_fit(distance ~ (age | Subject), growth, basis = ~age, reml = TRUE, prior = "none")
+  peer <- nlme::lme(distance ~ age, growth, ~ age | Subject)
+  expect_close(logLik(fit), logLik(peer), 1e-5)
+  expect_identical(attr(logLik(fit), "df") + 0, attr(logLik(peer), "df"))
+  expect_close(fitted(fit), fitted(peer), 1e-3)
+  machines <- as.data.frame(nlme::Machines)
+  fit <- sgp_fit(score ~ (Machine | Worker), machines, basis = ~Machine, reml = TRUE, prior = "none")
+  expect_close(logLik(fit), logLik(nlme::lme(score ~ Machine, machines, ~ Machine | Worker)), 1e-5)
+})
+
+test_that("the prior on correlated coefficients depends on no order, zero or reference level", {
+  rows <- transform(mixed_rows(60), h = rep_len(1:6, 60))
+  other <- transform(rows, z = 1e3 + 50 * z, g = factor(g, c("r", "p", "q")))
+  fits <- list(sgp_fit(y ~ (z + g | h), rows), sgp_fit(y ~ (g + z | h), other))
+  expect_close(logLik(fits[[1L]]), logLik(fits[[2L]]), 1e-3)
+  expect_close(fitted(fits[[1L]]), fitted(fits[[2L]]), 0.01)
 })

@@ -12,7 +12,7 @@ left_by <- function(points, bound) {
 test_that("points span group effects and other terms of few distinct points, and leave the rest to k-means", {
   rows <- transform(mixed_rows(400), h = factor(rep_len(1:13, 400)), site = rep_len(1:11, 400))
   cases <- list(
-    list(NULL, y ~ (0 + z | h)), list(NULL, y ~ (1 | g / h)), list(NULL, y ~ (1 + z | g) + (1 + b | h)),
+    list(NULL, y ~ (0 + z | h)), list(NULL, y ~ (1 | g / h)), list(NULL, y ~ (1 + z | g) + (1 + b || h)),
     list(kernel_se(2, 1), y ~ a + (1 + a | h)), list(kernel_se(2, 1) + kernel_se(2, 1, by = "z"), y ~ a),
     list(kernel_se(3, 1) + kernel_se(3, 1, by = "g"), y ~ a),
     list(kernel_se(2, 1, inputs = "a") + kernel_se(0.1, 1, inputs = "site"), y ~ a + site + (1 | h))
