@@ -76,9 +76,9 @@ estimate_parameters <- function(problem, spec, design) {
     if (moves && is.finite(best$value)) best <- optimize_inducing(problem, stage, best)
     if (moves) found$candidates <- list(best)
 
-    is_final <- !is.null(best$evaluation) && best$model$nugget == 0 && !has_sites(problem$observation)
+    is_final <- !is.null(best$evaluation) && !has_sites(problem$observation)
     final <- if (is_final) list(model = best$model, value = best$evaluation)
-    final <- final %||% least_jitter(replace(best$model, "nugget", 0), stage$likelihood$settle)
+    final <- final %||% least_jitter(best$model, stage$likelihood$settle)
     rows <- if (is.null(problem$open_all)) problem$inference$rows(final$model)
     models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), found$candidates[-1L]))
     draws <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$likelihood$evaluate)

@@ -9,7 +9,7 @@
 site_fields <- c("site", "precision", "site_noise", "cavity_mean", "cavity_variance")
 
 site_limits <- list(
-  # A row that alone determines a coefficient has a flat cavity. This many times the link's spread is flat enough.
+  # A cavity that beta's uncertainty makes this many times as wide is flat.
   flat = 100,
   # The least precision, under a link; and how many residuals from its tilted mean an outlier's site may lie.
   precision = 1e-6, residuals = 4,
@@ -102,12 +102,14 @@ matched_sites <- function(observation, rows, values, old, control) {
 # How much harder a row's likelihood pulls on the link than its site does, at the tilted mean.
 lacking_pull <- function(rows, tilted) tilted$slope - rows$precision * (rows$site - tilted$mean)
 
-# `cavity` is in the units of r.
+# `cavity` is in the units of r. A row that alone determines a coefficient has a flat one, whose moments are rounding
+# error. It gets one that is wide beside its cavity at known beta, so that a wide process is never taken for flat.
 with_cavity <- function(observation, rows, cavity) {
-  widest <- (site_limits$flat * observation$scale)^2
+  known <- cavity$given_beta %||% cavity
+  widest <- site_limits$flat^2 * (known$variance + observation$scale^2)
   flat <- which(!is.finite(cavity$mean + cavity$variance) | cavity$variance > widest)
-  rows$cavity_mean <- replace(cavity$mean + (rows$site - response_of(rows)), flat, rows$site[flat])
-  rows$cavity_variance <- replace(pmax(cavity$variance, 1e-14 * observation$scale^2), flat, widest)
+  rows$cavity_mean <- replace(cavity$mean, flat, known$mean[flat]) + (rows$site - response_of(rows))
+  rows$cavity_variance <- replace(pmax(cavity$variance, 1e-14 * observation$scale^2), flat, widest[flat])
   rows
 }
 
