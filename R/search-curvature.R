@@ -1,6 +1,17 @@
 # The curvature of the objective, which a candidate carries as a `matrix` for `n` rows: guessed at first, learnt from
 # the optimiser's steps, and measured where that is cheap.
 
+curvature_settings <- list(
+  # A direction of at least the first curvature sharpens with more rows, and in full proportion from the second.
+  flat = 0.1, sharp = 30,
+  # Before any step, this many rows are taken to give one unit of curvature, shared among the parameters.
+  rows_per_unit = 5,
+  # An update keeps this share of the curvature along a step (Powell's damping).
+  damping = 0.2,
+  # The step of finite differences, and the least curvature that the data is taken to add to the prior's.
+  difference = 1e-3, least = 0.01
+)
+
 carried_curvature <- function(problem, candidate, stage) {
   if (all(problem$parameters$fixed)) return(NULL)
   known <- candidate$curvature
@@ -8,14 +19,14 @@ carried_curvature <- function(problem, candidate, stage) {
   if (stage$n == known$n) return(known$matrix)
   # More rows sharpen the directions that were already sharp; along a ridge they tell little.
   with_eigenvalues(known$matrix, function(values) {
-    values <- pmax(values, 0.1)
-    values * (stage$n / known$n)^pmin(log1p(values) / log(30), 1)
+    values <- pmax(values, curvature_settings$flat)
+    values * (stage$n / known$n)^pmin(log1p(values) / log(curvature_settings$sharp), 1)
   })
 }
 
 guessed_curvature <- function(problem, model, stage) {
   scale <- step_scale(problem, model)
-  shared <- (stage$worth %||% stage$n) / (5 * length(scale))
+  shared <- (stage$effective_n %||% stage$n) / (curvature_settings$rows_per_unit * length(scale))
   information <- ifelse(problem$parameters$role == "sigma", stage$n, shared)[!problem$parameters$fixed]
   diag(information * scale^2, length(scale)) + problem$prior$precision
 }
@@ -25,8 +36,8 @@ update_curvature <- function(curvature, step, change) {
   predicted <- drop(core_product(curvature, step))
   bend <- sum(step * predicted)
   if (!isTRUE(bend > 0)) return(curvature)
-  if (sum(step * change) < 0.2 * bend) {
-    share <- 0.8 * bend / (bend - sum(step * change))
+  if (sum(step * change) < curvature_settings$damping * bend) {
+    share <- (1 - curvature_settings$damping) * bend / (bend - sum(step * change))
     change <- share * change + (1 - share) * predicted
   }
   terms <- cbind(predicted / sqrt(bend), change / sqrt(sum(step * change)))
@@ -63,7 +74,7 @@ measure_curvature <- function(problem, stage, candidate, which, central = FALSE)
   here <- if (!central) gradient(which[1L], 0)
   slopes <- mapply(function(i, step) {
     if (central) (gradient(i, step) - gradient(i, -step)) / (2 * step) else (gradient(i, step) - here) / step
-  }, which, 1e-3 / step_scale(problem, candidate$model)[which])
+  }, which, curvature_settings$difference / step_scale(problem, candidate$model)[which])
   (slopes + t(slopes)) / 2
 }
 
@@ -73,19 +84,7 @@ with_eigenvalues <- function(matrix, change) {
   core_product(spectrum$vectors, change(spectrum$values) * t(spectrum$vectors))
 }
 
-positive_part <- function(matrix) with_eigenvalues(matrix, function(values) pmax(values, 0))
-
-# What a long run learnt is partly of places far from the optimum. So where measuring on a sample costs no more than one
-# gradient on all the rows, the best candidate takes that on instead.
-with_measured_curvature <- function(found) {
-  problem <- found$problem
-  best <- found$candidates[[1L]]
-  open <- if (!is.null(best$curvature)) interior(problem$parameters, best$point)
-  if (!length(open) || length(open) * found$stage$n > problem$n) return(found)
-  measured <- measure_curvature(problem, found$stage, best, open)
-  if (anyNA(measured)) return(found)
-  matrix <- diag(diag(best$curvature$matrix), length(best$point))
-  matrix[open, open] <- with_eigenvalues(measured, function(values) pmax(abs(values), 0.3))
-  found$candidates[[1L]]$curvature <- list(matrix = matrix, n = found$stage$n)
-  found
+# What the data adds to the prior's part of a `curvature`. It cannot make a parameter less certain than its prior does.
+data_curvature <- function(curvature, prior) {
+  with_eigenvalues(curvature - prior, function(values) pmax(values, 0) + curvature_settings$least)
 }

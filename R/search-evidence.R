@@ -4,7 +4,7 @@
 least_evidence <- function(problem, stage, extension) {
   settings <- search_settings
   price <- isTRUE(extension$is_slow) * settings$slow_price * min(problem$n / settings$slow_rows, 1)
-  settings$evidence + max(settings$evidence_per_row, price) * stage$worth
+  settings$evidence + max(settings$evidence_per_row, price) * stage$effective_n
 }
 
 has_other_rows <- function(problem, stage) uses_neighbors(stage$plan$method) && 2 * stage$n <= problem$n
@@ -15,37 +15,36 @@ other_rows <- function(problem, stage) {
   open_stage(problem, replace(plan, c("size", "skip"), list(search_settings$evidence_rows, plan$size)), stage$made_for)
 }
 
-# How the best candidate of `found` does on `others`, or failing those on its own rows: its leave-one-out `error`, its
-# `misfit`, and its posterior `value` for so many `parameters`. On its own rows, the misfit is the marginal one, which
+# How the best candidate of `search` does on `others`, or failing those on its own rows: its leave-one-out `error`, its
+# `neg_log_lik`, and its posterior `value` for so many `parameters`. On its own rows, the negative log likelihood is the marginal one, which
 # charges for what the parameters took from them. That costs a gradient for each, and so waits until it is read.
-held_out_record <- function(found, others) {
-  problem <- found$problem
-  stage <- others %||% found$stage
-  candidate <- evaluate_candidate(problem, stage, on_stage(stage, found$candidates[[1L]]$model))
+held_out_record <- function(search, others) {
+  problem <- search$problem
+  stage <- others %||% search$stage
+  candidate <- evaluate_candidate(problem, stage, on_stage(stage, search$candidates[[1L]]$model))
   works <- is.finite(candidate$value)
   record <- list2env(list(
     stage = stage, is_own = is.null(others), value = candidate$value, parameters = length(candidate$point),
     error = if (works) stage$likelihood$left_out_error(candidate$model, candidate$evaluation) else Inf
   ))
-  delayedAssign("misfit", if (record$is_own && works) marginal_misfit(problem, stage, candidate) else candidate$misfit,
+  delayedAssign("neg_log_lik", if (record$is_own && works) marginal_loss(problem, stage, candidate) else candidate$neg_log_lik,
     assign.env = record
   )
   record
 }
 
-# The `trial` must lower the error, and the misfit by `least`. A gain of twice BIC's charge needs no closer look.
+# The `trial` must lower the error, and the negative log likelihood by `least`. A gain of twice BIC's charge needs no closer look.
 has_evidence <- function(trial, rival, least) {
   if (!isTRUE(trial$error < rival$error)) return(FALSE)
   charge <- (trial$parameters - rival$parameters) * log(trial$stage$n)
-  isTRUE(trial$is_own && rival$value - trial$value > least + charge || rival$misfit - trial$misfit > least)
+  isTRUE(trial$is_own && rival$value - trial$value > least + charge || rival$neg_log_lik - trial$neg_log_lik > least)
 }
 
 # The negative log marginal likelihood, by Laplace's approximation.
-marginal_misfit <- function(problem, stage, candidate) {
+marginal_loss <- function(problem, stage, candidate) {
   open <- interior(problem$parameters, candidate$point)
   curvature <- if (length(open)) measure_curvature(problem, stage, candidate, open)
   if (is.null(curvature) || anyNA(curvature)) return(candidate$value + length(open) * log(stage$n) / 2)
-  # The data cannot make a parameter less certain than its prior does.
-  precision <- problem$prior$precision[open, open, drop = FALSE] + diag(0.01, length(open))
-  candidate$value + sum(log(core_eigen(positive_part(curvature - precision) + precision)$values)) / 2
+  prior <- problem$prior$precision[open, open, drop = FALSE]
+  candidate$value + sum(log(core_eigen(data_curvature(curvature, prior) + prior)$values)) / 2
 }

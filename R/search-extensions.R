@@ -10,14 +10,14 @@ carried_start <- function(problem, values, stage) list(values)
 
 kernel_extensions <- list(
   rotate = list(
-    kernel = function(found, problem = found$problem) {
+    kernel = function(search, problem = search$problem) {
       if (length(numeric_inputs(problem)) %in% 2:3) replace(problem$kernel, "rotate", TRUE)
     },
     starts = carried_start
   ),
   warp = list(
-    kernel = function(found, problem = found$problem) {
-      if (length(numeric_inputs(problem))) replace(problem$kernel, "warp", list(inputs_to_warp(found)))
+    kernel = function(search, problem = search$problem) {
+      if (length(numeric_inputs(problem))) replace(problem$kernel, "warp", list(inputs_to_warp(search)))
     },
     starts = function(problem, values, stage) list(values, warp_start(problem$layout, problem$parameters, values)),
     prune = function(trial) replace(trial$problem$kernel, "warp", list(useful_warps(trial))),
@@ -26,14 +26,14 @@ kernel_extensions <- list(
   # The rational quadratic is a continuum of scales of one shape. A second Matern in its place is drawn to the finest
   # detail, of which the rows say most, and leaves the long range to chance.
   many_scales = list(
-    kernel = function(found, problem = found$problem) {
+    kernel = function(search, problem = search$problem) {
       if (can_show_scales(problem)) kernel_rq(rotate = problem$kernel$rotate, warp = problem$kernel$warp)
     },
     starts = function(problem, values, stage) many_scales_starts(problem, values, stage),
     stands_alone = TRUE
   ),
   second_scale = list(
-    kernel = function(found, problem = found$problem) {
+    kernel = function(search, problem = search$problem) {
       if (can_show_scales(problem)) problem$kernel + replace(problem$kernel, "warp", FALSE)
     },
     starts = function(problem, values, stage) second_scale_starts(problem, values, stage),
@@ -51,81 +51,70 @@ can_show_scales <- function(problem) length(numeric_inputs(problem)) %in% seq_le
 
 # A step of the optimiser costs the cube of the number of parameters, and few rows cannot tell many warps. So of many
 # inputs only those with the shortest length scales are tried.
-inputs_to_warp <- function(found) {
-  problem <- found$problem
+inputs_to_warp <- function(search) {
+  problem <- search$problem
   inputs <- numeric_inputs(problem)
-  most <- min(max(found$stage$worth %/% warp_segments, 8), 32)
+  most <- min(max(search$stage$effective_n %/% warp_segments, 8), 32)
   if (length(inputs) <= most) return(TRUE)
   inputs <- inputs[!problem$columns$sphere[inputs]]
-  turns <- (problem$spread / input_lengthscales(found$candidates[[1L]]$model, problem$spread))[inputs]
+  turns <- (problem$spread / input_lengthscales(search$candidates[[1L]]$model, problem$spread))[inputs]
   problem$columns$name[utils::head(inputs[order(-turns)], most)]
 }
 
-# `found` is what run_stage() returned. The result is the same, with a `rival` if the Matern was replaced on a sample.
-extend_kernel <- function(found) {
-  has_others <- has_other_rows(found$problem, found$stage)
+# `search` is what run_stage() returned. 
+extend_kernel <- function(search) {
+  has_others <- has_other_rows(search$problem, search$stage)
   others <- record <- kept <- NULL
   on.exit(if (!is.null(others)) others$likelihood$close())
-  base <- found
+  base <- search
   for (name in names(kernel_extensions)) {
     extension <- kernel_extensions[[name]]
     trial <- try_extension(base, extension)
     if (is.null(trial)) next
     others <- others %||% if (has_others) other_rows(base$problem, base$stage)
     # The plain kernel goes first, so its neighbours serve for all, and an extension has to win with them.
-    record <- record %||% held_out_record(found, others)
+    record <- record %||% held_out_record(search, others)
     trial_record <- held_out_record(trial, others)
     if (!has_evidence(trial_record, record, least_evidence(trial$problem, trial_record$stage, extension))) next
     trial$problem$extensions <- c(base$problem$extensions, name)
-    found <- trial
+    search <- trial
     record <- trial_record
     kept <- extension
     if (!isTRUE(extension$stands_alone)) base <- trial
   }
-  if (is.null(kept)) return(found)
-  if (is.null(kept$smoothness)) found$candidates <- climb_smoothness(found$problem, found$stage, found$candidates)
+  if (is.null(kept)) return(search)
+  if (is.null(kept$smoothness)) search$candidates <- climb_smoothness(search$problem, search$stage, search$candidates)
   # New neighbours would mean a new sample, and the next stage is a larger one.
-  if (!has_others) return(settle_stage(found$problem, found$stage, found$candidates))
-  c(found, list(rival = if (isTRUE(kept$stands_alone)) base))
+  if (has_others) search else settle_stage(search$problem, search$stage, search$candidates)
 }
 
-# The next sample may show that the `rival`, which an extension replaced, only had the wrong smoothness.
-run_stage_with_rival <- function(found, plan) {
-  rival <- run_stage(found$rival$problem, plan, found$rival$candidates)
-  stage <- rival$stage
-  entered <- lapply(found$candidates, enter_stage, found$problem, stage)
-  candidates <- optimize_each(found$problem, stage, entered, rival$candidates[[1L]]$value)
-  wins <- rival$candidates[[1L]]$misfit - candidates[[1L]]$misfit > least_evidence(found$problem, stage, NULL)
-  if (wins) settle_stage(found$problem, stage, candidates) else rival
-}
-
-# `found` under the extension, or NULL if that adds nothing or has not even gained on the rows that it was fitted to.
+# `search` under the extension, or NULL if that adds nothing or has not even gained on the rows that it was fitted to.
 # With nearly as many parameters as rows, the posterior has spikes where the kernel passes through every row by chance.
-try_extension <- function(found, extension) {
-  count <- function(problem) sum(!problem$parameters$fixed)
-  least <- least_evidence(found$problem, found$stage, extension)
+try_extension <- function(search, extension) {
+  count <- function(problem) free_count(problem)
+  least <- least_evidence(search$problem, search$stage, extension)
   gains <- function(trial) {
-    count(trial$problem) > count(found$problem) &&
-      isTRUE(found$candidates[[1L]]$misfit - trial$candidates[[1L]]$misfit > least)
+    count(trial$problem) > count(search$problem) &&
+      isTRUE(search$candidates[[1L]]$neg_log_lik - trial$candidates[[1L]]$neg_log_lik > least)
   }
-  kernel <- extension$kernel(found)
+  kernel <- extension$kernel(search)
   if (is.null(kernel)) return(NULL)
-  problem <- found$problem$bind(found$problem, kernel)
-  if (count(problem) > found$stage$n) return(NULL)
-  trial <- refit_as(found, problem, extension$starts, extension$smoothness)
+  problem <- search$problem$bind(search$problem, kernel)
+  if (count(problem) > search$stage$n) return(NULL)
+  trial <- refit_as(search, problem, extension$starts, extension$smoothness)
   if (!is.null(extension$prune) && gains(trial)) {
     trial <- refit_as(trial, problem$bind(problem, extension$prune(trial)), carried_start)
   }
-  if (!gains(trial) || search_settings$rows_per_parameter * count(trial$problem) > found$stage$n) return(NULL)
+  if (!gains(trial) || search_settings$rows_per_parameter * count(trial$problem) > search$stage$n) return(NULL)
   if (is.null(extension$smoothness)) return(trial)
   replace(trial, "candidates", list(climb_smoothness(trial$problem, trial$stage, trial$candidates)))
 }
 
-# `found` carried over to a problem with another kernel, and optimised there.
-refit_as <- function(found, problem, starts, smoothness = NULL) {
-  base <- found$problem
-  best <- found$candidates[[1L]]
-  stage <- found$stage
+# `search` carried over to a problem with another kernel, and optimised there.
+refit_as <- function(search, problem, starts, smoothness = NULL) {
+  base <- search$problem
+  best <- search$candidates[[1L]]
+  stage <- search$stage
   table <- problem$parameters
   origin <- match(parameter_keys(table), parameter_keys(base$parameters))
   values <- ifelse(is.na(origin), table$start, model_values(best$model)[origin])
@@ -152,7 +141,7 @@ useful_warps <- function(trial) {
   Filter(function(name) {
     own <- which(input == name)
     straight <- screen(trial$problem, trial$stage, with_values(best$model, replace(model_values(best$model), own, 0)))
-    !isTRUE(straight$value - best$value < search_settings$evidence_per_warp * log(trial$stage$worth + 1))
+    !isTRUE(straight$value - best$value < search_settings$evidence_per_warp * log(trial$stage$effective_n + 1))
   }, unique(stats::na.omit(input)))
 }
 
@@ -176,7 +165,7 @@ second_scale_starts <- function(problem, values, stage) {
   first <- of_leaf(1L, "lengthscale")
   amplitudes <- of_leaf(1:2, "amplitude")
   noise <- table$role == "sigma"
-  finest <- finest_stretch(problem, stage$density)[1L] * min(table$start[first] / values[first])
+  finest <- finest_stretch(problem, stage_density(problem, stage))[1L] * min(table$start[first] / values[first])
   lapply(c(10, 3, if (finest < 0.3) stretch_ladder(0.3, finest)), function(stretch) {
     values[of_leaf(2L, "lengthscale")] <- values[first] * stretch
     if (stretch > 1) {

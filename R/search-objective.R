@@ -7,14 +7,14 @@ at_point <- function(problem, model, point) {
   with_values(model, admissible(from_link(replace(table$unit, !table$fixed, point), table), table))
 }
 
-# A candidate at `model`. Its `misfit` is the value without the prior.
+# A candidate at `model`. Its `neg_log_lik` is the value without the prior.
 evaluate_candidate <- function(problem, stage, model, point = free_point(problem, model)) {
   evaluation <- if (!anyNA(point)) stage$likelihood$evaluate(model)
-  misfit <- evaluation$value %||% Inf
-  penalty <- if (is.finite(misfit)) problem$prior$penalty(point)
+  neg_log_lik <- evaluation$value %||% Inf
+  penalty <- if (is.finite(neg_log_lik)) problem$prior$penalty(point)
   candidate <- list(
-    model = model, point = point, evaluation = evaluation, misfit = misfit, value = misfit + sum(penalty$value),
-    prior_gradient = penalty$gradient
+    model = model, point = point, evaluation = evaluation, neg_log_lik = neg_log_lik,
+    value = neg_log_lik + sum(penalty$value), prior_gradient = penalty$gradient
   )
   problem$report(problem, stage, candidate)
   candidate
@@ -24,9 +24,9 @@ by_value <- function(candidates) candidates[order(vapply(candidates, `[[`, 0, "v
 
 # The gradient in the candidate's point, with that in the inducing inputs as an attribute; or NULL.
 candidate_gradient <- function(problem, stage, candidate) {
-  found <- if (is.finite(candidate$value)) stage$likelihood$gradient(candidate$model, candidate$evaluation)
-  gradient <- found$values[!problem$parameters$fixed] + candidate$prior_gradient
-  if (!is.null(found) && all(is.finite(gradient))) `attr<-`(gradient, "inducing", found$inducing)
+  slopes <- if (is.finite(candidate$value)) stage$likelihood$gradient(candidate$model, candidate$evaluation)
+  gradient <- slopes$values[!problem$parameters$fixed] + candidate$prior_gradient
+  if (!is.null(slopes) && all(is.finite(gradient))) `attr<-`(gradient, "inducing", slopes$inducing)
 }
 
 # A candidate at `model`, with as much jitter as it needs.
@@ -35,12 +35,12 @@ evaluate_jittered <- function(problem, stage, model) {
     candidate <- evaluate_candidate(problem, stage, model)
     if (is.finite(candidate$value)) candidate
   }
-  failed <- list(model = model, value = Inf, misfit = Inf)
+  failed <- list(model = model, value = Inf, neg_log_lik = Inf)
   tryCatch(least_jitter(model, attempt)$value, sgp_singular_error = function(e) failed)
 }
 
 # A candidate near `model`, with the whole covariance scaled to fit where the parameters allow: multiplying it by c adds
-# (n log c + quadratic (1 / c - 1)) / 2 to the misfit. It then has no evaluation of its own.
+# (n log c + quadratic (1 / c - 1)) / 2 to its `neg_log_lik`. It then has no evaluation of its own.
 screen <- function(problem, stage, model) {
   candidate <- evaluate_candidate(problem, stage, model)
   table <- problem$parameters
@@ -48,8 +48,9 @@ screen <- function(problem, stage, model) {
   quadratic <- candidate$evaluation$quadratic
   factor <- max(quadratic / stage$n, 1e-12)
   model <- with_values(model, admissible(model_values(model) * sqrt(factor)^table$power, table))
-  misfit <- candidate$misfit + (stage$n * (log(factor) + 1) - quadratic) / 2
-  list(model = model, misfit = misfit, value = misfit + problem$prior$penalty(free_point(problem, model))$value)
+  neg_log_lik <- candidate$neg_log_lik + (stage$n * (log(factor) + 1) - quadratic) / 2
+  penalty <- problem$prior$penalty(free_point(problem, model))
+  list(model = model, neg_log_lik = neg_log_lik, value = neg_log_lik + penalty$value)
 }
 
 can_rescale <- function(problem, model) {
@@ -67,8 +68,10 @@ step_scale <- function(problem, model) {
 # The estimated parameters' `lower` and `upper` bounds on the link scale.
 link_bounds <- function(table) lapply(table[c("lower", "upper")], function(bound) to_link(bound, table)[!table$fixed])
 
+bound_margin <- 1e-3
+
 # The coordinates of a point that matter, and that no bound holds.
 interior <- function(table, point) {
   bounds <- link_bounds(table)
-  which(point > bounds$lower + 1e-3 & point < bounds$upper - 1e-3 & !table$inert[!table$fixed])
+  which(point > bounds$lower + bound_margin & point < bounds$upper - bound_margin & !table$inert[!table$fixed])
 }

@@ -1,19 +1,18 @@
 # One run of the optimiser. nlminb() takes trust-region steps, which are bounded and back off from a failure. Its
 # Hessian is a quasi-Newton curvature that candidates carry between stages, so cheap runs shorten the costly ones.
 
-# The candidate after a run, with the `status` in which that ended. It stops early once it plainly cannot beat `rival`.
-optimize_candidate <- function(problem, stage, candidate, rival = Inf) {
+# The candidate after a run, with the `status` in which that ended and the gain that the curvature still `expected`. A
+# run is "abandoned" once it plainly cannot reach the `target`, and has "stalled" if no step gains as it should.
+optimize_candidate <- function(problem, stage, candidate, target = Inf) {
   curvature <- carried_curvature(problem, candidate, stage)
   if (is.null(candidate$evaluation)) candidate <- evaluate_jittered(problem, stage, candidate$model)
   status <- if (all(problem$parameters$fixed)) "fixed" else if (!has_search(problem)) "not started"
   if (!is.finite(candidate$value)) status <- "failed"
   if (!is.null(status)) return(replace(candidate, "status", status))
 
-  run <- new_run(problem, stage, candidate, curvature, rival)
+  run <- new_run(problem, stage, candidate, curvature, target)
   bounds <- link_bounds(problem$parameters)
   limit <- min(iteration_limit(problem), 1e6)
-  # An extension may have more parameters than the stage was opened for.
-  tolerance <- max(stage$tolerance, sample_tolerance(problem, stage))
   # nlminb()'s test is relative, so the objective is moved to a size at which that makes it absolute.
   level <- 100 * (stage$n + 100)
   run$result(tryCatch(
@@ -22,7 +21,7 @@ optimize_candidate <- function(problem, stage, candidate, rival = Inf) {
         run$gradient, run$hessian,
         scale = step_scale(problem, candidate$model), lower = bounds$lower, upper = bounds$upper,
         control = list(
-          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(tolerance / level, 1e-15), 0.1),
+          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(stage$tolerance / level, 1e-15), 0.1),
           sing.tol = 1e-20, x.tol = 1e-9, xf.tol = 1e-7
         )
       )
@@ -35,8 +34,9 @@ optimize_candidate <- function(problem, stage, candidate, rival = Inf) {
 stop_run <- function(status) stop(structure(list(status = status), class = c("sgp_stop_run", "condition")))
 
 # The objective's functions for nlminb(), which asks for the gradient only at the points that it accepts.
-new_run <- function(problem, stage, start, curvature, rival) {
+new_run <- function(problem, stage, start, curvature, target) {
   bounds <- link_bounds(problem$parameters)
+  settings <- search_settings
   best <- latest <- start
   accepted <- NULL
   steps <- 0L
@@ -63,30 +63,39 @@ new_run <- function(problem, stage, start, curvature, rival) {
   }
   hessian <- function(point) {
     expected <<- expected_gain(curvature, gradient(point), point, bounds)
-    if (steps >= 3L && accepted$value - 5 * (expected + accepted$gain) - 3 > rival) stop_run("abandoned")
+    hope <- settings$optimism * (expected + accepted$gain) + settings$abandon_margin
+    if (steps >= settings$least_steps && accepted$value - hope > target) stop_run("abandoned")
     curvature
   }
   list(
     value = function(point) evaluate(point)$value, gradient = gradient, hessian = hessian,
     result = function(status) {
-      if (status == "abandoned" || status == "stalled" && isTRUE(expected <= 1)) status <- "converged"
-      replace(best, c("status", "steps", "curvature"), list(status, steps, list(matrix = curvature, n = stage$n)))
+      ending <- list(status = status, steps = steps, expected = expected)
+      replace(best, c(names(ending), "curvature"), c(ending, list(list(matrix = curvature, n = stage$n))))
     }
   )
 }
 
+# Moving points stop when so many evaluations gain less than so many tolerances. At the limit on their steps they have
+# still converged if those gained less than this much a row. Their unit is at most so many spreads of an input.
+moving_settings <- list(
+  window = 30L, tolerances = 10, gain_per_row = 0.002, longest_unit = 10, max_iter = 1000L, memory = 20L
+)
+
 # Moves the inducing points with the other parameters. That is thousands of coordinates, so L-BFGS-B does it.
 optimize_inducing <- function(problem, stage, start) {
+  settings <- moving_settings
   origin <- start$model$inducing
   moving <- which(!problem$categorical[col(origin)])
-  unit <- pmin(input_lengthscales(start$model, problem$spread), 10 * problem$spread)[col(origin)[moving]]
+  unit <- pmin(input_lengthscales(start$model, problem$spread), settings$longest_unit * problem$spread)
+  unit <- unit[col(origin)[moving]]
   own <- seq_along(start$point)
   moves <- length(own) + seq_along(moving)
 
   best <- start
   latest <- NULL
   history <- numeric()
-  recent_gain <- function() if (length(history) > 30L) history[length(history) - 30L] - min(history) else Inf
+  recent_gain <- function() c(Inf, history)[max(length(history) - settings$window, 0L) + 1L] - best$value
   evaluate <- function(point) {
     if (identical(point, latest$point)) return(latest)
     model <- at_point(problem, start$model, point[own])
@@ -101,7 +110,7 @@ optimize_inducing <- function(problem, stage, start) {
     latest$gradient <<- if (works) gradient else 0 * point
     if (works && at$value < best$value) best[names(at)] <<- at
     history <<- c(history, best$value)
-    if (recent_gain() < 10 * stage$tolerance) stop_run("converged")
+    if (recent_gain() < settings$tolerances * stage$tolerance) stop_run("converged")
     latest
   }
 
@@ -114,10 +123,11 @@ optimize_inducing <- function(problem, stage, start) {
         method = "L-BFGS-B", lower = c(bounds$lower, rep(-Inf, length(moving))),
         upper = c(bounds$upper, rep(Inf, length(moving))),
         control = list(
-          maxit = problem$control$max_iter %||% 1000L, lmm = 20L, factr = 10, parscale = 1 / sqrt(pmax(sharpness, 1))
+          maxit = problem$control$max_iter %||% settings$max_iter, lmm = settings$memory, factr = 10,
+          parscale = 1 / sqrt(pmax(sharpness, 1))
         )
       )
-      if (result$convergence == 1L && recent_gain() > max(1, stage$n / 500)) "limit" else "converged"
+      if (result$convergence == 1L && recent_gain() > max(1, settings$gain_per_row * stage$n)) "limit" else "converged"
     },
     sgp_stop_run = function(condition) condition$status
   )
@@ -126,10 +136,10 @@ optimize_inducing <- function(problem, stage, start) {
 }
 
 # Optimises each candidate in turn, giving up on those that cannot win. Best first.
-optimize_each <- function(problem, stage, candidates, rival = Inf) {
+optimize_each <- function(problem, stage, candidates, target = Inf) {
   for (i in seq_along(candidates)) {
-    candidates[[i]] <- optimize_candidate(problem, stage, candidates[[i]], rival)
-    rival <- min(rival, candidates[[i]]$value)
+    candidates[[i]] <- optimize_candidate(problem, stage, candidates[[i]], target)
+    target <- min(target, candidates[[i]]$value)
   }
   by_value(candidates)
 }
@@ -137,6 +147,6 @@ optimize_each <- function(problem, stage, candidates, rival = Inf) {
 # The same for those that start close to the best. The others stay as they are.
 optimize_close <- function(problem, stage, candidates) {
   values <- vapply(candidates, `[[`, 0, "value")
-  close <- values <= values[1L] + search_settings$close + search_settings$close_per_row * stage$worth
+  close <- values <= values[1L] + search_settings$close + search_settings$close_per_row * stage$effective_n
   by_value(c(optimize_each(problem, stage, candidates[close]), candidates[!close]))
 }

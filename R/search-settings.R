@@ -1,29 +1,36 @@
-# The constants of the search, and how far the user lets it go.
+# The constants of the search, and how far the user lets it go. Gains and losses are in units of log likelihood.
 
 search_settings <- list(
-  # The pilot has this many rows for each input, within these limits.
-  pilot_per_input = 32, pilot_rows = c(300, 1000),
-  # Later samples start at this size and grow by this factor, and their blocks have this many neighbours; all of
-  # a smaller data set can afford up to three times as many.
-  first_sample = 3000, growth = 6, neighbors = 15L,
+  # The pilot has this many rows for each input, within these limits. It takes all the rows if they are at most this
+  # many times as many.
+  pilot_per_input = 32, pilot_rows = c(300, 1000), pilot_margin = 1.5,
+  # Later samples start at this size and grow by this factor, and their blocks have this many neighbours; all of a
+  # smaller data set can afford up to so many times as many. A low-rank sample has this many rows for each point.
+  first_sample = 3000, growth = 6, most_samples = 5L, neighbors = 15L, neighbor_factor = 3, rows_per_point = 10,
   # Samples keep this many columns of the basis; the least-squares fit of the rest is already out of the response.
   basis_columns = 30L,
-  # How many starts are optimised for one term, and how many more for each further term.
-  runs = 2L, runs_per_term = 3L,
-  # A rival is optimised if within the first of these of the best, and kept if within the second; plus this much a row.
-  close = 5, kept = 15, close_per_row = 0.001, kept_per_row = 0.02, most_kept = 3L, decisive = 300,
+  # How many starts are optimised for one term, for each further term, and at most. They differ by this much in the log
+  # of a length scale or of a period.
+  runs = 2L, runs_per_term = 3L, most_runs = 11L, distinct_scale = log(5), distinct_period = 0.01,
+  # A candidate is optimised if it is `close` to the best, and `kept` for the next stage unless it is further behind.
+  close = 5, close_per_row = 0.001, kept = 15, kept_per_row = 0.02, decisive = 300, most_kept = 3L,
   # A run on a sample, or by neighbours, ends when it expects to gain less than this for each row or parameter.
-  tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, sample_tolerance_per_parameter = 0.03,
+  tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, least_sample_tolerance = 0.05,
+  # Other runs end at a gain within this range. It grows with the square of the rows, and stays above rounding error.
+  exact_tolerance = c(1e-6, 0.1), exact_tolerance_growth = 1e-9, rounding_per_row = 2e-6,
+  # After so many steps, a run is abandoned if so many times its recent and expected gains, plus a margin, fall short.
+  least_steps = 3L, optimism = 5, abandon_margin = 3,
   # A fit that gains less than this over noise alone, plus a unit for each parameter, has found nothing.
-  faint = 15,
+  least_signal = 15,
   # Neighbours and inducing points are chosen at parameters rounded to this step, so that rounding error cannot change
-  # them; and again, at most this often, once the parameters have moved this far.
-  step = 0.125, rounds = 3L, outdated = 0.4,
-  # Pseudo-data is refreshed at most this often in one stage.
+  # them. They are chosen at most this often, again once the parameters have moved this far. An input that matters less
+  # than this share of the most relevant one hardly counts.
+  step = 0.125, rounds = 3L, outdated = 0.4, least_relevance = 0.03,
+  # Sites are refreshed at most this often in one stage.
   refreshes = 12L,
-  # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row
-  # for up to so many parameters.
-  counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 12000,
+  # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row for up
+  # to so many parameters. They may take this many bytes.
+  counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 12000, point_bytes = 4e8,
   # An extension must gain this much and this much a row, on this many other rows.
   evidence = 3, evidence_per_row = 0.005, evidence_rows = 6000,
   # A slow one must gain this much a row on this many rows or more, and in proportion on fewer.
@@ -31,9 +38,13 @@ search_settings <- list(
   # Each warp that it keeps must be worth this times log n, and it must leave this many rows for each parameter.
   evidence_per_warp = 1, rows_per_parameter = 3,
   # Among more inputs than this, rows are too far apart to show more than one scale.
-  most_scales_inputs = 12L
+  most_scales_inputs = 12L,
+  # The nugget of a search without noise, and the default limit on a run's steps.
+  nugget = 1e-10, max_iter = 300L
 )
 
-iteration_limit <- function(problem) problem$control$max_iter %||% 300L
+iteration_limit <- function(problem) problem$control$max_iter %||% search_settings$max_iter
 
-has_search <- function(problem) iteration_limit(problem) > 0L && !all(problem$parameters$fixed)
+free_count <- function(problem) sum(!problem$parameters$fixed)
+
+has_search <- function(problem) iteration_limit(problem) > 0L && free_count(problem) > 0L

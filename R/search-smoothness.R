@@ -8,7 +8,7 @@ one_per_smoothness <- function(candidates) {
 # Where evaluations are costly, it stops at the first step that loses.
 climb_smoothness <- function(problem, stage, candidates) {
   if (iteration_limit(problem) == 0L) return(candidates)
-  is_cheap <- stage$n == problem$n && stage$worth <= 1.5 * search_settings$pilot_rows[1L]
+  is_cheap <- stage$n == problem$n && stage$effective_n <= search_settings$pilot_margin * search_settings$pilot_rows[1L]
   slack <- is_cheap * search_settings$close
   walk <- function(candidates, from, i, direction) {
     if (from$value > candidates[[1L]]$value + slack) return(candidates)
@@ -33,8 +33,4 @@ step_smoothness <- function(problem, stage, candidates, from, i, direction) {
   })
   known <- Filter(function(candidate) identical(smoothness_of(candidate$model), nu), candidates)
   optimize_candidate(problem, stage, by_value(c(starts, known))[[1L]], candidates[[1L]]$value + search_settings$close)
-}
-
-settle_smoothness <- function(found) {
-  settle_stage(found$problem, found$stage, climb_smoothness(found$problem, found$stage, found$candidates))
 }

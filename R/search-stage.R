@@ -1,31 +1,24 @@
-# A stage is a plan (see stage_plans()) with its `rows`, the `n` of them that count, their `arrangement`, the
-# `inducing` points, and their `likelihood`. All were `made_for` one model.
+# A stage is the `likelihood` of some rows, of which `n` count. They tell as much as `effective_n` plain rows, and a run
+# on them ends when it expects to gain less than the `tolerance`. A stage of the search also has its `plan` (see
+# stage_plans()), its `rows`, their `arrangement` and any `inducing` points, which were all `made_for` one model.
+new_stage <- function(likelihood, n, tolerance = NULL, effective_n = n, ...) {
+  list(likelihood = likelihood, n = n, tolerance = tolerance, effective_n = effective_n, ...)
+}
 
 open_stage <- function(problem, plan, model) {
-  control <- problem$control
-  final <- isTRUE(plan$final)
   made_for <- rounded_model(problem, model)
   problem$rows <- stage_rows(problem, plan, made_for)
-  stage <- c(list(plan = plan, made_for = made_for), stage_inducing(problem, plan, made_for))
-  stage <- c(stage, sample_rows(problem, plan, on_stage(stage, made_for)))
-  stage$worth <- stage_worth(problem, stage)
-  stage$tolerance <- stage_tolerance(problem, stage)
-  # Blocks keep their neighbours, so they are as dense as the data.
-  stage$density <- if (uses_neighbors(plan$method)) problem$n else stage$n
-
-  model <- on_stage(stage, model)
-  stage$likelihood <- if (final && !is.null(problem$open_all)) {
-    problem$open_all(model, stage$tolerance)
-  } else {
-    needed <- method_bytes(
-      plan$method, arranged_count(stage$arrangement, stage$rows), inducing_count(model), 30, ncol(stage$rows$r), TRUE
-    )
-    cache <- if (has_search(problem)) spare_cache(control, needed) else 0
-    stage_likelihood(problem, stage, cache)
-  }
-  if (final) stage$likelihood$refresh(model)
-  stage
+  parts <- c(list(plan = plan, made_for = made_for), stage_inducing(problem, plan, made_for))
+  parts <- c(parts, sample_rows(problem, plan, on_stage(parts, made_for)))
+  parts$effective_n <- effective_rows(problem, parts)
+  parts$tolerance <- stage_tolerance(problem, parts)
+  parts$likelihood <- stage_likelihood(problem, parts, on_stage(parts, model))
+  if (isTRUE(plan$final)) parts$likelihood$refresh(on_stage(parts, model))
+  do.call(new_stage, parts)
 }
+
+# How many rows the stage is as dense as. Blocks keep their neighbours from all the rows.
+stage_density <- function(problem, stage) if (uses_neighbors(stage$plan$method)) problem$n else stage$n
 
 # The rows that a stage is arranged by, with their weights at `model`.
 stage_rows <- function(problem, plan, model) {
@@ -34,8 +27,13 @@ stage_rows <- function(problem, plan, model) {
   problem$inference$arranging_rows(model)
 }
 
-stage_likelihood <- function(problem, stage, cache) {
-  if (isTRUE(stage$plan$final)) return(problem$inference$likelihood(stage$arrangement, cache, stage$tolerance))
+stage_likelihood <- function(problem, stage, model) {
+  final <- isTRUE(stage$plan$final)
+  if (final && !is.null(problem$open_all)) return(problem$open_all(model, stage$tolerance))
+  cells <- arranged_count(stage$arrangement, stage$rows)
+  needed <- method_bytes(stage$plan$method, cells, inducing_count(model), default_neighbors, ncol(stage$rows$r), TRUE)
+  cache <- if (has_search(problem)) spare_cache(problem$control, needed) else 0
+  if (final) return(problem$inference$likelihood(stage$arrangement, cache, stage$tolerance))
   problem$inference$sample_likelihood(stage, cache, stage$tolerance, sweeping_arrangement(problem))
 }
 
@@ -54,7 +52,7 @@ sweeping_arrangement <- function(problem) {
 row_information <- function(problem) problem$observation$information %||% 1
 
 # How many plain rows the stage tells as much as. Rows that share a cell count once, and a rare presence for little.
-stage_worth <- function(problem, stage) {
+effective_rows <- function(problem, stage) {
   counted <- stage$arrangement$counted
   cell <- stage$arrangement$cell
   cells <- if (is.null(cell)) stage$n else if (is.null(counted)) max(cell) else sum(counted)
@@ -65,23 +63,17 @@ stage_worth <- function(problem, stage) {
 # and a typical draw of p parameters is p / 2 below the mode.
 stage_tolerance <- function(problem, stage) {
   settings <- search_settings
-  rough <- settings$tolerance_per_row * stage$worth
-  parameters <- sum(!problem$parameters$fixed)
-  if (!isTRUE(stage$plan$final)) return(max(rough, 0.02))
-  if (!is.null(problem$control$tol)) return(problem$control$tol)
-  if (!uses_neighbors(stage$plan$method)) {
-    return(max(min(1e-9 * (stage$n * max(parameters / 10, 1))^2, 0.1), 1e-6, stage$n / 5e5))
+  final <- isTRUE(stage$plan$final)
+  if (final && !is.null(problem$control$tol)) return(problem$control$tol)
+  if (final && !uses_neighbors(stage$plan$method)) {
+    tolerance <- settings$exact_tolerance_growth * (stage$n * max(free_count(problem) / 10, 1))^2
+    limits <- settings$exact_tolerance
+    return(max(min(tolerance, limits[2L]), limits[1L], settings$rounding_per_row * stage$n))
   }
-  rough <- max(rough, settings$tolerance_per_parameter * parameters)
+  rough <- max(settings$tolerance_per_row * stage$effective_n, settings$tolerance_per_parameter * free_count(problem))
   # An evaluation with inducing points costs as much as several without.
   cost <- 1 + NROW(stage[["inducing"]]) / settings$counts[1L]
-  rough * sqrt(cost) * min(stage$n / settings$first_sample, 1)^2
-}
-
-# On a sample of blocks, a run need only come near. The pilot's runs start on plateaus, and must be patient.
-sample_tolerance <- function(problem, stage) {
-  is_sample <- isTRUE(stage$n < problem$n) && uses_neighbors(stage$plan$method)
-  is_sample * search_settings$sample_tolerance_per_parameter * sum(!problem$parameters$fixed)
+  max(rough * sqrt(cost) * min(stage$n / settings$first_sample, 1)^2, if (!final) settings$least_sample_tolerance)
 }
 
 rounded_model <- function(problem, model) {
@@ -138,7 +130,7 @@ stage_inducing <- function(problem, plan, model) {
 choose_inducing_count <- function(problem, model) {
   settings <- search_settings
   # V and its adjoint take 16 bytes for each row and point.
-  affordable <- 8 * (min(4e8, problem$control$max_memory / 4) %/% (8 * 16 * problem$n))
+  affordable <- 8 * (min(settings$point_bytes, problem$control$max_memory / 4) %/% (8 * 16 * problem$n))
   counts <- setdiff(pmin(settings$counts, affordable, problem$n %/% 2L), 0)
   plan <- list(method = "vecchia", size = settings$count_sample, neighbors = problem$neighbors %||% default_neighbors)
   stage <- open_stage(problem, plan, model)
@@ -146,17 +138,17 @@ choose_inducing_count <- function(problem, model) {
   trials <- lapply(counts, function(m) {
     with_method(model, "vecchia", stage_inducing(problem, c(plan, m = m), model)$inducing)
   })
-  misfits <- vapply(c(list(on_stage(stage, model)), trials), function(trial) {
-    evaluate_candidate(problem, stage, trial)$misfit
+  losses <- vapply(c(list(on_stage(stage, model)), trials), function(trial) {
+    evaluate_candidate(problem, stage, trial)$neg_log_lik
   }, 0)
   # Where the noise outweighs what a few points miss, a prediction should average over far more than its neighbours.
-  if (length(trials) && is.finite(misfits[2L])) {
+  if (length(trials) && is.finite(losses[2L])) {
     missed <- unexplained_variance(trials[[1L]], stage$rows$x, problem$control)[["unexplained"]]
-    if (4 * missed < model$sigma^2 / typical_weight(stage$rows)) misfits[1L] <- Inf
+    if (4 * missed < model$sigma^2 / typical_weight(stage$rows)) losses[1L] <- Inf
   }
-  # More parameters take more steps, each of which the points make dearer.
-  steps <- sqrt(max(sum(!problem$parameters$fixed) / settings$priced_parameters, 1))
-  c(0L, counts)[which.min(misfits + c(0, settings$prices)[seq_along(misfits)] * steps * stage$worth)]
+  # Inducing points slow every step, and more parameters take more steps.
+  steps <- sqrt(max(free_count(problem) / settings$priced_parameters, 1))
+  c(0L, counts)[which.min(losses + c(0, settings$prices)[seq_along(losses)] * steps * stage$effective_n)]
 }
 
 on_stage <- function(stage, model) with_method(model, stage$plan$method, stage[["inducing"]])
@@ -191,7 +183,7 @@ is_outdated <- function(problem, stage, model) {
   relevance <- lapply(list(model, stage$made_for), function(one) {
     problem$spread / input_lengthscales(one, problem$spread)
   })
-  shapes <- lapply(relevance, function(values) log(values / max(values) + 0.03))
+  shapes <- lapply(relevance, function(values) log(values / max(values) + search_settings$least_relevance))
   changes <- diff(range(shapes[[1L]] - shapes[[2L]]))
   if (length(model$layout$terms) > 1L || isTRUE(select %in% greedy_rules) || !is.null(stage$arrangement$cell)) {
     changes <- c(changes, abs(log(max(relevance[[1L]]) / max(relevance[[2L]]))))
@@ -199,7 +191,7 @@ is_outdated <- function(problem, stage, model) {
   isTRUE(max(changes) > search_settings$outdated)
 }
 
-# Neighbours, inducing points and pseudo-data follow the parameters, so they and the best candidate take turns.
+# Neighbours, inducing points and sites follow the parameters, so they and the best candidate take turns.
 settle_stage <- function(problem, stage, candidates) {
   reopened <- 1L
   for (round in seq_len(search_settings$refreshes)) {

@@ -4,11 +4,12 @@
 uncertainty_settings <- list(
   # Each parameter that the data has set adds about 1 / n to the relative variance of a new observation.
   negligible = 0.02,
-  # An evaluation is cheap if it takes no more arithmetic than the exact model on this many rows.
-  cheap_rows = 400,
+  # An evaluation is cheap if it takes no more arithmetic than the exact model on this many rows. Neighbours cost as
+  # much as this many inducing points.
+  cheap_rows = 400, block_cost = 150,
   # On up to this many rows, a smoothness that is nearly as probable as the best always counts.
-  rival_rows = 10000,
-  draws = 24L, warm_up = 8L, thinning = 2L, leaps = 3L, pairs = 4L
+  smoothness_rows = 10000,
+  draws = 24L, warm_up = 8L, thinning = 2L, leaps = 3L, acceptance = 0.75, pairs = 4L
 )
 
 # A list of models, or NULL.
@@ -22,7 +23,8 @@ plausible_models <- function(problem, stage, candidates) {
   curvature <- best$curvature$matrix[open, open, drop = FALSE]
   learnt <- length(open) - sum(core_inverse(curvature) * problem$prior$precision[open, open])
   n <- min(arranged_count(stage$arrangement, stage$rows) / nrow(stage$rows$x), 1) * problem$n
-  size <- if (is_exact(problem$method)) n else max(inducing_count(best$model), if (uses_neighbors(problem$method)) 150)
+  size <- max(inducing_count(best$model), uses_neighbors(problem$method) * settings$block_cost)
+  if (is_exact(problem$method)) size <- n
   shows <- max(learnt, 1) >= settings$negligible * n
   if (n * size^2 <= settings$cheap_rows^3 && (shows || n <= settings$cheap_rows)) {
     return(draw_models(problem, stage, candidates, open))
@@ -32,7 +34,7 @@ plausible_models <- function(problem, stage, candidates) {
   shares <- cumsum(exp(best$value - vapply(close, `[[`, 0, "value")))
   places <- findInterval(stats::ppoints(settings$pairs, 0.5) * max(shares), shares) + 1L
   if (shows) return(curvature_models(problem, stage, close[places], open, curvature))
-  if (any(places > 1L) && n <= settings$rival_rows) lapply(close[places], `[[`, "model")
+  if (any(places > 1L) && n <= settings$smoothness_rows) lapply(close[places], `[[`, "model")
 }
 
 seeded_normals <- function(rows, columns, seed) matrix(stats::qnorm(seeded_uniforms(rows * columns, seed, 0L)), rows)
@@ -67,7 +69,7 @@ draw_models <- function(problem, stage, candidates, open) {
     state$gradient <- state$gradient %||% chain$gradient(state)
     leap <- hamiltonian_proposal(chain, state, normals[, sweep], step * (0.5 + u[1L]))
     if (log(u[2L]) < leap$log_ratio) state <- leap
-    step <- step * exp((min(exp(leap$log_ratio), 1) - 0.75) / sqrt(sweep))
+    step <- step * exp((min(exp(leap$log_ratio), 1) - settings$acceptance) / sqrt(sweep))
     state <- metropolis(state, chain$other_scatter(state, u[3L]), u[4L])
     state <- metropolis(state, chain$other_smoothness(state, u[5L]), u[6L])
     if (sweep > settings$warm_up && sweep %% settings$thinning == 0L) models <- c(models, list(state$model))
@@ -110,7 +112,7 @@ new_chain <- function(problem, stage, candidates, open) {
 
   measured <- measure_curvature(problem, stage, candidates[[1L]], open)
   if (anyNA(measured)) measured <- candidates[[1L]]$curvature$matrix[open, open, drop = FALSE]
-  from_data <- positive_part(measured - problem$prior$precision[open, open]) + diag(0.01, length(open))
+  from_data <- data_curvature(measured, problem$prior$precision[open, open])
   roots <- lapply(problems, function(one) {
     root <- matrix(0, length(bounds$lower), length(open))
     root[open, ] <- backsolve(chol(from_data + one$prior$precision[open, open]), diag(length(open)))

@@ -12,8 +12,8 @@ for (name in names(signals)) {
     new <- signal_rows(name, 500, seed = 2)
     fit <- sgp_fit(y ~ . - truth, rows)
     named <- sgp_fit(y ~ . - truth, rows, kernel = kernel_matern())
-    expect_true(name %in% fit$extensions)
-    expect_null(named$extensions)
+    expect_true(name %in% component_of(fit)$extensions)
+    expect_null(component_of(named)$extensions)
     expect_lt(truth_error(fit, new), truth_error(named, new))
     again <- do.call(sgp_fit, c(list(y ~ . - truth, rows, control = sgp_control(max_iter = 0)), sgp_restart(fit)))
     expect_close(logLik(again), logLik(fit))
@@ -26,15 +26,15 @@ test_that("nothing is kept on draws from the plain kernel, or on noise", {
       k <- oracle_profile(list(type = "matern", nu = 2.5), as.matrix(dist(t(t(rows) / c(0.2, 0.5))))^2, list())
       drop(rnorm(150) %*% chol(k + diag(1e-10, 150)))
     }, 0.2)
-    expect_null(sgp_fit(y ~ V1 + V2, rows)$extensions)
-    expect_null(sgp_fit(y - truth ~ V1 + V2, rows)$extensions)
+    expect_null(component_of(sgp_fit(y ~ V1 + V2, rows))$extensions)
+    expect_null(component_of(sgp_fit(y - truth ~ V1 + V2, rows))$extensions)
   }
 })
 
 test_that("on many rows the evidence comes from other rows, for and against", {
-  expect_true("rotate" %in% sgp_fit(y ~ V1 + V2, signal_rows("rotate", 6500))$extensions)
+  expect_true("rotate" %in% component_of(sgp_fit(y ~ V1 + V2, signal_rows("rotate", 6500)))$extensions)
   plain <- uniform_rows(6500, 2, 1, function(rows) sin(9 * rows$V1) * cos(7 * rows$V2), 0.3)
-  expect_null(sgp_fit(y ~ V1 + V2, plain)$extensions)
+  expect_null(component_of(sgp_fit(y ~ V1 + V2, plain))$extensions)
 })
 
 # A draw from a rational quadratic with a heavy tail.
@@ -47,33 +47,15 @@ test_that("a map with detail at many scales gets a rational quadratic, which pre
   ratios <- vapply(1:3, function(seed) {
     rows <- split(uniform_rows(2000, 2, seed, many_scales_signal, 0.01), 1:2000 > 1000)
     fit <- sgp_fit(y ~ V1 + V2, rows[[1L]])
-    expect_identical(fit$extensions, "many_scales")
+    expect_identical(component_of(fit)$extensions, "many_scales")
     expect_output(print(fit), "kept: many scales")
     truth_error(fit, rows[[2L]]) / truth_error(sgp_fit(y ~ V1 + V2, rows[[1L]], kernel = kernel_matern()), rows[[2L]])
   }, 0)
   expect_lt(mean(ratios), 1)
 })
 
-test_that("a larger sample decides between a replaced Matern and what replaced it", {
-  winner <- function(signal, seed) {
-    rows <- uniform_rows(3000, 2, seed, signal, 0.01)
-    spec <- c(sgp_fit(y ~ V1 + V2, rows[1:20, ])$spec, list(reml = FALSE, control = sgp_control()))
-    train <- training_rows(list(formula = y ~ V1 + V2, basis = ~1, env = environment()), rows, spec)
-    problem <- new_problem(train, spec, "vecchia", NULL, 1:3000)
-    plan <- list(method = "vecchia", size = 500, final = FALSE, neighbors = 15, starts = TRUE)
-    plain <- run_stage(problem, plan, list(list(model = starting_model(problem))))
-    replaced <- refit_as(plain, problem$bind(problem, kernel_rq()), many_scales_starts)
-    larger <- replace(plan, c("size", "starts", "climbs"), list(2800, FALSE, TRUE))
-    run_stage_with_rival(c(replaced, list(rival = plain)), larger)$problem$kernel$type
-  }
-  for (seed in 1:2) {
-    expect_identical(winner(many_scales_signal, seed), "rq")
-    expect_identical(winner(function(rows) sin(30 * rows$V1) * cos(20 * rows$V2), seed), "matern")
-  }
-})
-
 test_that("a slow extension has more to prove on large data only", {
-  least <- function(n, name) least_evidence(list(n = n), list(worth = 500), kernel_extensions[[name]])
+  least <- function(n, name) least_evidence(list(n = n), list(effective_n = 500), kernel_extensions[[name]])
   expect_identical(least(500, "warp"), least(500, "rotate"))
   expect_identical(least(1e5, "rotate"), least(500, "rotate"))
   expect_gt(least(1e5, "warp"), 4 * least(1e5, "rotate"))

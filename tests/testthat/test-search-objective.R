@@ -45,10 +45,10 @@ test_that("the search's objective has the right gradient with the prior, and sgp
   for (method in every_case) {
     fit <- if (method == "auto") large_default_fit() else fit_by(method, y ~ a + b + g, rows, kernel = kernel_rq())
     expect_close(sgp_objective(fit)(), -logLik(fit), info = method)
-    problem <- fit_problem(fit)
-    stage <- list(likelihood = fit_likelihood(fit, "This test", problem$reml))
-    at <- function(point) evaluate_candidate(problem, stage, at_point(problem, fit$model, point), point)
-    point <- free_point(problem, fit$model) - 0.2
+    problem <- fit_problem(component_of(fit))
+    stage <- new_stage(fit_likelihood(component_of(fit), "This test", problem$reml), nobs(fit))
+    at <- function(point) evaluate_candidate(problem, stage, at_point(problem, component_of(fit)$model, point), point)
+    point <- free_point(problem, component_of(fit)$model) - 0.2
     expected <- finite_differences(function(point) at(point)$value, point)
     expect_close(candidate_gradient(problem, stage, at(point)), expected, 1e-6, method)
   }

@@ -21,7 +21,20 @@ test_that("points move at fixed parameters too, keep their levels, and are the o
     }
     moved <- fit(TRUE)
     expect_gt(logLik(moved), logLik(fit(FALSE)))
-    expect_close(moved$inducing$points[, 3], as.integer(rows$g[1:4]))
+    expect_close(component_of(moved)$inducing$points[, 3], as.integer(rows$g[1:4]))
     expect_matches_oracle(moved, oracle_of(moved, rows), mixed_rows(4, seed = 2))
   }
+})
+
+test_that("a run keeps the status in which it ended", {
+  fit <- component_of(sgp_fit(y ~ x, sine_rows(60), kernel = kernel_se()))
+  problem <- fit_problem(fit)
+  likelihood <- fit_likelihood(fit, "This test", problem$reml)
+  start <- list(model = at_point(problem, fit$model, free_point(problem, fit$model) + 1))
+  run <- function(likelihood, ...) optimize_candidate(problem, new_stage(likelihood, 60, 1e-6), start, ...)
+  expect_identical(run(likelihood)$status, "converged")
+  expect_identical(run(likelihood, target = -1e4)$status, "abandoned")
+  uphill <- function(...) list(values = -likelihood$gradient(...)$values)
+  expect_identical(run(replace(likelihood, "gradient", list(uphill)))$status, "stalled")
+  expect_identical(run(replace(likelihood, "evaluate", list(function(model) NULL)))$status, "failed")
 })

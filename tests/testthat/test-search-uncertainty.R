@@ -1,8 +1,8 @@
 # The posterior of a one-input Matern fit by the trapezium rule, over a grid of its log parameters in their units.
 # Beta is integrated out, and one decomposition serves all amplitudes and noises of a length scale.
 integrated_posterior <- function(fit, rows, smoothness) {
-  unit <- fit$parameters$unit
-  prior <- new_prior(fit$parameters, fit$model$layout, "weak")
+  unit <- component_of(fit)$parameters$unit
+  prior <- new_prior(component_of(fit)$parameters, component_of(fit)$model$layout, "weak")
   grid <- as.matrix(expand.grid(scale = seq(-4, 5, 0.3), sd = seq(-3, 4, 0.3), sigma = seq(-6, 1.5, 0.25)))
   penalty <- apply(grid, 1L, function(point) prior$penalty(point)$value)
   cells <- expand.grid(scale = unique(grid[, 1]), nu = smoothness)
@@ -24,15 +24,15 @@ integrated_posterior <- function(fit, rows, smoothness) {
 
 # Kolmogorov's distance between the draws of each parameter and its posterior, and the gap in each smoothness's share.
 distances_from_posterior <- function(fits, rows, smoothness) {
-  members <- do.call(c, lapply(fits, `[[`, "members"))
-  draws <- log(sapply(members, `[[`, "values") / fits[[1]]$parameters$unit)
+  sampled <- do.call(c, lapply(fits, function(fit) component_of(fit)$draws))
+  draws <- log(sapply(sampled, `[[`, "values") / component_of(fits[[1]])$parameters$unit)
   posterior <- integrated_posterior(fits[[1]], rows, smoothness)
   distances <- vapply(1:3, function(j) {
     mass <- tapply(posterior$weight, posterior$points[, j], sum)
     nodes <- as.numeric(names(mass))
     max(abs(ecdf(draws[j, ])(nodes + diff(nodes)[1] / 2) - cumsum(mass)))
   }, 0)
-  shares <- prop.table(table(factor(unlist(lapply(members, `[[`, "smoothness")) %||% smoothness, smoothness)))
+  shares <- prop.table(table(factor(unlist(lapply(sampled, `[[`, "smoothness")) %||% smoothness, smoothness)))
   c(distances, abs(shares - tapply(posterior$weight, posterior$nu, sum)))
 }
 
@@ -42,7 +42,7 @@ test_that("a long chain follows the posterior that quadrature gives, over smooth
   utils::assignInNamespace("uncertainty_settings", replace(settings, "draws", 1500L), "sparsegp")
   rows <- sine_rows(14, noise = 0.3)
   fit <- sgp_fit(y ~ x, rows, kernel = kernel_matern())
-  expect_length(fit$members, 1500)
+  expect_length(component_of(fit)$draws, 1500)
   # The 5% point of the distance, if the draws are worth 300 independent ones.
   expect_lt(max(distances_from_posterior(list(fit), rows, smoothness_values)), 0.08)
 })
@@ -54,17 +54,17 @@ test_that("at a given smoothness, so do the short chains of many seeds", {
 })
 
 test_that("parameters are averaged over only where they are estimated under the prior and remain uncertain", {
-  count <- function(n, ...) length(sgp_fit(y ~ x, sine_rows(n), ...)$members)
+  count <- function(n, ...) length(component_of(sgp_fit(y ~ x, sine_rows(n), ...))$draws)
   expect_gt(count(30), 1L)
-  expect_identical(count(30, prior = "none"), 0L)
-  expect_identical(count(30, control = sgp_control(max_iter = 0)), 0L)
-  expect_identical(count(30, kernel = kernel_se(1, 1), sigma = 0.1), 0L)
-  expect_identical(count(2100, kernel = kernel_se()), 0L)
+  expect_identical(count(30, prior = "none"), 1L)
+  expect_identical(count(30, control = sgp_control(max_iter = 0)), 1L)
+  expect_identical(count(30, kernel = kernel_se(1, 1), sigma = 0.1), 1L)
+  expect_identical(count(2100, kernel = kernel_se()), 1L)
 })
 
 test_that("draws respect bounds and fixed values", {
   fit <- sgp_fit(y ~ x, sine_rows(20), kernel = kernel_se(sgp_estimate(lower = 1.5, upper = 2), 0.8))
-  values <- sapply(fit$members, `[[`, "values")
+  values <- sapply(component_of(fit)$draws, `[[`, "values")
   expect_true(all(values[1, ] >= 1.5 & values[1, ] <= 2 & values[2, ] == 0.8))
   expect_gt(sd(log(values[3, ])), 0.05)
 })
@@ -72,9 +72,9 @@ test_that("draws respect bounds and fixed values", {
 test_that("where draws are too costly, a few points from the curvature have its spread", {
   rows <- uniform_rows(420, 12, 1, function(rows) sin(rowSums(rows)), 0.1)
   fit <- sgp_fit(y ~ . - truth, rows, kernel = kernel_se())
-  expect_length(fit$members, 2L * uncertainty_settings$pairs)
+  expect_length(component_of(fit)$draws, 2L * uncertainty_settings$pairs)
   parameters <- sgp_parameters(fit, se = TRUE)
-  steps <- (sapply(fit$members, `[[`, "values") - parameters$estimate) / parameters$std.error
+  steps <- (sapply(component_of(fit)$draws, `[[`, "values") - parameters$estimate) / parameters$std.error
   expect_close(sqrt(mean(steps^2)), 1, 0.4)
 })
 
@@ -85,7 +85,7 @@ test_that("averaging is the same twice and on two threads, follows `seed`, and l
   for (method in every_method) {
     results <- function(...) {
       fit <- fit_by(method, y ~ a + b, rows, m = 20, control = sgp_control(...))
-      list(fit$members, predict(fit, rows, se.fit = TRUE), sgp_loo(fit))
+      list(component_of(fit)$draws, predict(fit, rows, se.fit = TRUE), sgp_loo(fit))
     }
     expected <- results(threads = 1)
     expect_gt(length(expected[[1]]), 1L)

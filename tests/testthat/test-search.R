@@ -84,13 +84,15 @@ test_that("the smoothness that is chosen is the likeliest of the four", {
     fit_at <- function(nu) sgp_fit(y ~ x, rows, kernel = kernel_matern(nu), prior = "none")
     each <- vapply(choices, function(nu) c(logLik(fit_at(nu))), 0)
     fit <- fit_at(NULL)
-    expect_identical(smoothness_of(fit$model), choices[which.max(each)])
+    expect_identical(smoothness_of(component_of(fit)$model), choices[which.max(each)])
     expect_close(logLik(fit), max(each), 1e-4)
   }
 })
 
 test_that("vecchia tells rough from smooth", {
-  chosen <- function(rows) smoothness_of(fit_by("vecchia", y ~ x, rows, kernel = kernel_matern(), m = 0, k = 20)$model)
+  chosen <- function(rows) {
+    smoothness_of(component_of(fit_by("vecchia", y ~ x, rows, kernel = kernel_matern(), m = 0, k = 20))$model)
+  }
   expect_identical(chosen(matern_draw(0.5)), 0.5)
   expect_gte(chosen(matern_draw(Inf)), 2.5)
 })
@@ -100,7 +102,7 @@ test_that("each Matern kernel in a model chooses for itself, and a given smoothn
   rows$y <- rows$y + 4 * sin(rows$u)
   smoothness <- function(nu) {
     fit <- sgp_fit(y ~ x + u, rows, kernel = kernel_matern(inputs = "x") + kernel_matern(nu, inputs = "u"))
-    vapply(fit$model$layout$leaves, `[[`, 0, "nu")
+    vapply(component_of(fit)$model$layout$leaves, `[[`, 0, "nu")
   }
   expect_identical(smoothness(NULL), c(0.5, Inf))
   expect_identical(smoothness(1.5), c(0.5, 1.5))
