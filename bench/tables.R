@@ -1,5 +1,5 @@
 # The scoreboard's tables, all from R packages. Each is a package, a data set and a formula; `.` is every other column.
-# Sorted by size, they go in turn to the half that defaults are developed on and to the half that only checks them.
+# They go in turn to the half that defaults are developed on and to the half that only checks them.
 
 table_specs <- list(
   trees = list("datasets", "trees", Volume ~ .),
@@ -65,23 +65,27 @@ table_specs <- list(
   chicago = list("modeldata", "Chicago", ridership ~ date + Austin + Clark_Lake + Harlem + temp + humidity),
   math = list("nlme", "MathAchieve", MathAch ~ . - School),
   housing = list("ggplot2", "txhousing", log(median) ~ date + sales + listings + inventory),
-  diamonds = list("ggplot2", "diamonds", log(price) ~ .)
+  diamonds = list("ggplot2", "diamonds", log(price) ~ .),
+  cells = list(
+    "modeldata", "cells", log(area_ch_1) ~ avg_inten_ch_1 + avg_inten_ch_2 + entropy_inten_ch_1 + fiber_width_ch_1 +
+      length_ch_1 + shape_p_2_a_ch_1 + class
+  ),
+  remifentanil = list("nlme", "Remifentanil", log(conc) ~ Time + Rate + Age + Sex + Wt + LBM),
+  pupils = list("MASS", "nlschools", lang ~ . - class),
+  hpc = list("modeldata", "hpc_data", log(compounds) ~ .),
+  salaries = list("modeldata", "stackoverflow", Salary ~ Country + YearsCodedJob + CompanySizeNumber + Remote),
+  landsat = list("mlbench", "Satellite", x.17 ~ x.1 + x.5 + x.9 + x.13 + x.14 + x.21 + x.22 + x.29 + x.33 + classes),
+  light_chains = list("survival", "flchain", log(lambda) ~ age + sex + sample.yr + kappa + creatinine + mgus),
+  loans = list(
+    "modeldata", "lending_club", int_rate ~ funded_amnt + term + verification_status + annual_inc + revol_util +
+      inq_last_6mths + all_util + delinq_2yrs
+  ),
+  letters = list("mlbench", "LetterRecognition", onpix ~ . - lettr)
 )
 
 table_half <- setNames(rep_len(c("develop", "check"), length(table_specs)), names(table_specs))
 
-# The complete rows, at most 50,000, with the response as `y`, plain names, and text as factors.
 load_table <- function(name) {
   spec <- table_specs[[name]]
-  found <- new.env()
-  utils::data(list = spec[[2L]], package = spec[[1L]], envir = found)
-  data <- as.data.frame(found[[spec[[2L]]]])
-  terms <- terms(spec[[3L]], data = data)
-  inputs <- setNames(data[attr(terms, "term.labels")], sub("^y$", "y_input", attr(terms, "term.labels")))
-  rows <- na.omit(data.frame(y = eval(spec[[3L]][[2L]], data), inputs))
-  rows[] <- lapply(rows, function(column) {
-    if (is.character(column) || is.factor(column)) droplevels(as.factor(column)) else as.numeric(column)
-  })
-  set.seed(1)
-  rows[utils::head(sample(nrow(rows)), 50000L), ]
+  model_rows(package_data(spec[[1L]], spec[[2L]]), spec[[3L]], 50000L) # nolint: object_usage_linter.
 }
