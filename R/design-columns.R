@@ -72,6 +72,7 @@ plain_column <- function(x) {
 
 plain_object <- function(x) {
   if (inherits(x, "AsIs")) oldClass(x) <- setdiff(oldClass(x), "AsIs")
+  if (inherits(x, "Surv")) return(censored_columns(x))
   if (hides_value(x) || inherits(x, "integer64")) return(own_numbers(x))
   if (inherits(x, "POSIXlt")) return(as.POSIXct(x))
   if (inherits(x, "difftime")) return(.difftime(as.double(unclass(x)), attr(x, "units")))
@@ -81,6 +82,26 @@ plain_object <- function(x) {
     attributes(x) <- attributes(x)[intersect(names(attributes(x)), c("dim", "dimnames"))]
   }
   x
+}
+
+censored_names <- c("(from)", "(to)", "(status)")
+
+is_censored <- function(x) identical(colnames(x), censored_names)
+
+# A Surv() as finite numbers. The status is 0 for a value above `from`, 2 for one below `to`, and otherwise 1.
+censored_columns <- function(x) {
+  type <- attr(x, "type")
+  if (!type %in% c("right", "left", "interval")) {
+    sgp_abort(
+      "Surv() has the type \"", type, "\", but only left, right and interval censoring are fitted. ",
+      "For limits on both sides, use Surv(lower, upper, type = \"interval2\")."
+    )
+  }
+  x <- unclass(x)
+  status <- x[, ncol(x)]
+  if (type == "left") status <- 2 - status
+  to <- if (type == "interval") ifelse(status == 3, x[, 2L], x[, 1L]) else x[, 1L]
+  matrix(c(x[, 1L], to, replace(status, which(status == 3), 1)), ncol = 3L, dimnames = list(NULL, censored_names))
 }
 
 # Such as a lubridate Period, whose stored numbers are only its seconds.

@@ -124,9 +124,8 @@ check_row_count <- function(value, part, n, what) {
 
 # Settling on the training rows ----------------------------------------------------------------------------------------
 
-settle_part <- function(part, value, frame, classes = FALSE) {
-  is_classes <- classes && part$role == "response"
-  check_part_type(part, value, is_classes)
+settle_part <- function(part, value, frame, reads = "numbers") {
+  check_part_type(part, value, reads)
   part$type <- column_type(value)
   part$categorical <- part$type == "text" || part$type == "logical" && part$role != "response"
   part$ranked <- is_seen(part) && is.ordered(value)
@@ -142,41 +141,18 @@ settle_part <- function(part, value, frame, classes = FALSE) {
   freeze_part(part, value, frame)
 }
 
-check_part_type <- function(part, value, is_classes) {
+check_part_type <- function(part, value, reads) {
   type <- column_type(value)
-  if (is_classes && paste(type, NCOL(value)) %in% c("logical 1", "text 1", "numeric 2")) return(invisible())
-  if (part$role %in% c("response", "offset")) {
-    check_single_number(part, value, type)
+  if (part$role == "response") {
+    check_response_kind(part, value, reads)
+  } else if (part$role == "offset") {
+    check_single_number(part, value)
   } else if (type == "other" || NCOL(value) == 0L || type == "text" && NCOL(value) > 1L) {
     sgp_abort(
       "`", part$label, "` is ", describe(value), ", but a term must be numeric, logical, a factor, text, a date, ",
       "a time or a numeric matrix. Convert it, or leave it out of the formula."
     )
   }
-}
-
-check_single_number <- function(part, value, type) {
-  binomial <- function(what) if (part$role == "response") paste0(" For ", what, ", use family = binomial().")
-  if (NCOL(value) != 1L) {
-    sgp_abort(
-      "`", part$label, "` has ", NCOL(value), " columns, but the ", part$role, " must be one. Use one at a time.",
-      if (NCOL(value) == 2L) binomial("successes and failures")
-    )
-  }
-  if (type %in% c("numeric", "difftime")) return(invisible())
-  labels <- if (type == "text") observed_labels(value)
-  found <- if (length(labels)) paste0(" such as ", quote_text(telling_label(labels)))
-  remedy <- if (any(grepl("[0-9]", labels, useBytes = TRUE))) {
-    number_remedy
-  } else if (type == "text") {
-    "Use a numeric column."
-  } else {
-    "Convert it with as.numeric()."
-  }
-  sgp_abort(
-    "`", part$label, "` holds ", type_words(value), found, ", but the ", part$role, " must be numeric. ", remedy,
-    if (type %in% c("text", "logical")) binomial("two classes")
-  )
 }
 
 with_codings <- function(part, codings) {
@@ -228,6 +204,7 @@ freeze_part <- function(part, value, frame) {
   if (part$categorical) part$call <- without_relevelling(part$call, part$env)
   classed <- classed_columns(part, columns)
   part$call <- in_time_zone(part$zone, freeze_call(part$call, classed, part$env, nrow(frame), value))
+  if (is_censored(value)) part$call <- with_settled_status(part$call, classed, part$env)
   check_batch_free(part, value, columns)
   part
 }

@@ -1,8 +1,10 @@
 # Applying a design to rows. A prediction for one row passes through here, so plain columns meet few function calls.
 
 # `exclude` names variables that `newdata` need not have if only group terms and `by` read them. Columns of x that
-# serve only those terms are then 0, which is no level's code.
-design_rows <- function(design, newdata, response = FALSE, what = "newdata", noise = TRUE, exclude = NULL) {
+# serve only those terms are then 0, which is no level's code. With `exposure`, an offset is the log of one, and may be
+# -Inf.
+design_rows <- function(design, newdata, response = FALSE, what = "newdata", noise = TRUE, exclude = NULL,
+                        exposure = FALSE) {
   roles <- design$roles
   noise <- noise && !is.null(design$noise)
   used <- (response | roles != "response") & (noise | roles != "noise")
@@ -10,7 +12,7 @@ design_rows <- function(design, newdata, response = FALSE, what = "newdata", noi
   roles <- roles[used]
   if (length(exclude)) parts <- without_excluded(design, parts, exclude)
   variables <- if (response || noise || length(exclude)) needed_variables(parts) else design$variables
-  rows <- evaluate_parts(design, parts, variables, newdata, what)
+  rows <- evaluate_parts(design, parts, variables, newdata, what, exposure = exposure)
   numbers <- rows$numbers
   list(
     x = bind_columns(numbers[roles == "input"], rows$n, .subset2(design$columns, "name")),
@@ -60,7 +62,7 @@ design_inputs <- function(design, at, what) {
 }
 
 # Returns each part's `numbers` on the `n` rows that are `complete`, and the `labels` of all rows.
-evaluate_parts <- function(design, parts, variables, data, what, open = TRUE) {
+evaluate_parts <- function(design, parts, variables, data, what, open = TRUE, exposure = FALSE) {
   if (!is.data.frame(data)) data <- as_new_data(design, data, variables, what)
   labels <- attr(data, "row.names")
   n <- length(labels)
@@ -86,7 +88,9 @@ evaluate_parts <- function(design, parts, variables, data, what, open = TRUE) {
       if (is_seen(part)) unseen[[part$label]] <- attr(values[[i]], "unseen")
     } else {
       values[[i]] <- part_numbers(part, value)
-      if (!is.finite(sum(values[[i]]))) check_finite(value, part$label, data, what, kept)
+      if (is.finite(sum(values[[i]]))) next
+      if (exposure && part$role == "offset") value[value == -Inf] <- 0
+      check_finite(value, part$label, data, what, kept)
     }
   }
   if (length(unseen)) warn_unseen_levels(unseen, what)

@@ -2,10 +2,10 @@
 # and an offset. It is settled once, on the training rows, and holds none of them. Its unit is the part, one expression
 # of a formula (R/design-parts.R).
 
-# `by` names the columns that kernels are multiplied by, and `noise` is a one-sided formula. With `classes`, the
-# response may be logical, categorical or two columns of counts. With a `control`, the matrices keep to `max_memory`.
+# `by` names the columns that kernels are multiplied by, and `noise` is a one-sided formula. `reads` are the
+# kinds of response to take (see R/design-response.R). With a `control`, the matrices keep to `max_memory`.
 design_train <- function(formula, basis, data, weights, subset, na_action, env, by = character(), noise = NULL,
-                         classes = FALSE, control = NULL) {
+                         reads = "numbers", control = NULL) {
   data <- as_training_data(data)
   model <- read_formulas(formula, basis, noise, by, data, env)
   raw <- gather_variables(model, data)
@@ -21,7 +21,7 @@ design_train <- function(formula, basis, data, weights, subset, na_action, env, 
   omitted <- record_omitted(na_policy, usable, frame)
   frame <- take_rows(frame, usable$rows)
 
-  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, classes = classes))
+  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, reads = reads))
   in_basis <- vapply(parts, `[[`, "", "role") == "basis"
   if (identical(basis, "linear") || identical(basis, "quadratic")) {
     trend <- trend_parts(parts[in_basis], usable$values[in_basis], basis)

@@ -1,195 +1,138 @@
-# The distribution of a response whose link is normal. Each function takes a `predictive` from new_predictive().
+# The distribution of new responses. It is a mixture with a part for each draw of a fit's parameters. A part has
+#   link      each row's normal link, as a list of mean and variance
+#   values    the family's parameters
+#   weights   those of the rows, with whatever a noise model makes of them
+#   share     its weight in the mixture, for all rows or for each
 
-# `link` is a list of mean and variance, and `weights` those of the new rows.
 new_predictive <- function(family, values, link, weights, control) {
   record <- family_record(family)
   weights <- rep_len(if (record$weights_are == "copies") 1 else weights %||% 1, length(link$mean))
-  list(family = family, record = record, values = values, link = link, weights = weights, control = control)
+  part <- list(link = link[c("mean", "variance")], values = values, weights = weights, share = 1)
+  list(family = family, record = record, control = control, link = part$link, weights = weights, parts = list(part))
+}
+
+# `shares` has a column for each of the `predictives`, or is NULL for equal ones. The mixture's own `link` is the normal
+# with the mean and variance of them all.
+mix_predictives <- function(predictives, shares = NULL) {
+  mixture <- predictives[[1L]]
+  if (length(predictives) == 1L) return(mixture)
+  mixture$parts <- lapply(seq_along(predictives), function(i) {
+    replace(predictives[[i]]$parts[[1L]], "share", list(if (is.null(shares)) 1 / length(predictives) else shares[, i]))
+  })
+  replace(mixture, "link", list(merged_normal(mixture$parts, function(part) part$link)))
 }
 
 subset_predictive <- function(predictive, which) {
-  predictive$link <- lapply(predictive$link, `[`, which)
-  predictive$weights <- predictive$weights[which]
-  predictive
-}
-
-# Keeps probabilities inside (0, 1) as glm() does, but not its floor on a mean, which would depend on the units.
-inverse_link <- function(family, link) {
-  switch(family$link, identity = link, log = exp(link), {
-    link[] <- if (length(link)) stats::make.link(family$link)$linkinv(as.double(link))
-    link
+  at_rows <- function(x) replace(x, c("link", "weights"), list(lapply(x$link, `[`, which), x$weights[which]))
+  predictive$parts <- lapply(predictive$parts, function(part) {
+    if (length(part$share) > 1L) part$share <- part$share[which]
+    at_rows(part)
   })
+  at_rows(predictive)
 }
 
-# d mu / d link at the mean mu.
-link_slope <- function(family, mu) {
-  link <- stats::make.link(family$link)
-  if (family$link == "log") mu else link$mu.eta(link$linkfun(mu))
+# The weighted mean of `f(part)`, or of `f(part, element)` for the elements of a list in `...`.
+mean_over_parts <- function(parts, f, ...) {
+  shares <- lapply(parts, `[[`, "share")
+  Reduce(`+`, Map(function(part, ...) part$share * f(part, ...), parts, ...)) / Reduce(`+`, shares)
 }
 
-# The `mean` of y, and with `sd` the standard deviation of the inverse link.
-mean_response <- function(family, link, control, sd = FALSE) {
-  if (family$link == "identity") return(list(mean = link$mean, sd = if (sd) sqrt(link$variance)))
-  if (family$link == "log") {
-    mean <- exp(link$mean + link$variance / 2)
-    return(list(mean = mean, sd = if (sd) mean * sqrt(expm1(link$variance))))
+# The `mean` and `variance` of a mixture, from those that `of(part)` gives.
+merged_normal <- function(parts, of) {
+  each <- lapply(parts, of)
+  if (length(each) == 1L) return(each[[1L]])
+  mean <- mean_over_parts(parts, function(part, own) own$mean, each)
+  # A row without exposure has a link of -Inf in every part.
+  square <- function(own) replace((own$mean - mean)^2, own$mean == mean, 0)
+  list(mean = mean, variance = mean_over_parts(parts, function(part, own) own$variance + square(own), each))
+}
+
+# The parts that the mean of the response is taken over: the merged link alone, unless the parameters matter to it.
+mean_parts <- function(predictive) {
+  if (predictive$record$mean_has_parameters) predictive$parts else list(list(link = predictive$link, share = 1))
+}
+
+# The predicted `mean` of y, and with `sd` its standard error.
+predictive_mean <- function(predictive, sd = FALSE) {
+  threads <- thread_count(predictive$control)
+  moments <- merged_normal(mean_parts(predictive), function(part) {
+    own <- predictive$record$expected(part$link, part$values, threads, sd)
+    list(mean = own$mean, variance = if (sd) own$sd^2 else 0)
+  })
+  list(mean = moments$mean, sd = if (sd) sqrt(moments$variance))
+}
+
+# The confidence limits of the mean response, in two columns: those of the link, transformed. Where the link is very
+# uncertain the predicted `mean` can lie beyond them, and they are widened to hold it.
+predictive_limits <- function(predictive, mean, level) {
+  record <- predictive$record
+  z <- stats::qnorm((1 + level) / 2)
+  limit <- function(side) {
+    merged <- merged_normal(mean_parts(predictive), function(part) {
+      ends <- lapply(c(0, side * z), function(by) record$mean(part$link$mean + by * sqrt(part$link$variance), part$values))
+      list(mean = ends[[1L]], variance = ((ends[[2L]] - ends[[1L]]) / z)^2, limit = ends[[2L]])
+    })
+    merged$limit %||% pmin(pmax(merged$mean + side * z * sqrt(merged$variance), record$support[1L]), record$support[2L])
   }
-  if (!length(link$mean)) return(list(mean = numeric(), sd = numeric()))
-  # E[p^k] is the chance of k successes in k trials. The rarer outcome keeps more digits.
-  rarer <- as.double(link$mean < 0)
-  log_moment <- function(k) tilted_moments(family, numeric(), rarer, k, link, control)$log_mass
-  first <- log_moment(1)
-  chance <- pmax(exp(first), .Machine$double.eps)
-  result <- list(mean = ifelse(rarer == 1, chance, 1 - chance))
-  if (sd) {
-    result$sd <- chance * sqrt(pmax(expm1(log_moment(2) - 2 * first), 0))
-    # That difference loses its digits where the link is so narrow that a slope will do.
-    by_slope <- stats::make.link(family$link)$mu.eta(link$mean) * sqrt(link$variance)
-    result$sd <- ifelse(link$variance < 1e-5, by_slope, result$sd)
-  }
-  result
+  cbind(pmin(limit(-1), mean), pmax(limit(1), mean))
 }
 
 # The `mean` and `sd` of a new observation. Student's t has no sd with two degrees of freedom or fewer.
 predictive_moments <- function(predictive) {
-  family <- predictive$family
-  response <- mean_response(family, predictive$link, predictive$control, sd = TRUE)
-  # The mean of the variance function over the link.
-  noise <- if (family$name == "student") {
-    predictive$values[["sigma"]]^2 * predictive$values[["df"]] / max(predictive$values[["df"]] - 2, 0)
-  } else if (family$name == "binomial") {
-    pmax(response$mean * (1 - response$mean) - response$sd^2, 0)
-  } else {
-    grid <- link_grid(predictive, predictive$link$mean, Inf, reach = 9)
-    rowSums(grid$weights * predictive$record$variance(exp(grid$nodes), predictive$values))
-  }
-  list(mean = response$mean, sd = sqrt(response$sd^2 + noise / predictive$weights))
+  record <- predictive$record
+  threads <- thread_count(predictive$control)
+  response <- predictive_mean(predictive, sd = TRUE)
+  noise <- mean_over_parts(predictive$parts, function(part) record$noise(part$link, part$values, threads) / part$weights)
+  list(mean = response$mean, sd = sqrt(response$sd^2 + noise))
+}
+
+# Each row's response `y` as one number.
+observed_values <- function(predictive, y) {
+  if (!is.matrix(y)) return(y)
+  mean_over_parts(predictive$parts, function(part) predictive$record$value(y, part$link, part$weights, part$values))
 }
 
 predictive_log_density <- function(predictive, y) {
-  weights <- predictive$weights
-  tilted_moments(predictive$family, predictive$values, y, weights, predictive$link, predictive$control)$log_mass
+  each <- lapply(predictive$parts, function(part) {
+    tilted_moments(predictive$family, part$values, y, part$weights, part$link, predictive$control)$log_mass
+  })
+  top <- pmax(do.call(pmax, each), -.Machine$double.xmax)
+  top + log(mean_over_parts(predictive$parts, function(part, own) exp(own - top), each))
 }
 
-# What multiplies y to give the count that a discrete family's cdf takes.
-count_scale <- function(predictive) if (predictive$record$weights_are == "trials") predictive$weights else 1
-
-# P(Y < y) and P(Y <= y), as `below` and `up_to`.
-predictive_position <- function(predictive, y) {
-  if (predictive$record$is_discrete) {
-    count <- round(y * count_scale(predictive))
-    return(list(below = predictive_cdf(predictive, count - 1), up_to = predictive_cdf(predictive, count)))
-  }
-  up_to <- predictive_cdf(predictive, y)
-  list(below = up_to * (y > predictive$record$support[1L]), up_to = up_to)
+# A column for each class.
+predictive_probabilities <- function(predictive) {
+  classes <- predictive$record$classes
+  n <- length(predictive$weights)
+  each <- lapply(seq_along(classes), function(class) exp(predictive_log_density(predictive, rep(class, n))))
+  probabilities <- matrix(unlist(each), n, length(classes), dimnames = list(NULL, classes))
+  probabilities / rowSums(probabilities)
 }
 
-# Nodes and weights that average over each row's link, as matrices. They crowd within `width` of `center`, so that one
-# trapezoid rule, in asinh((link - center) / width), resolves both the normal and a much sharper step there.
-link_grid <- function(predictive, center, width, reach = 5.5) {
-  mean <- predictive$link$mean
-  sd <- pmax(sqrt(predictive$link$variance), 1e-8 * abs(mean), 1e-100)
-  center <- (center - mean) / sd
-  width <- pmin(pmax(width / sd, 1e-3, abs(center) - reach), 1e3)
-  from <- asinh((-reach - center) / width)
-  span <- asinh((reach - center) / width) - from
-  count <- ceiling(max(span * (2 + 1.2 * sqrt(width^2 + pmin(center^2, reach^2))), 2 * reach / 0.7))
-  u <- from + outer(span, (seq_len(count) - 0.5) / count)
-  z <- center + width * sinh(u)
-  weights <- exp(-z^2 / 2) * cosh(u)
-  list(nodes = mean + sd * z, weights = weights / rowSums(weights))
+# What class_uncertainty() gives, from the moments of each class's probability and of its log odds.
+predictive_class_uncertainty <- function(predictive, probabilities, level) {
+  each <- lapply(predictive$parts, function(part) {
+    link_averages(part$link, function(at) class_terms(predictive$record$probabilities(at, part$values), probabilities))
+  })
+  moments <- lapply(seq_along(each[[1L]]), function(j) mean_over_parts(predictive$parts, function(part, own) own[[j]], each))
+  class_uncertainty(probabilities, moments, level)
 }
 
-# Where P(Y <= q) falls from 1 to 0 as the link grows, and over what `width`.
-link_step <- function(predictive, q) {
+# A response for each value in the matrix `links`, which has a row for each of the predictive's. Each column is drawn
+# from the part that `from` gives for it. A row whose weight is NA has no distribution.
+draw_responses <- function(predictive, links, from = rep(1L, ncol(links))) {
   record <- predictive$record
-  mu <- q
-  if (record$is_discrete) mu <- (q + 1) / (count_scale(predictive) + (record$weights_are == "trials"))
-  if (predictive$family$link == "log") mu <- ifelse(mu > 0, mu, exp(predictive$link$mean))
-  link <- stats::make.link(predictive$family$link)
-  center <- link$linkfun(mu)
-  width <- 2 * sqrt(record$variance(mu, predictive$values) / predictive$weights) / link_slope(predictive$family, mu)
-  list(center = center, width = if (link$name == "identity") width else pmin(width, 2))
+  is_exposed <- links[, 1L] > -Inf
+  links[!is_exposed, ] <- record$support[1L]
+  links[is.na(predictive$weights), ] <- NA
+  rows <- which(is_exposed & !is.na(predictive$weights))
+  for (i in unique(from)) {
+    part <- predictive$parts[[i]]
+    own <- finite_link(record, links[rows, from == i])
+    links[rows, from == i] <- record$draw(own, rep_len(part$weights[rows], length(own)), part$values)
+  }
+  links
 }
 
-# P(Y <= q), where a binomial's q counts successes.
-predictive_cdf <- function(predictive, q) {
-  record <- predictive$record
-  q <- rep_len(q, length(predictive$weights))
-  is_past <- q >= record$support[2L] * count_scale(predictive)
-  result <- as.double(is_past)
-  result[is.na(predictive$link$mean + predictive$link$variance + predictive$weights)] <- NA
-  open <- which(q >= record$support[1L] & !is_past & !is.na(result))
-  for (rows in split(open, seq_along(open) %/% 4096L)) {
-    part <- subset_predictive(predictive, rows)
-    step <- link_step(part, q[rows])
-    grid <- link_grid(part, step$center, step$width)
-    mu <- inverse_link(part$family, if (part$family$link == "log") pmin(pmax(grid$nodes, -300), 300) else grid$nodes)
-    result[rows] <- rowSums(grid$weights * record$cdf(q[rows], mu, part$weights, part$values))
-  }
-  pmin(result, 1)
-}
-
-# The least y with P(Y <= y) >= p.
-predictive_quantile <- function(predictive, p) {
-  record <- predictive$record
-  # The search is over x, on which the cdf is nearly a normal one.
-  to_y <- if (record$is_discrete) function(x) floor(exp(x)) - 1 else if (record$support[1L] == 0) exp else identity
-  typical <- inverse_link(predictive$family, predictive$link$mean)
-  noise <- record$variance(typical, predictive$values) / predictive$weights
-  if (record$support[1L] == 0) {
-    size <- typical + record$is_discrete / count_scale(predictive)
-    start <- log(size * count_scale(predictive)) + record$is_discrete * log1p(0.5 / (size * count_scale(predictive)))
-    spread <- sqrt(predictive$link$variance * (typical / size)^2 + log1p(noise / size^2))
-  } else {
-    start <- typical
-    spread <- sqrt(predictive$link$variance + noise)
-  }
-  at_zero <- if (record$support[1L] == 0) predictive_cdf(predictive, 0) >= p else FALSE
-  open <- which(!at_zero & is.finite(start + spread))
-  result <- ifelse(rep_len(at_zero, length(start)), 0, NA_real_)
-  excess <- function(x, rows) {
-    cdf <- predictive_cdf(subset_predictive(predictive, open[rows]), to_y(x))
-    pmin(pmax(stats::qnorm(cdf), -8), 8) - stats::qnorm(p)
-  }
-  is_settled <- function(lower, upper, last) {
-    if (!record$is_discrete) return(abs(last) < 1e-5)
-    is.finite(upper - lower) & to_y(upper) - to_y(lower) <= pmax(1, 1e-7 * to_y(lower))
-  }
-  root <- find_crossings(excess, start[open] + stats::qnorm(p) * spread[open], spread[open], is_settled)
-  result[open] <- to_y(if (record$is_discrete) root$upper else root$last)
-  result / count_scale(predictive)
-}
-
-# For each row, where the increasing `f(x, rows)` reaches zero, given that it rises by about 1 over `spread`. Steps grow
-# until they bracket it; then secants close in, kept off the ends so that a staircase is closed in on too.
-find_crossings <- function(f, x, spread, is_settled) {
-  lower <- f_lower <- rep(-Inf, length(x))
-  upper <- f_upper <- rep(Inf, length(x))
-  open <- seq_along(x)
-  for (round in seq_len(100L)) {
-    if (!length(open)) break
-    value <- f(x[open], open)
-    above <- value >= 0
-    upper[open[above]] <- x[open[above]]
-    f_upper[open[above]] <- value[above]
-    lower[open[!above]] <- x[open[!above]]
-    f_lower[open[!above]] <- value[!above]
-    going <- !is_settled(lower[open], upper[open], value)
-    open <- open[going]
-    value <- value[going]
-    margin <- if (round %% 3L == 0L) 0.25 else 0.01
-    share <- pmin(pmax(f_lower[open] / (f_lower[open] - f_upper[open]), margin), 1 - margin)
-    outward <- x[open] - (value + ifelse(value < 0, -0.02, 0.02)) * spread[open] * 1.5^round
-    x[open] <- ifelse(is.finite(upper[open] - lower[open]), lower[open] + share * (upper[open] - lower[open]), outward)
-  }
-  list(upper = upper, last = x)
-}
-
-# A response for each value in the matrix `links`, which has a row for each of the predictive's.
-draw_responses <- function(predictive, links) {
-  mu <- inverse_link(predictive$family, links)
-  weights <- rep_len(predictive$weights, length(mu))
-  known <- which(weights > 0 & is.finite(mu))
-  replace(links * NA_real_, known, predictive$record$draw(mu[known], weights[known], predictive$values))
-}
+# The link within the range where its exponential, and the square of that, are finite.
+finite_link <- function(record, link) if (record$in_units) link else pmin(pmax(link, -300), 300)

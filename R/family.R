@@ -69,25 +69,57 @@ family_tweedie <- function(power = NULL, dispersion = NULL) {
 #' @export
 family_student <- function(df = NULL) new_family("student", df = check_parameter(df, "df"))
 
-new_family <- function(name, ...) {
-  family_object(list(name = name, link = family_records[[name]]$links[1L], given = list(...)))
+#' @rdname families
+#' @export
+family_beta <- function(precision = NULL) new_family("beta", precision = check_parameter(precision, "precision"))
+
+#' @rdname families
+#' @export
+family_ordinal <- function(link = c("logit", "probit")) {
+  family_object(list(name = "ordinal", link = check_choice(link, "link", names(ordinal_noise)), given = list()))
 }
 
-# Inside the package a family is plain data: its `name` in family_records, its `link`, and the parameters `given`.
+# Inside the package a family is plain data: its `name` here, its `link`, the parameters `given`, and whatever its
+# record has settled on the training rows. These functions give its record (see R/family-record.R).
+family_records <- list(
+  gaussian = gaussian_record, binomial = binomial_record, poisson = poisson_record, negbin = negbin_record,
+  Gamma = gamma_record, tweedie = tweedie_record, student = student_record, beta = beta_record,
+  ordinal = ordinal_record, censored = censored_record,
+  truncated_poisson = function(family) truncated_record(family, poisson_record(family)),
+  truncated_negbin = function(family) truncated_record(family, negbin_record(family))
+)
+
+# The families that a user can name.
+family_constructors <- list(
+  gaussian = function() stats::gaussian(), binomial = function() stats::binomial(),
+  poisson = function() stats::poisson(), Gamma = function() stats::Gamma(), negbin = family_negbin,
+  tweedie = family_tweedie, student = family_student, beta = family_beta, ordinal = family_ordinal
+)
+
 gaussian_family <- list(name = "gaussian", link = "identity", given = list())
 
+# The commonest record is made once.
+plain_gaussian_record <- gaussian_record(gaussian_family)
+
+family_record <- function(family) if (is_gaussian(family)) plain_gaussian_record else family_records[[family$name]](family)
+
+new_family <- function(name, ...) {
+  family_object(list(name = name, link = family_record(list(name = name))$link, given = list(...)))
+}
+
+# Whether the response is the function plus normal noise as it stands, and so needs no sites.
 is_gaussian <- function(family) family$name == "gaussian"
 
-family_record <- function(family) family_records[[family$name]]
-
 # Whether equal responses are to be expected.
-has_ties <- function(family) family_record(family)$is_discrete || family$name == "tweedie"
+has_ties <- function(family) family_record(family)$has_ties
 
 family_label <- function(family) paste0(family_record(family)$label, " (", family$link, " link)")
 
+# As glm() has them.
 family_object <- function(family) {
-  if (family$name %in% c("gaussian", "binomial", "poisson", "Gamma")) {
-    object <- do.call(getExportedValue("stats", family$name), list(link = family$link))
+  name <- family_record(family)$stats_name
+  if (!is.null(name)) {
+    object <- do.call(getExportedValue("stats", name), list(link = family$link))
     return(if (length(family$given)) replace(object, "given", list(family$given)) else object)
   }
   link <- stats::make.link(family$link)[c("linkfun", "linkinv", "mu.eta")]
@@ -97,80 +129,96 @@ family_object <- function(family) {
 # From an object, a function or a name, as in glm().
 check_family <- function(family) {
   if (is_string(family) && !is.na(family)) {
-    name <- names(family_records)[match(tolower(sub("^family_", "", family)), tolower(names(family_records)))]
-    if (is.na(name)) abort_unknown_family(family)
-    family <- switch(name, negbin = family_negbin, tweedie = family_tweedie, student = family_student,
-      getExportedValue("stats", name)
-    )
+    known <- match(tolower(sub("^family_", "", family)), tolower(names(family_constructors)))
+    family <- if (is.na(known)) abort_unknown_family(family) else family_constructors[[known]]
   }
   if (is.function(family)) family <- tryCatch(family(), error = function(e) family)
   if (!inherits(family, "family") || !is_string(family$family)) {
     sgp_abort("`family` must be a family such as binomial(), or its name, not ", describe(family), ". See ?families.")
   }
-  record <- family_records[[family$family]] %||% abort_unknown_family(family$family)
-  if (!isTRUE(family$link %in% record$links)) {
+  if (!family$family %in% names(family_constructors)) abort_unknown_family(family$family)
+  links <- family_record(list(name = family$family))$links
+  if (!isTRUE(family$link %in% links)) {
     sgp_abort(
       "`family` has the ", family$link, " link, but ", family$family, " is fitted only with ",
-      enumerate(record$links, "\""), ". Use ", family$family, "(\"", record$links[1L], "\")."
+      enumerate(links, "\""), ". Use ", family$family, "(\"", links[1L], "\")."
     )
   }
   list(name = family$family, link = family$link, given = family[["given"]] %||% list())
 }
 
+# What to use for the families of other packages, by a pattern of their names.
+family_advice <- c(
+  "quasipoisson|negative|^nb" = "For counts that vary more than the Poisson allows, use family_negbin().",
+  "quasibinomial|beta" = "For shares between 0 and 1, use family_beta().",
+  "ordered|cumulative|ocat" = "For ordered classes, use family_ordinal().",
+  "cnorm|censor|tobit|cox" = "For censored values, give a survival::Surv() response and drop `family`.",
+  "^" = "Use gaussian(), binomial(), poisson(), Gamma(\"log\"), or one of those in ?families."
+)
+
 abort_unknown_family <- function(name) {
-  advice <- if (grepl("quasipoisson|negative|^nb", name, ignore.case = TRUE)) {
-    "For counts that vary more than the Poisson allows, use family_negbin()."
-  } else {
-    "Use gaussian(), binomial(), poisson(), Gamma(\"log\"), family_negbin(), family_tweedie() or family_student()."
-  }
-  sgp_abort("`family` is ", describe(name), ", which sgp_fit() does not fit. ", advice)
+  advice <- family_advice[vapply(names(family_advice), grepl, NA, name, ignore.case = TRUE)]
+  sgp_abort("`family` is ", describe(name), ", which sgp_fit() does not fit. ", advice[[1L]])
 }
+
+# The family with what it takes from a design's training rows, such as its classes.
+settled_family <- function(family, train) family_record(family)$settle(train$y, train$weights %||% 1, train$design)
 
 # The `y` and `weights` of a design's rows as the likelihood takes them: for the binomial, proportions and trials.
 # `label` names the response in errors.
-family_response <- function(family, y, weights, label, classes = NULL) {
-  weights <- rep_len(as.double(weights %||% 1), NROW(y))
+family_response <- function(family, y, weights, label) {
+  record <- family_record(family)
   refuse <- function(bad, cause, advice, values = y) {
     if (!any(bad, na.rm = TRUE)) return(invisible())
     sgp_abort(
-      "`", label, "` has ", cause, " (", format(values[which(bad)[1L]], digits = 10), "), which the ",
-      family_record(family)$label, " family cannot give. ", advice
+      "`", label, "` has ", cause, " (", format(values[which(bad)[1L]], digits = 10), "), which the ", record$label,
+      " family cannot give. ", advice
     )
   }
-  if (length(classes) > 2L) {
-    sgp_abort(
-      "`", label, "` has ", length(classes), " classes (", enumerate(classes, "\""), "), but the binomial family ",
-      "takes two. Merge some, or fit each class against the rest."
-    )
-  }
-  family_record(family)$response(y, weights, refuse)
+  record$response(y, rep_len(as.double(weights %||% 1), NROW(y)), refuse)
+}
+
+# A design's response in the family's terms, for showing and not for fitting: nothing is refused, and a row without
+# trials is NA.
+plain_response <- function(family, y) {
+  response <- family_record(family)$response(y, rep(1, NROW(y)), function(...) NULL)
+  replace(response$y, response$weights == 0, NA)
 }
 
 # A response that never leaves one end of its range has an infinite link.
 check_response_varies <- function(family, y, label, classes = NULL) {
-  side <- boundary_side(family, y)
-  if (any(side != side[1L]) || side[1L] == 0) return(invisible())
-  if (family$name != "binomial") sgp_abort("`", label, "` is 0 in every row. A fit needs some positive values.")
-  sgp_abort(
-    "`", label, "` has only one class (", describe(classes[y[1L] + 1] %||% y[1L]), ") in the rows that are fitted. ",
-    "A fit needs both."
-  )
-}
-
-# -1 or 1 where y is the least or the greatest that the family can give, and otherwise 0.
-boundary_side <- function(family, y) {
-  support <- family_record(family)$support
-  (y == support[2L]) - (y == support[1L])
+  record <- family_record(family)
+  side <- record$side(y)
+  if (all(side == side[1L]) && side[1L] != 0) sgp_abort("`", label, "` ", record$if_one_sided(y, classes))
 }
 
 # Under each row's normal `link` (a list of mean and variance): the `log_mass` of p(y | link), its `slope` in the
 # normal's mean, the tilted `mean`, the `precision` that the row adds, and the `gradient` in the family's parameters.
 tilted_moments <- function(family, values, y, weights, link, control) {
   record <- family_record(family)
-  likelihood <- if (length(record$links) > 1L) family$link else tolower(family$name)
   size <- length(link$mean)
   core_tilted(
-    likelihood, values[record$parameter_names], rep_len(as.double(y), size), rep_len(as.double(weights), size),
-    link$mean, link$variance, thread_count(control)
+    record$likelihood, c(values[record$parameter_names], record$constants),
+    if (is.matrix(y)) y else rep_len(as.double(y), size), rep_len(as.double(weights), size), link$mean, link$variance,
+    thread_count(control)
   )
+}
+
+# Twice the log likelihood that each y loses at this `mean`, against a mean of y itself.
+unit_deviance <- function(family, values, y, mean, control) {
+  record <- family_record(family)
+  if (!is.null(record$deviance)) return(record$deviance(y, mean, values))
+  at <- function(mean) {
+    tilted_moments(family, values, y, 1, list(mean = record$link_at(mean, values), variance = 0 * y), control)$log_mass
+  }
+  # At either end of the range, the likelihood can come as near to 1 as is wished.
+  is_inside <- record$side(y) == 0
+  2 * (is_inside * at(ifelse(is_inside, y, mean)) - at(mean))
+}
+
+# The `residual` and `precision` that glm() would work with at this link.
+working_response <- function(family, values, y, weights, link) {
+  record <- family_record(family)
+  slope <- record$slope(link, values)
+  list(residual = (y - record$mean(link, values)) / slope, precision = weights * slope^2 / record$variance(link, values))
 }

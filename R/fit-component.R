@@ -58,7 +58,7 @@ new_component <- function(setup, mode, draws, rows = NULL, rescales = FALSE) {
         sums = if (keeps_sums) draw$value$sums
       )
     }),
-    sigma = averaged_sigma(mode$model, lapply(solved$draws, `[[`, "model"))
+    sigma = averaged_sigma(setup$observation$family, lapply(solved$draws, `[[`, "model"))
   )
   estimates <- c(estimates, averaged_coefficients(setup, solved$draws))
   joined_component(replace(unclass(setup), names(estimates), estimates))
@@ -102,9 +102,8 @@ averaged_coefficients <- function(setup, draws) {
   basis_coefficients(setup$basis, averaged, setup$design$basis_names)
 }
 
-averaged_sigma <- function(mode, models) {
-  if ("dispersion" %in% names(mode$observed)) return(sqrt(mode$observed[["dispersion"]]))
-  root_mean_square(vapply(models, `[[`, 0, "sigma"))
+averaged_sigma <- function(family, models) {
+  root_mean_square(vapply(models, function(model) family_record(family)$sigma(model$observed), 0))
 }
 
 drawn_models <- function(fit) {

@@ -49,7 +49,7 @@ check_has_rows <- function(fit, purpose) {
 }
 
 abort_needs_weights <- function(fit) {
-  if (fit$observation$family$name == "binomial") {
+  if (family_record(fit$observation$family)$weights_are == "trials") {
     sgp_abort("`weights` is missing, but a new proportion depends on its number of trials. Give those as `weights`.")
   }
   sgp_abort(

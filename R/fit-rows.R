@@ -5,9 +5,11 @@ training_rows <- function(recipe, data, spec) {
   train <- design_train(
     recipe$formula, recipe$basis, data, recipe$weights, recipe$subset, recipe$na_action, recipe$env,
     by = kernel_by_columns(spec$kernel), noise = if (is_noise_formula(spec$sigma)) spec$sigma,
-    classes = spec$family$name == "binomial", control = spec$control
+    reads = family_record(spec$family)$reads, control = spec$control
   )
   train$weighted <- !is.null(train$weights)
+  spec$family <- settled_family(spec$family, train)
+  check_observation(spec$family, spec$sigma)
   train <- with_family_response(spec$family, train, train$design)
   train$observation <- new_observation(spec, train)
   observation_rows(train$observation, train, spec$control)
@@ -15,6 +17,7 @@ training_rows <- function(recipe, data, spec) {
 
 fit_rows <- function(train, spec, call) {
   method <- if (spec$method == "auto") choose_method(train$x, spec) else spec$method
+  spec$family <- train$observation$family
   check_spec(spec, method)
   order <- counted_rows(train, spec)
   plan <- plan_points(spec$inducing, method, train)

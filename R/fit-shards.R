@@ -2,7 +2,8 @@
 # caller's `env`.
 
 fit_shards <- function(shards, recipe, spec, call) {
-  method <- shard_method(spec)
+  # Refuses a wrong method before any part is read. The default one waits for the response, which may be censored.
+  shard_method(spec)
   pool <- new_pool(shards)
   on.exit(close_pool(pool))
   open_pool(pool, shards, spec$control, reading_setup(recipe, spec, shards$cluster))
@@ -11,6 +12,8 @@ fit_shards <- function(shards, recipe, spec, call) {
   prototype <- common_prototype(pool$summaries, pool$parts)
 
   train <- sample_design(pool, recipe, spec, prototype, counts$kept)
+  spec$family <- train$observation$family
+  method <- shard_method(spec)
   plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
   observation <- portable_observation(train$observation)
   whole <- measure_pool(pool, train, observation)
@@ -129,7 +132,7 @@ sample_design <- function(pool, recipe, spec, prototype, n) {
   train$na_policy <- missing_policy(recipe$na_action)
   # The prior that keeps beta finite is spread over all the rows.
   separation <- train$observation$separation
-  if (!is.null(separation)) train$observation$separation <- separation * sqrt(length(train$y) / n)
+  if (!is.null(separation)) train$observation$separation <- separation * sqrt(NROW(train$y) / n)
   train
 }
 

@@ -99,7 +99,7 @@ check_still_aliased <- function(fit, h) {
 append_training_rows <- function(fit, added) {
   fit$weighted <- fit$weighted || added$weighted
   if (is.null(fit$data)) return(fit)
-  held <- length(fit$y)
+  held <- NROW(fit$y)
   count <- length(added$rows)
   labels <- continued_labels(c(row_labels(fit$data), omitted_labels(fit)), row_labels(added$frame), fit$n_data)
   omitted <- if (fit$na_policy == "exclude") setdiff(seq_along(labels), added$rows) else added$missing
@@ -113,7 +113,7 @@ append_training_rows <- function(fit, added) {
     if (length(fit$weights) || length(added$weights)) {
       fit$weights <- c(fit$weights %||% rep(1, held), added$weights %||% rep(1, count))
     }
-    fit$y <- c(fit$y, added$y)
+    fit$y <- if (is.matrix(fit$y)) rbind(fit$y, added$y) else c(fit$y, added$y)
     fit$rows <- c(fit$rows, fit$n_data + added$rows)
     fit$order <- c(fit$order, held + shuffled_order(added$x, added$response, fit$control$seed))
   }
@@ -134,7 +134,7 @@ continued_labels <- function(old, new, count) {
 }
 
 add_sums <- function(fit, added) {
-  rows <- pseudo_rows(fit$observation, training_subset(fit$basis, added, seq_along(added$y)), fit$model)
+  rows <- pseudo_rows(fit$observation, training_subset(fit$basis, added, seq_len(nrow(added$x))), fit$model)
   wider <- widened_points(fit, rows)
   if (!is.null(wider)) {
     fit$model$inducing <- fit$inducing$points <- wider

@@ -17,7 +17,7 @@ has_constant_noise <- function(observation) !has_sites(observation) && is.null(o
 # classes do not fix the scale of the link, and that integral would grow without limit with the kernel's sd.
 integrates_beta <- function(observation, prior) prior == "weak" && !has_sites(observation)
 
-has_sigma <- function(family) is_gaussian(family) || "sigma" %in% family_record(family)$parameter_names
+has_sigma <- function(family) "sigma" %in% family_record(family)$parameter_names
 
 check_observation <- function(family, sigma) {
   if (!is.null(sigma) && !has_sigma(family)) {
@@ -27,7 +27,7 @@ check_observation <- function(family, sigma) {
     )
   }
   if (identical(unname(sigma), 0) && !is_gaussian(family)) {
-    sgp_abort("`sigma` is 0, but Student's t needs a positive scale. Let it be estimated, or drop `family`.")
+    sgp_abort("`sigma` is 0, but ", family_record(family)$label, " noise needs a positive scale. Let it be estimated.")
   }
 }
 
@@ -43,9 +43,9 @@ check_family_method <- function(family, method) {
 # A design's rows with their `y` and `weights` checked, and as the family takes them.
 with_family_response <- function(family, rows, design) {
   if (is_gaussian(family)) return(rows)
-  response <- family_response(family, rows$y, rows$weights, design$response, design$classes)
+  response <- family_response(family, rows$y, rows$weights, design$response)
   rows$weights <- if (is.matrix(rows$y) || !is.null(rows$weights)) response$weights
-  rows$y <- as.double(response$y)
+  rows$y <- unname(response$y) + 0
   rows
 }
 
@@ -58,23 +58,25 @@ new_observation <- function(spec, train) {
   )
   if (is_gaussian(family)) return(observation)
   check_response_varies(family, train$y, train$design$response, train$design$classes)
-  weights <- rep_len(train$weights %||% 1, length(train$y))
-  observation <- c(observation, link_start(family, train$y, weights, train$offset))
-  side <- boundary_side(family, train$y)
-  observation$separation <- separation_prior(train$h[weights > 0, , drop = FALSE], side[weights > 0])
-  observation$counts_trials <- family$name == "binomial" && (any(side == 0) || !train$weighted && any(weights != 1))
-
   record <- family_record(family)
-  mu <- inverse_link(family, observation$level + train$offset)
-  table <- if (length(record$parameter_names)) record$parameters(family$given, train$y, weights, mu, observation$scale)
+  weights <- rep_len(train$weights %||% 1, NROW(train$y))
+  observation <- c(observation, record$start(train$y, weights, train$offset))
+  side <- record$side(train$y)
+  separation <- separation_prior(train$h[weights > 0, , drop = FALSE], side[weights > 0])
+  if (!is.null(separation)) observation$separation <- separation / if (record$in_units) observation$scale else 1
+  has_trials <- any(side == 0) || !train$weighted && any(weights != 1)
+  observation$counts_trials <- record$weights_are == "trials" && has_trials
+
+  link <- observation$level + train$offset
+  table <- record$parameters(train$y, weights, link, observation$scale)
   observation$parameters <- table
   table <- bind_parameters(table, noise_parameters(observation$noise))
   start <- admissible(ifelse(is.na(table$value), table$start, table$value), table)
   observation$start <- stats::setNames(start, table$name)
   if (has_sigma(family)) observation$start[["sigma"]] <- 0.3 * observation$scale * sqrt(stats::median(weights))
-  if (family$link != "identity") {
-    signal <- weights * (observation$scale * link_slope(family, mu))^2
-    observation$information <- mean(signal / (signal + record$variance(mu, observation$start)))
+  if (!record$in_units) {
+    signal <- observation$scale^2 * working_response(family, observation$start, 0, weights, link)$precision
+    observation$information <- mean(signal / (signal + 1))
   }
   observation
 }
@@ -82,9 +84,9 @@ new_observation <- function(spec, train) {
 # `train` with the `response` that a fit starts from, and what the observation model keeps for each row as `observed`.
 # `sites` are any that a fit has saved, with the `rows` that they belong to.
 observation_rows <- function(observation, train, control, sites = NULL) {
-  train$response <- train$y - train$offset
+  if (!has_sites(observation)) train$response <- train$y - train$offset
   if (has_constant_noise(observation)) return(train)
-  n <- length(train$y)
+  n <- NROW(train$y)
   weights <- rep_len(train$weights %||% 1, n)
   rows <- list(z = noise_columns(observation$noise, train), given_weights = weights)
   if (!has_sites(observation)) return(replace(train, "observed", list(rows)))
@@ -130,7 +132,7 @@ observed_weights <- function(observation, rows, values) {
 
 # The spreads that set the scale of the `signal` and of the `noise`.
 observation_scales <- function(observation, rows, response) {
-  if (observation$family$link == "identity") return(response_scales(rows, response))
+  if (family_record(observation$family)$in_units) return(response_scales(rows, response))
   # Without an intercept the signal must cover the link's level too.
   has_level <- ncol(rows$r) > 1L
   c(signal = sqrt(observation$scale^2 + (!has_level) * observation$level^2), noise = observation$scale)

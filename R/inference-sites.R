@@ -17,27 +17,15 @@ site_limits <- list(
   follow = 1.4, half_followed = 4
 )
 
-# The `level` of the link and its `scale`, from the response alone.
-link_start <- function(family, y, weights, offset) {
-  if (family$link == "identity") {
-    residual <- y - offset
-    level <- stats::median(residual)
-    spreads <- c(stats::mad(residual), root_mean_square(residual - level), abs(level), 1)
-    return(list(level = level, scale = spreads[spreads > 0][1L]))
-  }
-  link <- stats::make.link(family$link)$linkfun
-  shift <- mean(offset)
-  exposure <- if (family$link == "log") exp(offset - shift) else 1
-  level <- link(mean(weights * y) / mean(weights * exposure)) - shift
-  inside <- (link(y) - offset)[boundary_side(family, y) == 0]
-  spread <- if (length(inside)) root_mean_square(inside - mean(inside)) else 0
-  list(level = level, scale = if (family$name == "Gamma" && spread > 0) spread else max(spread, 1))
-}
-
 working_variance <- function(observation, rows, values) {
   working <- family_record(observation$family)$working_variance
-  if (!is.null(working)) working(rows$cavity_mean, values)
+  if (is.null(working)) return(NULL)
+  working <- working(rows$cavity_mean, values)
+  working$log <- working$log + 2 * noise_log_ratio(observation$noise, values, rows$z)
+  working
 }
+
+has_heavy_tails <- function(record) record$in_units && !record$has_normal_noise
 
 # Each site's `precision` at these values, and the `gradient` of the log of its variance in them. Following a dispersion
 # lets the search trade it against the kernel between sweeps. That is safe only so far, and only for a precise site,
@@ -45,7 +33,12 @@ working_variance <- function(observation, rows, values) {
 followed_sites <- function(observation, rows, values, gradient = FALSE) {
   working <- working_variance(observation, rows, values)
   if (is.null(working)) return(list(precision = rows$precision))
-  rate <- rows$precision / (rows$precision + site_limits$half_followed)
+  rate <- if (family_record(observation$family)$in_units) {
+    # The share of a known value's precision that the site has.
+    pmin(rows$precision * exp(rows$site_noise) / rows$given_weights, 1)
+  } else {
+    rows$precision / (rows$precision + site_limits$half_followed)
+  }
   share <- tanh(rate * (working$log - rows$site_noise) / site_limits$follow)
   list(
     precision = rows$precision * exp(-site_limits$follow * share),
@@ -56,8 +49,8 @@ followed_sites <- function(observation, rows, values, gradient = FALSE) {
 # Sites for rows that have none yet, whose link is normal with this `cavity`.
 first_sites <- function(observation, rows, values, cavity, control) {
   rows[c("cavity_mean", "cavity_variance")] <- cavity[c("mean", "variance")]
-  rows$site_noise <- rep_len(working_variance(observation, rows, values)$log %||% 0, length(rows$y))
-  if (observation$family$link != "identity") {
+  rows$site_noise <- rep_len(working_variance(observation, rows, values)$log %||% 0, NROW(rows$y))
+  if (!has_heavy_tails(family_record(observation$family))) {
     return(c(rows, matched_sites(observation, rows, values, list(site = 0, precision = 0), control)))
   }
   # The weights of one step of iteratively reweighted least squares, under which an outlier has little pull.
@@ -88,12 +81,14 @@ tilted_rows <- function(observation, rows, values, control) {
 matched_sites <- function(observation, rows, values, old, control) {
   tilted <- tilted_rows(observation, rows, values, control)
   pull <- abs(tilted$slope)
-  if (observation$family$link == "identity") {
+  record <- family_record(observation$family)
+  if (has_heavy_tails(record)) {
     stride <- sqrt(rows$cavity_variance + squared_scale(observation, rows, values)) + abs(rows$y - tilted$mean)
     least <- pmax(pull / (site_limits$residuals * stride), site_limits$precision / stride^2)
   } else {
-    stride <- 2 * sqrt(1 + rows$cavity_variance)
-    least <- site_limits$precision * pmax(pull, 1)
+    unit <- if (record$in_units) sqrt(squared_scale(observation, rows, values)) else 1
+    stride <- 2 * sqrt(unit^2 + rows$cavity_variance)
+    least <- site_limits$precision * pmax(pull, 1 / unit) / unit
   }
   precision <- pmax(tilted$precision, least, pmin(abs(lacking_pull(old, tilted)), pull) / stride)
   list(site = tilted$mean + tilted$slope / precision, precision = precision, tilted = tilted)
@@ -165,13 +160,12 @@ site_gradient <- function(rows, terms, by_variance, counted) {
 # `rows` with glm()'s working response and weights, at each row's posterior mean, in place of the sites. Pooling checks
 # that rows scatter as their weights say. These do, whereas a site's precision depends on its own response.
 working_rows <- function(observation, rows, values) {
-  family <- observation$family
-  if (family$link == "identity") return(rows)
+  record <- family_record(observation$family)
+  if (record$in_units) return(rows)
   link <- rows$site - (rows$site - rows$cavity_mean) / (1 + rows$precision * rows$cavity_variance)
-  mu <- inverse_link(family, pmin(pmax(link, -300), 300))
-  slope <- link_slope(family, mu)
-  rows$weights <- pmax(rows$given_weights * slope^2 / family_record(family)$variance(mu, values), site_limits$precision)
-  with_sites(rows, list(site = link + pmin(pmax((rows$y - mu) / slope, -1e6), 1e6)))
+  working <- working_response(observation$family, values, rows$y, rows$given_weights, finite_link(record, link))
+  rows$weights <- pmax(working$precision, site_limits$precision)
+  with_sites(rows, list(site = link + pmin(pmax(working$residual, -1e6), 1e6)))
 }
 
 # `rows` with some of their site_fields replaced.

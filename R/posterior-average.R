@@ -54,6 +54,6 @@ average_left_out <- function(results, groups) {
   mean <- rowSums(weights * residual)
   list(
     residual = mean, variance = rowSums(weights * (variance + (residual - mean)^2)),
-    hat = if (length(results[[1L]]$hat)) rowMeans(gather("hat"))
+    shares = weights, hat = if (length(results[[1L]]$hat)) rowMeans(gather("hat"))
   )
 }

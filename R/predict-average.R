@@ -47,11 +47,11 @@
 #' sgp_average(fit, slope = "Temp")
 #' @export
 sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, slope = NULL, level = 0.95,
-                        type = c("response", "link"), exclude = NULL, coords = NULL) {
+                        type = c("response", "link", "mean"), exclude = NULL, coords = NULL) {
   fit <- read_component(fit)
   check_level(level)
   check_flag(total, "total")
-  on_link <- check_choice(type, "type", c("response", "link")) == "link" || !is.null(slope)
+  on_link <- check_choice(type, "type", c("response", "link", "mean")) == "link" || !is.null(slope)
   if (missing(newdata) || is.null(newdata)) {
     check_has_rows(fit, "sgp_average() without `newdata`")
     newdata <- fit$data
@@ -59,7 +59,7 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
   if (!is.data.frame(newdata)) newdata <- as_averaged_frame(fit$design, newdata)
   weights <- evaluate_argument(substitute(weights), "weights", newdata, parent.frame(), parent.frame())
   cells <- averaged_cells(fit$design, newdata, by, check_average_weights(weights, newdata, total), coords)
-  cells <- complete_cells(fit$design, cells, exclude)
+  cells <- complete_cells(fit, cells, exclude)
   points <- prediction_points(fit, cells$data, exclude)
 
   # Groups that have no rows left keep their place, with NA.
@@ -67,14 +67,14 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
   group <- match(cells$group, present)
   sizes <- as.vector(rowsum(cells$weights, group))
   weights <- if (total) cells$weights else cells$weights / replace(sizes, sizes == 0, 1)[group]
-  family <- if (on_link) gaussian_family else fit_family(fit)
+  record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
   sums <- if (is.null(slope)) {
-    response_sums(fit, points, weights, group, family)
+    response_sums(fit, points, weights, group, record)
   } else {
     slope_sums(fit, points, weights, group, slope)
   }
-  if (any(weights < 0)) family <- gaussian_family
-  found <- cbind(average_intervals(sums, if (total) sizes else 1, family, level), n = tabulate(group))
+  if (any(weights < 0)) record <- family_record(gaussian_family)
+  found <- cbind(average_intervals(sums, if (total) sizes else 1, record, level), n = tabulate(group))
   if (!total) found[sizes == 0, 1:4] <- NA
   found <- found[match(seq_len(nrow(cells$labels)), present), ]
   found$n[is.na(found$n)] <- 0L
@@ -115,9 +115,9 @@ averaged_cells <- function(design, newdata, by, weights, coords) {
   cells
 }
 
-complete_cells <- function(design, cells, exclude) {
+complete_cells <- function(fit, cells, exclude) {
   # Any warning comes again when the rest are predicted.
-  complete <- suppressWarnings(design_rows(design, cells$data, noise = FALSE, exclude = exclude))$complete
+  complete <- suppressWarnings(new_rows(fit, cells$data, noise = FALSE, exclude = exclude))$complete
   usable <- complete & !is.na(cells$group) & !is.na(cells$weights)
   if (!any(usable)) sgp_abort("`newdata` has no complete row to average. Check for missing values.")
   if (all(usable)) return(cells)
@@ -155,15 +155,15 @@ average_groups <- function(newdata, by, each_row) {
 # For each row of a list of columns, the first row with the same values.
 equal_values <- function(columns) row_groups(do.call(cbind, lapply(columns, function(column) match(column, column))))
 
-average_intervals <- function(sums, sizes, family, level) {
+average_intervals <- function(sums, sizes, record, level) {
   se <- sqrt(sums$variance)
   half <- stats::qnorm((1 + level) / 2) * se
   bounds <- sums$mean + cbind(-half, half)
-  if (family$link != "identity") {
+  if (!record$in_units) {
     sizes <- replace(sizes, sizes == 0, 1)
-    mean <- pmin(pmax(sums$mean / sizes, 1e-300), if (family$link == "log") Inf else 1 - 1e-16)
-    half <- half / sizes / link_slope(family, mean)
-    bounds <- sizes * inverse_link(family, stats::make.link(family$link)$linkfun(mean) + cbind(-half, half))
+    link <- record$link_at(pmax(sums$mean / sizes, 1e-300))
+    half <- half / sizes / record$slope(link)
+    bounds <- sizes * record$mean(link + cbind(-half, half))
   }
   data.frame(estimate = sums$mean, std.error = se, conf.low = bounds[, 1L], conf.high = bounds[, 2L])
 }
@@ -171,10 +171,10 @@ average_intervals <- function(sums, sizes, family, level) {
 # The `mean` and `variance` of each group's weighted sum of the mean response; `group` counts from 1 without gaps. Each
 # row's response is taken as linear in its link, with the slope that gives it the right variance. That can only
 # overstate the correlation between rows.
-response_sums <- function(fit, points, weights, group, family) {
-  if (family$link == "identity") return(link_sums(fit, points, weights, group))
+response_sums <- function(fit, points, weights, group, record) {
+  if (record$in_units) return(link_sums(fit, points, weights, group))
   link <- link_moments(fit, points)
-  response <- mean_response(family, link, fit$control, sd = TRUE)
+  response <- record$expected(link, fit$model$observed, thread_count(fit$control), sd = TRUE)
   slope <- ifelse(link$variance > 0, response$sd / sqrt(link$variance), 0)
   list(
     mean = as.vector(rowsum(weights * response$mean, group)),

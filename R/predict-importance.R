@@ -46,7 +46,7 @@ complete_rows <- function(design, data, response = FALSE) {
   if (!any(built$complete)) sgp_abort("`data` has no complete row. Check for missing values.")
   variables <- union(design$variables, intersect(design$noise$variables, names(data)))
   rows <- new_frame(new_columns(design, data, variables, "data"), seq_len(nrow(data)))
-  list(rows = take_rows(rows, which(built$complete)), y = if (response) as_proportion(built$y))
+  list(rows = take_rows(rows, which(built$complete)), y = if (response) built$y)
 }
 
 # A named vector in the order of importance_inputs(), over `rows` or else the fit's own. Without a `size`, it takes as
@@ -106,4 +106,3 @@ importance_inputs <- function(design) {
 }
 
 # A response of successes and failures as one number for each row.
-as_proportion <- function(y) if (is.matrix(y)) y[, 1L] / rowSums(y) else y

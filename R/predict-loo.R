@@ -49,9 +49,10 @@
 sgp_loo <- function(fit, groups = NULL) {
   fit <- read_component(fit)
   loo <- leave_one_out(fit, "sgp_loo()", training_groups(fit, substitute(groups), parent.frame()))
-  columns <- cbind(fit = fit$y - loo$residual, se = loo$se, residual = loo$residual)
+  columns <- cbind(fit = loo$fit, se = loo$se, residual = loo$residual)
   link <- loo$predictive$link
   if (has_link(fit)) columns <- cbind(columns, link = link$mean, link_se = sqrt(link$variance))
+  if (!is.null(fit_record(fit)$classes)) columns <- cbind(columns, class_columns(loo$predictive))
   structure(as.data.frame(pad_training_rows(columns, fit)), edf = if (length(loo$hat)) sum(loo$hat))
 }
 
@@ -86,7 +87,7 @@ training_groups <- function(fit, expr, env) {
   if (is_string(groups) && groups %in% names(fit$data)) groups <- fit$data[[groups]]
   if (is.null(groups)) return(NULL)
   if (length(groups) == fit$n_data) groups <- groups[fit$rows]
-  if (!is.atomic(groups) || length(groups) != length(fit$y) || anyNA(groups)) {
+  if (!is.atomic(groups) || length(groups) != NROW(fit$y) || anyNA(groups)) {
     sgp_abort(
       "`groups` must have a value, not NA, for each of the ", format_count(fit$n_data), " rows of the fit's data, but ",
       "it is ", describe(groups), ". A fit holds only the columns that it uses, so give any other as data$column."
@@ -95,79 +96,94 @@ training_groups <- function(fit, expr, env) {
   match(groups, groups)
 }
 
-# The `residual`, its `se` and, without `groups`, the `hat` value of each row of `fit$data`.
+# For each row of `fit$data`: its prediction `fit` and the `se` of that, the `observed` response as one number, the
+# `residual` and, without `groups`, the `hat` value. Under a family, also what predictive_errors() gives.
 leave_one_out <- function(fit, purpose, groups = NULL) {
   check_has_rows(fit, purpose)
-  unused <- seq_along(fit$y)[-fit$order]
-  if (length(unused) && !is.null(groups) && uses_subset(fit$method)) {
+  if (length(fit$order) < NROW(fit$y) && !is.null(groups) && uses_subset(fit$method)) {
     sgp_abort("`groups` cannot be left out under method \"sd\", which fits only some rows. Use another method.")
   }
   rows <- likelihood_rows(fit, purpose)
   check_fit_memory(fit$method, rows$x, inducing_count(fit$model), fit$neighbors, ncol(rows$r) - 1L, TRUE, fit$control)
   sited <- has_sites(fit$observation)
-  found <- with_posterior(fit, fit$method, rows = rows, function(posterior) {
+  left_out <- with_posterior(fit, fit$method, rows = rows, function(posterior) {
     if (sited) left_out_links(fit, posterior, groups[fit$order]) else posterior$leave_one_out(groups[fit$order])
   })
-  result <- matrix(0, length(fit$y), 3L)
-  result[fit$order, ] <- c(found$residual, found$variance, found$hat %||% numeric(length(fit$order)))
-
   # A row that alone sets a coefficient has a least-squares leverage of 1, and the others cannot predict it.
-  alone <- if (ncol(rows$r) > 1L) fit$order[stats::hat(basis_of(rows), intercept = FALSE) > 1 - 1e-10]
-  result[alone, ] <- rep(c(NA, NA, 1), each = length(alone))
-  if (length(unused)) result[unused, 1:2] <- unused_row_errors(fit, unused, result)
-  hat <- if (is.null(groups)) result[, 3L]
-  if (sited) return(left_out_responses(fit, list(mean = result[, 1L], variance = result[, 2L], hat = hat)))
-  list(residual = result[, 1L], se = sqrt(result[, 2L]), hat = hat)
+  alone <- if (ncol(rows$r) > 1L) which(stats::hat(basis_of(rows), intercept = FALSE) > 1 - 1e-10)
+  slots <- left_out_slots(fit)
+  held <- which(is.na(slots))
+  points <- if (length(held)) prediction_points(fit, take_rows(fit$data, held), noise = TRUE)
+  # From the rows of the likelihood, and any that are `held` out of it, to all rows.
+  by_row <- function(values, held_values) replace(replace(values, alone, NA)[slots], held, if (length(held)) held_values)
+  hat <- if (is.null(groups)) replace(numeric(length(slots)), fit$order, replace(left_out$hat, alone, 1))
+  errors <- if (sited) left_out_responses else left_out_errors
+  c(errors(fit, left_out, by_row, points, held), list(hat = hat))
 }
 
-# The `result`'s first two columns for the rows that the likelihood does not use. A copy of a row that it does use is
-# left out with that row. Any other is outside the active set of "sd", and held out already.
-unused_row_errors <- function(fit, unused, result) {
+# For each of the fit's rows, its place among those of the likelihood. A copy of a row that it uses is left out with
+# that row. Any other is outside the active set of "sd", and held out already: NA.
+left_out_slots <- function(fit) {
+  slots <- match(seq_len(NROW(fit$y)), fit$order)
+  if (!anyNA(slots)) return(slots)
   train <- training_design(fit, "sgp_loo()")
   group <- row_groups(cbind(train$x, train$h, if (uses_subset(fit$method)) fit$y))
-  original <- fit$order[match(group[unused], group[fit$order])]
-  errors <- result[original, 1:2, drop = FALSE]
-  held <- unused[is.na(original)]
-  if (!length(held)) return(errors)
-  points <- prediction_points(fit, take_rows(fit$data, held), noise = TRUE)
-  link <- link_moments(fit, points)
-  errors[is.na(original), ] <- if (has_sites(fit$observation)) {
-    c(link$mean, link$variance)
-  } else {
-    c(fit$y[held] - link$mean, link$variance + noise_variance(fit, points) / (fit$weights[held] %||% 1))
-  }
-  errors
+  ifelse(is.na(slots), match(group, group[fit$order]), slots)
 }
 
-# The training rows as `points`, with the predictive distribution of each from all the others.
-left_out_predictive <- function(fit, link) {
-  points <- prediction_points(fit, NULL)
-  fit_predictive(fit, points, link, new_weights(fit, points, NULL, emptyenv()))
+left_out_errors <- function(fit, left_out, by_row, points, held) {
+  link <- if (length(held)) link_moments(fit, points)
+  residual <- by_row(left_out$residual, fit$y[held] - link$mean)
+  variance <- by_row(left_out$variance, link$variance + noise_variance(fit, points) / (fit$weights[held] %||% 1))
+  list(fit = fit$y - residual, se = sqrt(variance), observed = fit$y, residual = residual)
 }
 
-# Each row's link given the others, as a list of mean and variance over the rows that `posterior` was built on, with its
-# `hat` value. The mean is called `residual`, as in the posterior's own results.
+# Each row's link given the others, over the rows that `posterior` was built on: the `links` and `shares` that
+# fit_predictive() takes, and the `hat` values.
 left_out_links <- function(fit, posterior, groups) {
   results <- lapply(posterior$by_draw %||% list(posterior), function(drawn) {
     rows <- drawn$rows
-    found <- drawn$leave_one_out(groups)
-    rows$cavity_mean <- rows$site - found$residual
-    rows$cavity_variance <- pmax(found$variance - drawn$model$sigma^2 / rows$weights, 0)
-    known <- which(!is.na(found$residual))
+    left_out <- drawn$leave_one_out(groups)
+    rows$cavity_mean <- rows$site - left_out$residual
+    rows$cavity_variance <- pmax(left_out$variance - drawn$model$sigma^2 / rows$weights, 0)
+    known <- which(is.finite(left_out$residual + left_out$variance))
     surprise <- -tilted_rows(fit$observation, subset_of(rows, known), drawn$model$observed, fit$control)$log_mass
+    # average_left_out() calls the mean `residual`.
     list(
-      residual = rows$cavity_mean, variance = rows$cavity_variance, hat = found$hat,
-      surprise = replace(found$residual, known, surprise)
+      residual = rows$cavity_mean, variance = rows$cavity_variance, hat = left_out$hat,
+      surprise = replace(left_out$residual + NA, known, surprise), values = drawn$model$observed
     )
   })
-  if (length(results) > 1L) average_left_out(results, groups) else results[[1L]]
+  average <- if (length(results) > 1L) average_left_out(results, groups) else results[[1L]]
+  if (!length(fit_record(fit)$parameter_names)) results <- list(c(average, list(values = fit$model$observed)))
+  links <- lapply(results, function(one) list(mean = one$residual, variance = one$variance, values = one$values))
+  list(links = links, shares = if (length(links) > 1L) average$shares, hat = average$hat)
 }
 
-# sgp_loo()'s `residual`, `se` and `hat` for a family, from the `link` of each training row given the others.
-left_out_responses <- function(fit, link) {
-  predictive <- left_out_predictive(fit, link)
-  moments <- predictive_moments(predictive)
-  list(y = fit$y, residual = fit$y - moments$mean, se = moments$sd, hat = link$hat, predictive = predictive)
+left_out_responses <- function(fit, left_out, by_row, points, held) {
+  held_links <- if (length(held)) predicted_links(fit, points) else list(NULL)
+  links <- Map(function(own, held) {
+    list(mean = by_row(own$mean, held$mean), variance = by_row(own$variance, held$variance), values = own$values)
+  }, left_out$links, held_links)
+  shares <- if (length(links) > 1L) apply(left_out$shares, 2L, by_row, 1 / length(links))
+  points <- prediction_points(fit, NULL)
+  predictive <- fit_predictive(fit, points, links, new_weights(fit, points, NULL, emptyenv()), shares)
+  c(predictive_errors(predictive, fit$y, fit$weights), list(se = predictive_moments(predictive)$sd))
+}
+
+# The responses `y` beside their `predictive`: its mean as `fit`, each as one `observed` number, the `residual`, and the
+# `counts` of rows that each stands for.
+predictive_errors <- function(predictive, y, weights) {
+  fit <- predictive_mean(predictive)$mean
+  observed <- observed_values(predictive, y)
+  counts <- rep_len(if (predictive$record$weights_are == "copies") weights %||% 1 else 1, length(fit))
+  list(y = y, predictive = predictive, fit = fit, observed = observed, residual = observed - fit, counts = counts)
+}
+
+class_columns <- function(predictive) {
+  probabilities <- predictive_probabilities(predictive)
+  colnames(probabilities) <- paste0("prob_", colnames(probabilities))
+  probabilities
 }
 
 # Standard normal if the model holds: each row's place in its distribution given the other rows, at a seeded point
@@ -175,6 +191,6 @@ left_out_responses <- function(fit, link) {
 quantile_residuals <- function(fit, loo = leave_one_out(fit, "A quantile residual")) {
   if (!has_sites(fit$observation)) return(loo$residual / loo$se)
   position <- predictive_position(loo$predictive, fit$y)
-  place <- position$below + (position$up_to - position$below) * seeded_uniforms(length(fit$y), fit$control$seed, 0L)
+  place <- position$below + (position$up_to - position$below) * seeded_uniforms(NROW(fit$y), fit$control$seed, 0L)
   stats::qnorm(pmin(pmax(place, 1e-12), 1 - 1e-12))
 }

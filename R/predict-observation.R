@@ -1,10 +1,9 @@
 # From the link's posterior to the response: new rows' noise and weights, and what a family makes of them.
 
-fit_family <- function(fit) fit$observation$family
+# Whether the response is a proportion of trials.
+has_trials <- function(fit) fit_record(fit)$weights_are == "trials"
 
-is_binomial <- function(fit) fit_family(fit)$name == "binomial"
-
-has_link <- function(fit) fit_family(fit)$link != "identity"
+has_link <- function(fit) !fit_record(fit)$in_units
 
 # The weight of each complete row of `points`, as a new observation. Case weights say nothing about a new row.
 new_weights <- function(fit, points, weights, env) {
@@ -13,7 +12,7 @@ new_weights <- function(fit, points, weights, env) {
   if (inherits(weights, "formula")) weights <- evaluate_weights(weights[[length(weights)]], data, environment(weights))
   if (is.null(weights) && needs_weights(fit)) {
     if (!points$is_training) abort_needs_weights(fit)
-    weights <- if (is_binomial(fit)) ceiling(fit$weights) else fit$weights
+    weights <- if (has_trials(fit)) ceiling(fit$weights) else fit$weights
   }
   count <- length(points$complete)
   weights <- weights %||% 1
@@ -23,14 +22,14 @@ new_weights <- function(fit, points, weights, env) {
       describe(weights), "."
     )
   }
-  if (is_binomial(fit) && any(is_fractional(weights), na.rm = TRUE)) {
+  if (has_trials(fit) && any(is_fractional(weights), na.rm = TRUE)) {
     sgp_abort("`weights` are the trials of a new binomial row, and must be whole numbers, not ", describe(weights), ".")
   }
   rep_len(as.double(weights), count)[points$complete]
 }
 
 needs_weights <- function(fit) {
-  isTRUE(fit$observation$counts_trials) || fit$weighted && family_record(fit_family(fit))$weights_are == "precisions"
+  isTRUE(fit$observation$counts_trials) || fit$weighted && fit_record(fit)$weights_are == "precisions"
 }
 
 evaluate_weights <- function(expression, data, env) {
@@ -39,10 +38,13 @@ evaluate_weights <- function(expression, data, env) {
   })
 }
 
-# The link's mean and variance at the complete rows of `points`, by the fit's own method.
-link_moments <- function(fit, points, variance = TRUE) {
-  predict_moments(fit, points, list(method = fit$method, variance = variance, joint = FALSE, with_trend = TRUE))
+# What predict_moments() takes for the fit's own method.
+own_request <- function(fit, variance = TRUE) {
+  list(method = fit$method, variance = variance, joint = FALSE, with_trend = TRUE)
 }
+
+# The link's mean and variance at the complete rows of `points`, by the fit's own method.
+link_moments <- function(fit, points, variance = TRUE) predict_moments(fit, points, own_request(fit, variance))
 
 # sigma^2 at the complete rows of `points`, averaged over the fit's draws.
 noise_variance <- function(fit, points) {
@@ -54,56 +56,107 @@ noise_variance <- function(fit, points) {
   Reduce(add, models, 0) / length(models)
 }
 
-# new_predictive() for the complete rows of `points`, given their `link` (mean and variance) and `weights`.
-fit_predictive <- function(fit, points, link, weights) {
-  values <- fit$model$observed
-  if (has_sigma(fit_family(fit))) {
-    values[["sigma"]] <- 1
-    weights <- weights / noise_variance(fit, points)
+# The links that fit_predictive() takes. A family's parameters go with the link that they were drawn with. Where only
+# the mean is wanted and they do not matter to it, the draws need not be kept apart.
+predicted_links <- function(fit, points, wanted = own_request(fit), only_mean = FALSE) {
+  record <- fit_record(fit)
+  if (length(record$parameter_names) && (!only_mean || record$mean_has_parameters)) {
+    return(drawn_moments(fit, points, wanted))
   }
-  weights <- rep_len(weights, length(link$mean))
-  new_predictive(fit_family(fit), values, link[c("mean", "variance")], weights, fit$control)
+  list(c(predict_moments(fit, points, wanted), list(values = fit$model$observed)))
 }
 
-# The `fit`, its `se` and its interval's `limits`, from the link's `moments`.
-response_prediction <- function(fit, points, moments, wanted) {
-  family <- if (wanted$type == "link") gaussian_family else fit_family(fit)
-  response <- mean_response(family, moments, fit$control, wanted$se || wanted$joint)
-  tails <- (1 + c(-1, 1) * wanted$level) / 2
-  normal_limits <- function(variance) moments$mean + outer(sqrt(variance), stats::qnorm(tails))
-  limits <- if (wanted$interval == "confidence") {
-    inverse_link(family, normal_limits(moments$variance))
-  } else if (wanted$interval == "prediction" && is_gaussian(family)) {
-    normal_limits(moments$variance + noise_variance(fit, points) / wanted$weights)
-  } else if (wanted$interval == "prediction") {
-    predictive <- fit_predictive(fit, points, moments, wanted$weights)
-    cbind(predictive_quantile(predictive, tails[1L]), predictive_quantile(predictive, tails[2L]))
+# The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance and the
+# `values` of the parameters, and `shares` are as in mix_predictives().
+fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
+  noise <- fit$observation$noise
+  z <- if (!is.null(points$z) || !is.null(noise$waves)) noise_columns(noise, points)
+  mix_predictives(shares = shares, lapply(links, function(link) {
+    ratio <- if (is.null(z)) 0 else noise_log_ratio(noise, link$values, z)
+    new_predictive(fit_family(fit), link$values, link, weights * exp(-2 * ratio), fit$control)
+  }))
+}
+
+# The mean of the response at the complete rows of `points`.
+response_means <- function(fit, points) {
+  if (!has_link(fit)) return(link_moments(fit, points, variance = FALSE)$mean)
+  predictive_mean(fit_predictive(fit, points, predicted_links(fit, points, only_mean = TRUE)))$mean
+}
+
+# The `fit`, its `se`, its interval's `limits` and any `covariance`, for the link or for normal noise about it.
+normal_prediction <- function(fit, points, wanted) {
+  moments <- predict_moments(fit, points, wanted)
+  noise <- if (wanted$interval == "prediction") noise_variance(fit, points) / wanted$weights else 0
+  z <- stats::qnorm((1 + c(-1, 1) * wanted$level) / 2)
+  list(
+    fit = moments$mean, se = if (wanted$variance) sqrt(moments$variance), covariance = moments$covariance,
+    limits = if (wanted$interval != "none") moments$mean + outer(sqrt(moments$variance + noise), z)
+  )
+}
+
+# The same for the mean response of any family.
+response_prediction <- function(fit, points, wanted) {
+  is_new_row <- wanted$interval == "prediction"
+  record <- fit_record(fit)
+  if (record$has_normal_noise || record$in_units && !is_new_row) return(normal_prediction(fit, points, wanted))
+  links <- predicted_links(fit, points, replace(wanted, c("variance", "joint"), list(TRUE, FALSE)), !is_new_row)
+  predictive <- fit_predictive(fit, points, links, wanted$weights %||% 1)
+  response <- predictive_mean(predictive, wanted$se || wanted$joint)
+  limits <- if (is_new_row) {
+    do.call(cbind, lapply((1 + c(-1, 1) * wanted$level) / 2, predictive_quantile, predictive = predictive))
+  } else if (wanted$interval == "confidence") {
+    predictive_limits(predictive, response$mean, wanted$level)
   }
-  list(fit = response$mean, se = response$sd, limits = limits)
+  covariance <- if (wanted$joint) predict_moments(fit, points, wanted)$covariance
+  list(fit = response$mean, se = response$sd, limits = limits, covariance = covariance)
+}
+
+# The probabilities of the classes as `fit`, and if their variance is wanted what class_uncertainty() gives.
+class_prediction <- function(fit, points, wanted) {
+  predictive <- fit_predictive(fit, points, predicted_links(fit, points, replace(wanted, "variance", TRUE)))
+  probabilities <- predictive_probabilities(predictive)
+  uncertainty <- if (wanted$variance) predictive_class_uncertainty(predictive, probabilities, wanted$level)
+  c(list(fit = probabilities), uncertainty)
+}
+
+# The most probable class of each row, as a factor.
+likeliest_classes <- function(fit, points, wanted) {
+  if (has_trials(fit)) {
+    chosen <- 1L + (response_prediction(fit, points, wanted)$fit > 0.5)
+    return(structure(chosen, levels = fit$design$classes %||% c("0", "1"), class = "factor"))
+  }
+  probabilities <- class_prediction(fit, points, wanted)$fit
+  # Only classes in order have a cdf.
+  is_ordered <- !is.null(fit_record(fit)$cdf)
+  factor(max.col(probabilities, "first"), seq_len(ncol(probabilities)), colnames(probabilities), ordered = is_ordered)
 }
 
 # The noise's sd at a weight of 1. Under a link it is the family's, at the predicted mean.
 predict_sigma <- function(fit, points, wanted) {
-  if (wanted$variance) {
-    sgp_abort(
-      "`type` is \"sigma\", which has no standard errors or intervals. ",
-      "Drop them, or use confint() on the noise's parameters."
-    )
-  }
-  if (!has_link(fit)) return(pad_rows(sqrt(noise_variance(fit, points)), points))
-  link <- predict_moments(fit, points, replace(wanted, "variance", TRUE))
-  mean <- mean_response(fit_family(fit), link, fit$control)$mean
-  pad_rows(sqrt(family_record(fit_family(fit))$variance(mean, fit$model$observed)), points)
+  if (!has_link(fit)) return(sqrt(noise_variance(fit, points)))
+  record <- fit_record(fit)
+  predictive <- fit_predictive(fit, points, predicted_links(fit, points, replace(wanted, "variance", TRUE)))
+  mean <- predictive_mean(predictive)$mean
+  sqrt(mean_over_parts(predictive$parts, function(part) record$variance(record$link_at(mean, part$values), part$values)))
 }
 
 check_response_request <- function(fit, wanted) {
+  if (wanted$variance && wanted$type %in% c("sigma", "class")) {
+    sgp_abort(
+      "`type` is \"", wanted$type, "\", which has no standard errors or intervals. Drop them, or use ",
+      if (wanted$type == "sigma") "confint() on the noise's parameters." else "type = \"response\"."
+    )
+  }
+  if (wanted$type == "class" && !has_trials(fit) && is.null(fit_record(fit)$classes)) {
+    sgp_abort("`type` is \"class\", but the ", fit_record(fit)$label, " family has no classes. Drop it.")
+  }
   if (wanted$type == "link" && wanted$interval == "prediction" && has_sites(fit$observation)) {
     sgp_abort(
       "`interval` is \"prediction\", which adds an observation's noise, but type = \"link\" has none. ",
       "Use interval = \"confidence\"."
     )
   }
-  if (wanted$type == "response" && wanted$joint && has_link(fit)) {
+  if (wanted$type != "link" && wanted$joint && has_link(fit)) {
     family <- family_label(fit_family(fit))
     sgp_abort("`cov.fit` belongs to type = \"link\" under the ", family, " family. Use that, or simulate().")
   }

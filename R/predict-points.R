@@ -1,5 +1,12 @@
 # The rows to predict, and the way from results on their complete rows back to all of them.
 
+fit_family <- function(fit) fit$observation$family
+
+fit_record <- function(fit) family_record(fit$observation$family)
+
+# design_rows() for rows to predict, which may have no exposure.
+new_rows <- function(fit, newdata, ...) design_rows(fit$design, newdata, ..., exposure = fit_record(fit)$takes_exposure)
+
 # The design of the rows to predict, with the `data` that it came from and the `slots` that map results to its rows.
 # With columns to `exclude`, it has the kernel's `terms` that are left. New rows need the variables of a noise
 # formula only for their `noise`.
@@ -7,7 +14,7 @@ prediction_points <- function(fit, newdata, exclude = NULL, noise = is.null(newd
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   layout <- fit$model$layout
   terms <- if (length(exclude)) setdiff(seq_along(layout$terms), excluded_terms(layout, fit$design, exclude))
-  points <- design_rows(fit$design, newdata %||% fit$data, noise = noise, exclude = exclude)
+  points <- new_rows(fit, newdata %||% fit$data, noise = noise, exclude = exclude)
   points[c("exclude", "terms")] <- list(exclude, terms)
   points$data <- newdata %||% fit$data
   points$is_training <- is.null(newdata)

@@ -5,20 +5,31 @@
 predict_moments <- function(fit, points, wanted) {
   count <- nrow(points$x)
   if (wanted$joint) check_joint_memory(fit, count, wanted)
+  with_posterior(fit, wanted$method, function(posterior) moments_at(posterior, posterior$basis, points, wanted))
+}
+
+moments_at <- function(posterior, basis, points, wanted) {
+  h <- conditioned_basis(basis, points$h)
+  moments <- posterior$predict(new_request(
+    points$x, h, wanted$variance, wanted$joint, wanted$with_trend,
+    terms = points$terms, neighbors = wanted$neighbors
+  ))
+  moments$mean <- moments$mean + drop(h %*% basis$fit) + points$offset
+  moments
+}
+
+# predict_moments() under each draw of the parameters, with the `values` of those that are not the kernel's.
+drawn_moments <- function(fit, points, wanted) {
   with_posterior(fit, wanted$method, function(posterior) {
-    h <- conditioned_basis(posterior$basis, points$h)
-    moments <- posterior$predict(new_request(
-      points$x, h, wanted$variance, wanted$joint, wanted$with_trend,
-      terms = points$terms, neighbors = wanted$neighbors
-    ))
-    moments$mean <- moments$mean + drop(h %*% posterior$basis$fit) + points$offset
-    moments
+    lapply(posterior$by_draw %||% list(posterior), function(drawn) {
+      c(moments_at(drawn, posterior$basis, points, wanted), list(values = drawn$model$observed))
+    })
   })
 }
 
 joint_bytes <- function(fit, count, method, k = NULL) {
   used <- switch(method_records[[method]]$whitening,
-    dense = 2 * min(fit$nobs + length(fit$y), sqrt(fit$control$max_memory / 8)),
+    dense = 2 * min(fit$nobs + NROW(fit$y), sqrt(fit$control$max_memory / 8)),
     neighbors = min(fit$nobs, count * (k %||% 150)),
     diagonal = 0
   )

@@ -1,19 +1,20 @@
 # Those of residuals(), over the rows of `fit$data`.
 training_residuals <- function(fit, type) {
   if (type == "quantile") return(quantile_residuals(fit))
-  family <- fit_family(fit)
+  record <- fit_record(fit)
   points <- prediction_points(fit, NULL)
-  link <- link_moments(fit, points, has_link(fit))
-  mu <- mean_response(family, link, fit$control)$mean
-  residual <- fit$y - mu
-  if (type == "response") return(residual)
-  if (type == "working") return(residual / link_slope(family, mu))
   weights <- fit$weights %||% 1
-  if (!is.null(fit$observation$noise)) weights <- weights * fit$sigma^2 / noise_variance(fit, points)
-  if (!has_link(fit)) return(residual * sqrt(weights))
-  # As in glm(), neither is divided by the dispersion.
+  y <- fit$y
+  mean <- response_means(fit, points)
+  if (is.matrix(y)) y <- observed_values(fit_predictive(fit, points, predicted_links(fit, points), weights), y)
+  residual <- y - mean
+  if (type == "response") return(residual)
+  # As in glm(), no residual is divided by the dispersion.
   values <- replace(fit$model$observed, "dispersion", 1)
-  record <- family_record(family)
-  if (type == "pearson") return(residual * sqrt(weights / record$variance(mu, values)))
-  sign(residual) * sqrt(weights * pmax(record$deviance(fit$y, mu, values), 0))
+  link <- record$link_at(mean, values)
+  if (type == "working") return(residual / record$slope(link, values))
+  if (!is.null(fit$observation$noise)) weights <- weights * fit$sigma^2 / noise_variance(fit, points)
+  if (record$in_units) return(residual * sqrt(weights))
+  if (type == "pearson") return(residual * sqrt(weights / record$variance(link, values)))
+  sign(residual) * sqrt(weights * pmax(unit_deviance(fit_family(fit), values, y, mean, fit$control), 0))
 }

@@ -55,33 +55,34 @@ sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, grou
 
 # As leave_one_out(), for the rows of `newdata`.
 held_out_errors <- function(fit, newdata, weights, env) {
-  points <- c(design_rows(fit$design, newdata, response = TRUE), list(data = newdata, is_training = FALSE))
+  points <- c(new_rows(fit, newdata, response = TRUE), list(data = newdata, is_training = FALSE))
   # Successes and failures bring their own trials.
-  points$weights <- new_weights(fit, points, weights %||% if (is.matrix(points$y)) 1, env)
+  points$weights <- new_weights(fit, points, weights %||% if (has_trials(fit) && is.matrix(points$y)) 1, env)
   points <- with_family_response(fit_family(fit), points, fit$design)
-  link <- link_moments(fit, points)
-  if (!has_sites(fit$observation)) {
-    noise <- noise_variance(fit, points) / points$weights
-    return(list(residual = points$y - link$mean, se = sqrt(link$variance + noise)))
+  if (has_sites(fit$observation)) {
+    predictive <- fit_predictive(fit, points, predicted_links(fit, points), points$weights)
+    errors <- predictive_errors(predictive, points$y, points$weights)
+    # A row without exposure has nothing to predict.
+    errors$counts[points$offset == -Inf] <- 0
+    return(errors)
   }
-  predictive <- fit_predictive(fit, points, link, points$weights)
-  residual <- points$y - mean_response(fit_family(fit), link, fit$control)$mean
-  list(y = points$y, residual = replace(residual, points$weights == 0, NA), predictive = predictive)
+  link <- link_moments(fit, points)
+  list(residual = points$y - link$mean, se = sqrt(link$variance + noise_variance(fit, points) / points$weights))
 }
 
 score_errors <- function(errors, level) {
   is_gaussian <- is.null(errors$predictive)
-  scored <- which(if (is_gaussian) is.finite(errors$se) else !is.na(errors$residual) & errors$predictive$weights > 0)
+  is_scored <- if (is_gaussian) is.finite(errors$se) else errors$counts > 0 & errors$predictive$weights > 0
+  scored <- which(is_scored & !is.na(errors$residual))
   if (!length(scored)) {
     sgp_abort("Scores need a complete row with a positive weight, but there is none. Check for missing values.")
   }
   r <- errors$residual[scored]
-  others <- if (is_gaussian) {
-    gaussian_scores(r, errors$se[scored], level)
-  } else {
-    family_scores(errors$y[scored], r, subset_predictive(errors$predictive, scored), level)
-  }
-  data.frame(n = length(r), rmse = sqrt(mean(r^2)), mae = mean(abs(r)), others)
+  counts <- errors$counts[scored] %||% rep(1, length(r))
+  others <- if (is_gaussian) gaussian_scores(r, errors$se[scored], level) else family_scores(errors, scored, level)
+  data.frame(
+    n = length(r), rmse = sqrt(stats::weighted.mean(r^2, counts)), mae = stats::weighted.mean(abs(r), counts), others
+  )
 }
 
 gaussian_scores <- function(r, se, level) {
@@ -94,20 +95,14 @@ gaussian_scores <- function(r, se, level) {
   )
 }
 
-family_scores <- function(y, residual, predictive, level) {
-  scores <- list(log_score = -mean(predictive_log_density(predictive, y)))
-  if (predictive$family$name == "binomial") {
-    trials <- predictive$weights
-    brier <- sum(trials * (residual^2 + y * (1 - y))) / sum(trials)
-    return(c(scores, brier = brier, auc = area_under_roc(y - residual, trials * y, trials * (1 - y))))
-  }
-  position <- predictive_position(predictive, y)
-  c(scores, coverage = mean(position$up_to >= (1 - level) / 2 & position$below < (1 + level) / 2))
-}
-
-# The chance that a success is given a higher probability than a failure, with ties counting half.
-area_under_roc <- function(probability, successes, failures) {
-  counts <- rowsum(cbind(successes, failures), rank(signif(probability, 12L), ties.method = "min"))
-  pairs <- prod(colSums(counts))
-  if (pairs > 0) sum(counts[, 1L] * (cumsum(counts[, 2L]) - counts[, 2L] / 2)) / pairs else NA_real_
+family_scores <- function(errors, scored, level) {
+  predictive <- subset_predictive(errors$predictive, scored)
+  y <- slice(errors$y, scored)
+  held_out <- list(
+    y = y, weights = predictive$weights, counts = errors$counts[scored], mean = errors$fit[scored],
+    observed = errors$observed[scored], position = function() predictive_position(predictive, y),
+    probabilities = function() predictive_probabilities(predictive)
+  )
+  log_score <- -stats::weighted.mean(predictive_log_density(predictive, y), held_out$counts)
+  c(list(log_score = log_score), predictive$record$scores(held_out, level))
 }

@@ -69,7 +69,8 @@ with_simulation_seed <- function(seed, code) {
   structure(code, seed = structure(seed, kind = as.list(RNGkind())))
 }
 
-# A row for each complete row of `points`, and a column for each draw.
+# A row for each complete row of `points`, and a column for each draw. Where there are several draws of the
+# parameters, the attribute "parameter_draw" says which each column has.
 latent_draws <- function(fit, points, nsim, with_trend) {
   if (!nrow(points$x)) return(matrix(0, 0L, nsim))
   first <- row_groups(cbind(points$x, points$h))
@@ -79,14 +80,13 @@ latent_draws <- function(fit, points, nsim, with_trend) {
     request <- new_request(points$x[distinct, , drop = FALSE], h, variance = TRUE, with_trend = with_trend)
     posterior$draw(request, nsim) + drop(h %*% posterior$basis$fit)
   })
-  draws[match(first, distinct), , drop = FALSE] + points$offset
+  structure(draws[match(first, distinct), , drop = FALSE] + points$offset, parameter_draw = attr(draws, "parameter_draw"))
 }
 
-# New observations at draws of the link. A row of weight 0 has no distribution.
+# New observations at draws of the link, each with the noise of its own parameters. A row of weight 0 has no
+# distribution.
 with_noise <- function(fit, points, draws, weights) {
-  weights[weights == 0] <- NA
-  if (has_sites(fit$observation)) {
-    return(draw_responses(fit_predictive(fit, points, list(mean = draws[, 1L], variance = 0), weights), draws))
-  }
-  draws + sqrt(noise_variance(fit, points) / weights) * standard_normals(nrow(draws), ncol(draws))
+  links <- lapply(drawn_models(fit), function(model) list(mean = draws[, 1L], variance = 0, values = model$observed))
+  predictive <- fit_predictive(fit, points, links, replace(weights, weights == 0, NA))
+  draw_responses(predictive, draws, attr(draws, "parameter_draw") %||% rep(1L, ncol(draws)))
 }

@@ -80,7 +80,7 @@
 predict.sgp_fit <- function(object, newdata,
                             se.fit = FALSE, # nolint: object_name_linter.
                             interval = c("none", "confidence", "prediction"), level = 0.95,
-                            type = c("response", "terms", "gradient", "link", "sigma"),
+                            type = c("response", "terms", "gradient", "link", "sigma", "class", "mean"),
                             cov.fit = FALSE, # nolint: object_name_linter.
                             method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...,
                             exclude = NULL, each = NULL) {
@@ -89,7 +89,7 @@ predict.sgp_fit <- function(object, newdata,
   wanted <- list(
     se = check_flag(se.fit, "se.fit"), joint = check_flag(cov.fit, "cov.fit"), level = check_level(level),
     interval = check_choice(interval, "interval", c("none", "confidence", "prediction")),
-    type = check_choice(type, "type", c("response", "terms", "gradient", "link", "sigma")),
+    type = check_choice(type, "type", c("response", "terms", "gradient", "link", "sigma", "class", "mean")),
     method = if (is.null(method)) object$method else check_method(method, auto = FALSE),
     with_trend = check_flag(trend_uncertainty, "trend_uncertainty"),
     neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors)
@@ -117,11 +117,15 @@ predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
   points <- prediction_points(fit, newdata, exclude, needs_noise)
   warn_if_far(fit$design, points$x)
   if (has_columns(wanted)) return(predict_columns(fit, points, wanted))
-  if (wanted$type == "sigma") return(predict_sigma(fit, points, wanted))
-  if (wanted$interval == "prediction") wanted$weights <- new_weights(fit, points, weights, env)
-  # The mean of the response averages over the link.
-  wanted$variance <- wanted$variance || wanted$type == "response" && has_link(fit)
-  format_prediction(fit, predict_moments(fit, points, wanted), points, wanted)
+  if (wanted$type == "sigma") return(pad_rows(predict_sigma(fit, points, wanted), points))
+  if (wanted$type == "class") return(pad_rows(likeliest_classes(fit, points, wanted), points))
+  if (wanted$interval == "prediction") {
+    wanted$weights <- new_weights(fit, points, weights, env)
+  } else if (wanted$type == "response" && !is.null(fit_record(fit)$classes)) {
+    return(format_classes(fit, class_prediction(fit, points, wanted), points, wanted))
+  }
+  predicted <- if (wanted$type == "link") normal_prediction else response_prediction
+  format_prediction(fit, predicted(fit, points, wanted), points, wanted)
 }
 
 # Other packages pass arguments of their own through predict(), so only near misses of ours are errors.
@@ -140,12 +144,20 @@ warn_unused <- function(count, given, known, caller) {
   )
 }
 
-format_prediction <- function(fit, moments, points, wanted) {
-  found <- response_prediction(fit, points, moments, wanted)
-  values <- found$fit
-  if (wanted$interval != "none") values <- cbind(fit = values, lwr = found$limits[, 1L], upr = found$limits[, 2L])
+format_prediction <- function(fit, predicted, points, wanted) {
+  values <- predicted$fit
+  if (wanted$interval != "none") {
+    values <- cbind(fit = values, lwr = predicted$limits[, 1L], upr = predicted$limits[, 2L])
+  }
   if (!wanted$se && !wanted$joint) return(pad_rows(values, points))
-  result <- list(fit = pad_rows(values, points), se.fit = pad_rows(found$se, points), residual.scale = fit$sigma)
-  if (wanted$joint) result$cov.fit <- pad_rows(t(pad_rows(moments$covariance, points)), points)
+  result <- list(fit = pad_rows(values, points), se.fit = pad_rows(predicted$se, points), residual.scale = fit$sigma)
+  if (wanted$joint) result$cov.fit <- pad_rows(t(pad_rows(predicted$covariance, points)), points)
   result
+}
+
+# The probabilities of classes take the shapes of type = "terms". `predicted` is as from class_prediction().
+format_classes <- function(fit, predicted, points, wanted) {
+  if (!wanted$variance) return(pad_rows(predicted$fit, points))
+  matrices <- c(list(fit = predicted$fit, se.fit = predicted$se), if (wanted$interval != "none") predicted[c("lwr", "upr")])
+  c(lapply(matrices, pad_rows, points), list(residual.scale = fit$sigma))
 }

@@ -58,8 +58,8 @@ check_comparable <- function(first, other, position) {
     sgp_abort("Likelihoods compare only ", rule, ", but fits 1 and ", position, " ", finding, ". ", remedy)
   }
   records <- lapply(list(first, other), function(fit) family_record(fit$observation$family))
-  measure <- function(fit, record) c(record$is_discrete, has_ties(fit$observation$family))
-  if (any(measure(first, records[[1L]]) != measure(other, records[[2L]]))) {
+  measure <- function(record) c(record$is_discrete, record$has_ties)
+  if (any(measure(records[[1L]]) != measure(records[[2L]]))) {
     families <- paste("are", records[[1L]]$label, "and", records[[2L]]$label)
     refuse("between two probabilities or two densities", families, "Compare their RMSE with sgp_score().")
   }

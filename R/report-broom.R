@@ -69,8 +69,14 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
     type = type, weights = weights
   )
   if (!is.data.frame(rows)) rows <- as_new_data(x$design, rows, x$design$variables, "newdata")
-  observed <- if (is.null(newdata)) x$y else observed_response(x$design, rows, "newdata")
-  added <- prediction_columns(predicted, if (type == "response" || !has_link(x)) observed)
+  added <- if (type == "response" && !is.null(fit_record(x)$classes) && !identical(interval, "prediction")) {
+    class_prediction_columns(predicted)
+  } else {
+    observed <- if (is.null(newdata)) x$y else observed_response(x, rows, "newdata")
+    # A censored value has no plain residual.
+    if (is.matrix(observed)) observed <- ifelse(observed[, 1L] == observed[, 2L], observed[, 1L], NA)
+    prediction_columns(predicted, if (type == "response" || !has_link(x)) observed)
+  }
   if (!is.null(newdata)) return(with_columns(rows, added))
   if (is.null(data)) return(with_columns(with_geometry(rows, x$design), added))
   with_columns(data, lapply(added, `[`, training_slots(x, data)))
@@ -114,22 +120,37 @@ prediction_columns <- function(predicted, observed) {
   lapply(columns, unname)
 }
 
-# The response of each row, on the formula's scale, or NULL if `data` lacks it.
-observed_response <- function(design, data, what) {
-  parts <- design$parts[design$roles == "response"]
+# The likeliest class as `.fitted`, and columns for each class.
+class_prediction_columns <- function(predicted) {
+  if (!is.list(predicted)) predicted <- list(fit = predicted)
+  classes <- colnames(predicted$fit)
+  prefixes <- c(fit = ".prob_", lwr = ".lower_", upr = ".upper_", se.fit = ".se_")
+  columns <- list(.fitted = factor(classes[max.col(predicted$fit, "first")], classes))
+  for (name in intersect(names(prefixes), names(predicted))) {
+    columns[paste0(prefixes[[name]], classes)] <- matrix_columns(unname(predicted[[name]]))
+  }
+  columns
+}
+
+# The response of each row as the fit holds its own, or NULL if `data` lacks it.
+observed_response <- function(fit, data, what) {
+  parts <- fit$design$parts[fit$design$roles == "response"]
   needs <- parts[[1L]]$needs
   if (!all(needs %in% names(data))) return(NULL)
-  rows <- evaluate_parts(design, parts, needs, data, what)
-  observed <- as_proportion(response_values(parts[[1L]], rows$numbers[[1L]]))
-  replace(rep(NA_real_, length(rows$complete)), rows$complete, observed)
+  rows <- evaluate_parts(fit$design, parts, needs, data, what)
+  observed <- plain_response(fit_family(fit), response_values(parts[[1L]], rows$numbers[[1L]]))
+  slice(observed, replace(cumsum(rows$complete), !rows$complete, NA))
 }
 
 # For each row of `data`, its place among the fit's rows. `data` may be what was given, or only the rows that were used.
 training_slots <- function(fit, data) {
   if (is.data.frame(data)) {
-    observed <- observed_response(fit$design, data, "data")
-    for (rows in list(fit$rows, if (nrow(data) == length(fit$y)) seq_along(fit$y))) {
-      if (isTRUE(all.equal(observed[rows], unname(fit$y)))) return(match(seq_len(nrow(data)), rows))
+    observed <- observed_response(fit, data, "data")
+    for (rows in list(fit$rows, if (nrow(data) == NROW(fit$y)) seq_len(nrow(data)))) {
+      # A proportion that was rounded for print has been read as its count.
+      rounding <- if (has_trials(fit) && fit$weighted) 0.05 else 1e-8
+      is_same <- max(rows, 0) <= NROW(observed) && isTRUE(all.equal(slice(observed, rows), unname(fit$y), rounding, 1))
+      if (is_same) return(match(seq_len(nrow(data)), rows))
     }
   }
   sgp_abort(

@@ -18,15 +18,18 @@ normal_count <- function(sets) {
   min(most, max(2e7 %/% max(points, 1), 200))
 }
 
-# The predictions on the scale of `family`, with the link moved by root %*% normals.
-moved_predictions <- function(sets, fit, newdata, family, normals) {
+# The predictions on the scale of the link or of the mean response, with the link moved by root %*% normals.
+moved_predictions <- function(sets, fit, newdata, on_link, normals) {
   key <- .subset(newdata, intersect(c(fit$design$variables, "contrast"), names(newdata)))
   at <- Position(function(set) identical(set$key, key), sets$all)
   if (is.na(at)) at <- add_point_set(sets, fit, newdata, key)
-  if (is.null(sets$all[[at]]$means[[family$name]])) {
-    sets$all[[at]]$means[[family$name]] <- mean_response(family, sets$all[[at]]$link, fit$control)$mean
+  record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
+  values <- fit$model$observed
+  if (!on_link && is.null(sets$all[[at]]$mean)) {
+    link <- sets$all[[at]]$link
+    sets$all[[at]]$mean <- record$expected(link, values, thread_count(fit$control))$mean
   }
-  mean <- sets$all[[at]]$means[[family$name]]
+  mean <- if (on_link) sets$all[[at]]$link$mean else sets$all[[at]]$mean
   moved <- which(normals != 0)
   if (length(moved) && length(mean)) {
     if (is.null(sets$all[[at]]$root)) sets$all <- with_roots(sets$all, fit, length(normals))
@@ -34,7 +37,7 @@ moved_predictions <- function(sets, fit, newdata, family, normals) {
     moved <- moved[moved <= ncol(root)]
     if (length(moved) < ncol(root)) root <- root[, moved, drop = FALSE]
     shift <- drop(root %*% normals[moved])
-    mean <- inverse_link(family, stats::make.link(family$link)$linkfun(mean) + shift)
+    mean <- record$mean(record$link_at(mean, values) + shift, values)
   }
   complete <- sets$all[[at]]$points$complete
   replace(rep(NA_real_, length(complete)), complete, mean)
@@ -43,7 +46,7 @@ moved_predictions <- function(sets, fit, newdata, family, normals) {
 add_point_set <- function(sets, fit, newdata, key) {
   points <- design_rows(fit$design, newdata, noise = FALSE)
   points$offset <- rep_len(points$offset, nrow(points$x))
-  set <- list(key = key, points = points, link = link_moments(fit, points, has_link(fit)), means = list())
+  set <- list(key = key, points = points, link = link_moments(fit, points, has_link(fit)))
   set$contrast <- newdata[["contrast"]][points$complete]
   set$block <- paste(newdata[["term"]], newdata[["contrast"]])[points$complete]
   if (length(sets$all) == 1L && is_pair(sets$all[[1L]], set) && uses_neighbors(fit$method)) {

@@ -47,7 +47,7 @@ emm_basis.sgp_fit <- function(object, trms, xlev, grid, ...) {
   list(
     X = rows, bhat = moments$mean, V = moments$covariance, nbasis = matrix(NA),
     dffun = function(k, dfargs) Inf, dfargs = list(),
-    misc = if (family$link == "identity") list() else emmeans::.std.link.labels(family_object(family), list())
+    misc = if (!has_link(fit)) list() else emmeans::.std.link.labels(family_object(family), list())
   )
 }
 
@@ -59,13 +59,13 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, ci_level = 0.95, in
   }
   model <- read_component(model, "model")
   design <- model$design
-  if (is.call(design$parts[[1L]]$expr) && !is_binomial(model)) {
+  if (is.call(design$parts[[1L]]$expr) && !has_trials(model)) {
     sgp_warn("`", design$response, "` is what these predictions are of: ggeffects does not undo the transformation.")
   }
   has_interval <- is_number(ci_level)
   kind <- if (identical(interval, "prediction")) "prediction" else "confidence"
   level <- if (has_interval) ci_level else 0.95
-  bounds <- predict.sgp_fit(model, data_grid, interval = kind, level = level, weights = 1)
+  bounds <- predict.sgp_fit(model, data_grid, interval = kind, level = level, type = "mean", weights = 1)
   if (!has_interval) bounds[, 2:3] <- NA
   data_grid[c("predicted", "conf.low", "conf.high")] <- matrix_columns(bounds)
   link <- predict.sgp_fit(model, data_grid, se.fit = TRUE, type = "link")

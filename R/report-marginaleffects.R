@@ -108,9 +108,8 @@ get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ...) {
   fit <- read_component(model, "model")
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   newdata <- newdata %||% fit$data
-  family <- if (identical(type, "link")) gaussian_family else fit_family(fit)
   estimate <- rep(NA_real_, nrow(newdata))
-  if (!anyNA(normals)) estimate <- moved_predictions(sets, fit, newdata, family, normals)
+  if (!anyNA(normals)) estimate <- moved_predictions(sets, fit, newdata, identical(type, "link"), normals)
   list2DF(list(rowid = newdata[["rowid"]] %||% seq_along(estimate), estimate = estimate))
 }
 

@@ -12,8 +12,8 @@ curves_figure <- function(scene, axes, options) {
   }
   shown <- thin_rows(visible, options$max_points)
   y <- scene$y[shown]
-  if (partial && length(shown)) y <- y - unname(predict.sgp_fit(scene$fit, take_rows(scene$rows, shown)))
-  binned <- is_binomial(scene$fit) && all(scene$y %in% 0:1) || partial && has_link(scene$fit)
+  if (partial && length(shown)) y <- y - unname(predict.sgp_fit(scene$fit, take_rows(scene$rows, shown), type = "mean"))
+  binned <- has_trials(scene$fit) && all(scene$y %in% 0:1) || partial && has_link(scene$fit)
 
   panels <- lapply(axes, function(axis) {
     limits <- options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis)
@@ -98,9 +98,9 @@ with_few_neighbors <- function(fit) {
 held_bands <- function(scene, axis, x, level) {
   fit <- scene$fit
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
-  bands <- predict.sgp_fit(fit, grid, interval = "confidence", level = level)
+  bands <- predict.sgp_fit(fit, grid, interval = "confidence", level = level, type = "mean")
   has_noise <- (!fit$weighted || length(fit$weights)) && all(fit$design$noise$variables %in% names(grid))
-  if (!has_noise || is_binomial(fit)) return(bands)
+  if (!has_noise || has_trials(fit)) return(bands)
   weight <- typical_weight(fit)
   outer <- predict.sgp_fit(fit, grid, interval = "prediction", level = level, weights = weight)
   cbind(bands, outer[, -1L, drop = FALSE])
@@ -110,9 +110,12 @@ held_bands <- function(scene, axis, x, level) {
 # the curve's shape and its band, and many more its level.
 averaged_bands <- function(scene, axis, x, others, level) {
   grid_at <- function(x, rows) scene_grid(scene, stats::setNames(list(x), axis$name), rows)
+  record <- fit_record(scene$fit)
+  values <- scene$fit$model$observed
   # Rows that were made up may have undefined terms, or new pairs of levels.
-  mean_at <- function(x, rows) {
-    suppressWarnings(mean(predict.sgp_fit(scene$fit, grid_at(rep(x, length(rows)), rows)), na.rm = TRUE))
+  link_of_mean <- function(x, rows) {
+    means <- suppressWarnings(predict.sgp_fit(scene$fit, grid_at(rep(x, length(rows)), rows), type = "mean"))
+    record$link_at(mean(means, na.rm = TRUE), values)
   }
   pool <- thin_rows(seq_len(nrow(scene$rows)), 1000L)
   first <- equal_values(lapply(others, function(other) other$values[pool]))
@@ -124,13 +127,11 @@ averaged_bands <- function(scene, axis, x, others, level) {
   grid <- grid_at(rep(x, each = length(kept)), rep(pool[kept], length(x)))
   grid[["(step)"]] <- rep(seq_along(x), each = length(kept))
   weights <- rep(weights, length(x))
-  found <- suppressWarnings(do.call(sgp_average, list(scene$fit, grid, "(step)", weights, level = level)))
+  found <- suppressWarnings(do.call(sgp_average, list(scene$fit, grid, "(step)", weights, level = level, type = "mean")))
   bands <- as.matrix(found[c("estimate", "conf.low", "conf.high")])
   if (is_whole) return(bands)
-  link <- stats::make.link(fit_family(scene$fit)$link)$linkfun
   typical <- axis_position(axis, axis$held)
-  bands[] <- link(as.vector(bands)) + link(mean_at(typical, pool)) - link(mean_at(typical, pool[kept]))
-  inverse_link(fit_family(scene$fit), bands)
+  record$mean(record$link_at(bands, values) + link_of_mean(typical, pool) - link_of_mean(typical, pool[kept]), values)
 }
 
 # From a matrix of the mean and its bounds. The curve breaks into groups where a term is undefined.
@@ -169,12 +170,11 @@ terms_figure <- function(scene, axis, options) {
   x <- curve_positions(axis, limits, options$resolution %||% 1000L, is.null(options$xlim))
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
   along <- predict.sgp_fit(scene$fit, grid, interval = "confidence", level = options$level, type = "terms")
-  link <- fit_family(scene$fit)$link
   panels <- lapply(stats::setNames(nm = colnames(along$fit)), function(term) {
     curve <- as_curve(x, cbind(along$fit[, term], along$lwr[, term], along$upr[, term]))
     panel <- curve_panel(scene, axis, curve, NULL, limits)
     panel$inducing <- NULL
-    if (link != "identity") panel$y$label <- paste(link, "of the mean")
+    if (has_link(scene$fit)) panel$y$label <- fit_record(scene$fit)$link_label
     c(panel, list(title = term))
   })
   list(panels = panels, caption = held_words(scene, axis$name))

@@ -37,7 +37,7 @@ warp_figure <- function(fit) {
 loo_scores <- function(fit) {
   loo <- leave_one_out(fit, "A plot of residuals")
   z <- quantile_residuals(fit, loo)
-  scores <- data.frame(row = seq_along(z), fit = fit$y - loo$residual, observed = fit$y, z = z)[is.finite(z), ]
+  scores <- data.frame(row = seq_along(z), fit = loo$fit, observed = loo$observed, z = z)[is.finite(z), ]
   if (!nrow(scores)) sgp_abort("A plot of residuals needs a row that the others can predict, but this fit has none.")
   scores
 }
@@ -46,7 +46,7 @@ loo_figure <- function(fit, options) {
   loo <- loo_scores(fit)
   z <- sort(loo$z)
   qq <- diagonal_panel("Normal Q-Q", "Normal quantile", "Standardised residual", NULL, points = normal_quantiles(z))
-  if (is_binomial(fit) && all(fit$y %in% 0:1)) {
+  if (has_trials(fit) && all(fit$y %in% 0:1)) {
     return(list(panels = list(calibration = reliability_panel(loo, options$level), qq = qq)))
   }
   shown <- thin_rows(seq_along(z), options$max_points)

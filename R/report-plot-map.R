@@ -14,7 +14,7 @@ map_figure <- function(scene, axes, options) {
   frame <- map_frame(scene, axes, options)
   limits <- frame[c("xlim", "ylim")]
   cells <- given_cells(scene, axes, limits) %||% even_cells(scene, axes, limits, options$resolution %||% 80L)
-  predicted <- predict.sgp_fit(scene$fit, cells$data, se.fit = TRUE)
+  predicted <- predict.sgp_fit(scene$fit, cells$data, se.fit = TRUE, type = "mean")
   if (all(is.na(predicted$fit))) {
     sgp_abort("`xlim` and `ylim` must include values at which the model's terms are defined, but have none.")
   }
@@ -26,7 +26,7 @@ map_figure <- function(scene, axes, options) {
     values <- data.frame(x = cells$x, y = cells$y, z = unname(z))
     c(frame, list(title = title, palette = map_palette(palette), surface = values, cell = cells$size))
   }
-  mean <- if (is_binomial(scene$fit)) response_label(scene$fit) else paste("Mean of", scene$fit$design$response)
+  mean <- if (has_trials(scene$fit)) response_label(scene$fit) else paste("Mean of", scene$fit$design$response)
   panels <- list(mean = panel(mean, predicted$fit, "mean"), se = panel("Standard error", predicted$se.fit, "se"))
 
   # The dots are where there is data, which a grid is not.

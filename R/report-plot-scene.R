@@ -12,6 +12,9 @@
 # `stand_in` for rows that the fit does not hold.
 plot_scene <- function(fit, data, at) {
   scene <- if (is.null(data)) list(rows = fit$data, y = fit$y) else complete_rows(fit$design, data, response = TRUE)
+  if (!is.null(data) && !is.null(scene$y)) scene$y <- plain_response(fit_family(fit), scene$y)
+  # A censored value is drawn at its limit.
+  if (is.matrix(scene$y)) scene$y <- nearest_limit(scene$y)
   inducing <- inducing_variables(fit, scene$rows)
   if (is.null(scene$rows)) scene <- list(rows = rows_from_inducing(fit, inducing), stand_in = TRUE)
   design <- fit$design
@@ -214,6 +217,6 @@ as_steps <- function(curve) {
 
 response_label <- function(fit) {
   design <- fit$design
-  if (!is_binomial(fit)) return(design$response)
+  if (!has_trials(fit)) return(design$response)
   paste0("P(", design$response, if (length(design$classes)) paste(" =", design$classes[2L]), ")")
 }

@@ -206,13 +206,16 @@ noise_words <- function(about, digits) {
   c(
     if (has_sigma(about$family)) sigma_words(about, digits),
     if (!is.null(slopes)) paste("Effects on log sigma:", listed(slopes)),
-    if (nrow(about$family_parameters)) paste("Family parameters:", listed(about$family_parameters))
+    if (nrow(about$family_parameters)) paste("Family parameters:", listed(about$family_parameters)),
+    unlist(Map(function(title, values) {
+      paste0(title, ": ", paste(names(values), vapply(values, format, "", digits = digits), collapse = ", "))
+    }, names(about$family_details), about$family_details), use.names = FALSE)
   )
 }
 
 sigma_words <- function(about, digits) {
   paste0(
-    if (is_gaussian(about$family)) "Noise sd" else "Noise scale", " (sigma): ", format(about$sigma, digits = digits),
+    if (family_record(about$family)$has_normal_noise) "Noise sd" else "Noise scale", " (sigma): ", format(about$sigma, digits = digits),
     if (about$weighted) " at weight 1",
     if (about$sigma_fixed) " (fixed)" else if (isTRUE(about$convergence$sigma_at_floor)) " (at its floor)",
     if (!is.null(about$noise)) " in a typical row, and varying"

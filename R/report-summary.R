@@ -66,7 +66,7 @@ describe_fit <- function(fit) {
   list(
     call = fit$call, method = fit$method, automatic = fit$spec$method == "auto", reml = fit$reml,
     prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$draws) > 1L) length(fit$draws) else 0L,
-    nobs = nobs(fit), rows = max(length(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
+    nobs = nobs(fit), rows = max(NROW(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
     missing = stats::naprint(fit$na.action),
     inducing = list(
       m = inducing_count(model), select = fit$inducing[["select"]], optimize = isTRUE(fit$inducing$optimize)
@@ -78,7 +78,7 @@ describe_fit <- function(fit) {
       replace(leaf, "nu_chosen", isTRUE(leaf$nu_chosen) && fit$convergence$status != "not started")
     }),
     family = fit_family(fit), family_parameters = parameter_values(fit, fit$parameters$block == "family"),
-    noise = describe_noise_model(fit),
+    family_details = fit_record(fit)$details(model$observed), noise = describe_noise_model(fit),
     sigma = fit$sigma, sigma_fixed = all(fit$parameters$fixed[fit$parameters$role == "sigma"]),
     weighted = fit$weighted, logLik = logLik(fit), unexplained = fit$inducing$unexplained,
     jitter = if (inducing_count(model) > 0L) model$jitter else 0, nugget = model$nugget,

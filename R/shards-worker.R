@@ -77,7 +77,7 @@ prepare_chunks <- function(job, recipe) {
   for (i in seq_along(job$pieces)) {
     rows <- visit_piece(job, job$pieces[[i]], function(piece) {
       built <- piece_rows(job, piece, recipe$design, recipe$observation)
-      training_subset(recipe$basis, built, seq_along(built$y), built$x)
+      training_subset(recipe$basis, built, seq_len(nrow(built$x)), built$x)
     })
     release_value(job$store, job$pieces[[i]]$handle)
     job$pieces[i] <- list(NULL)

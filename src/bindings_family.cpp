@@ -13,14 +13,15 @@ using namespace sparsegp;  // NOLINT(google-build-using-namespace): Rcpp exports
 Rcpp::List cpp_tilted(const std::string& likelihood, const std::vector<double>& parameters, SEXP y, SEXP weights,
                       SEXP mean, SEXP variance, int threads) {
   constexpr Index kTaskRows = 2048;
-  const ConstVectorMap ys = as_vector(y);
+  const ConstMatrixMap ys = as_matrix(y);
   const ConstVectorMap ws = as_vector(weights);
   const ConstVectorMap means = as_vector(mean);
   const ConstVectorMap variances = as_vector(variance);
-  const Index n = ys.size();
-  const auto count = static_cast<Index>(parameters.size());
-  require(ws.size() == n && means.size() == n && variances.size() == n && count <= 2, "tilted rows");
-  const Tilt tilt = make_tilt(likelihood, parameters);
+  const FamilyLikelihood family = make_family_likelihood(likelihood, parameters);
+  const Index n = ys.rows();
+  const Index count = family.parameter_count;
+  require(ws.size() == n && means.size() == n && variances.size() == n && ys.cols() == family.response_columns,
+          "tilted rows");
 
   Rcpp::NumericVector log_mass(Rcpp::no_init(n));
   Rcpp::NumericVector tilted_mean(Rcpp::no_init(n));
@@ -30,13 +31,15 @@ Rcpp::List cpp_tilted(const std::string& likelihood, const std::vector<double>& 
   double* const columns[] = {log_mass.begin(), tilted_mean.begin(), slope.begin(), precision.begin(), gradient.begin()};
   as_executor(threads).for_blocks({0, n}, kTaskRows, [&](Range rows, int) {
     for (Index i = rows.start; i < rows.end(); ++i) {
-      const Tilted row = std::isnan(ys[i]) ? Tilted{0, means[i], 0, 0, Eigen::Array2d::Zero()}
-                                           : tilt({ys[i], ws[i]}, {means[i], variances[i]});
+      const Eigen::InnerStride<> stride(n);
+      const Tilted row = std::isnan(ys(i, 0))
+                             ? Tilted{0, means[i], 0, 0}
+                             : family.tilt({{ys.data() + i, ys.cols(), stride}, ws[i], {means[i], variances[i]}},
+                                           {count > 0 ? columns[4] + i : nullptr, count, stride});
       columns[0][i] = row.log_mass;
       columns[1][i] = row.mean;
       columns[2][i] = row.slope;
       columns[3][i] = row.precision;
-      for (Index j = 0; j < count; ++j) columns[4][i + j * n] = row.gradient[j];
     }
   });
   return Rcpp::List::create(Rcpp::Named("log_mass") = log_mass, Rcpp::Named("mean") = tilted_mean,

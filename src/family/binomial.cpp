@@ -4,45 +4,11 @@
 
 #include "family/likelihoods.h"
 #include "family/quadrature.h"
+#include "family/shapes.h"
 #include "family/special.h"
 
 namespace sparsegp {
 namespace {
-
-struct Trials {
-  double successes;
-  double failures;
-
-  [[nodiscard]] double total() const { return successes + failures; }
-};
-
-// With kSized, the odds are exp(eta) / failures: the negative binomial, whose size is the failures.
-template <bool kSized>
-struct Logit {
-  static constexpr int kParameters = kSized ? 1 : 0;
-  Trials trials;
-  double log_size;
-
-  [[nodiscard]] double longest_step() const { return trials.total() <= 2 ? 0.9 : 0.5; }
-
-  [[nodiscard]] Bend bend(double eta) const {
-    const double odds = std::exp(std::min(eta - log_size, kLargestExponent));
-    const double q = 1 / (1 + odds);
-    return {(trials.successes - trials.failures * odds) * q, trials.total() * (odds * q) * q};
-  }
-
-  [[nodiscard]] Values values(const Nodes& eta) const {
-    const Nodes x = eta - log_size;
-    const Nodes odds = exponential(x);
-    // Past the largest exponent, log(1 + e^x) goes on as x.
-    const Nodes log_q = -log_one_plus(odds).max(x);
-    Values values;
-    values.value = trials.successes * (x + log_q) + trials.failures * log_q;
-    values.slope = (trials.successes - trials.failures * odds) / (1 + odds);
-    if constexpr (kSized) values.gradient.col(0) = trials.failures * log_q - values.slope;
-    return values;
-  }
-};
 
 // log P and log(1 - P) at one value of eta.
 struct LogChances {
@@ -68,7 +34,6 @@ LogChances cloglog_chances(double eta) {
 
 template <LogChances (*kChances)(double)>
 struct Linked {
-  static constexpr int kParameters = 0;
   Trials trials;
 
   // Many trials with one outcome make a step, which sharpens slowly with their number.
@@ -83,8 +48,8 @@ struct Linked {
 
   [[nodiscard]] Bend bend(double eta) const { return at(eta).bend; }
 
-  [[nodiscard]] Values values(const Nodes& eta) const {
-    Values values;
+  [[nodiscard]] Values<0> values(const Nodes& eta) const {
+    Values<0> values;
     for (int i = 0; i < kNodes; ++i) {
       const LogChance node = at(eta[i]);
       values.value[i] = node.value;
@@ -94,11 +59,11 @@ struct Linked {
   }
 };
 
-Trials as_trials(Response response) { return {response.weight * response.y, response.weight * (1 - response.y)}; }
+Trials as_trials(const FamilyRow& row) { return {row.weight * row.y[0], row.weight * (1 - row.y[0])}; }
 
 template <typename Likelihood>
-Tilted tilt_binomial(const Likelihood& likelihood, Normal normal) {
-  Tilted tilted = integrate_tilted(likelihood, normal);
+Tilted tilt_binomial(const Likelihood& likelihood, Normal normal, FamilyGradient gradient) {
+  Tilted tilted = integrate_tilted(likelihood, normal, gradient);
   const Trials trials = likelihood.trials;
   if (trials.successes > 0 && trials.failures > 0) {
     tilted.log_mass += log_gamma(trials.total() + 1) - log_gamma(trials.successes + 1) - log_gamma(trials.failures + 1);
@@ -108,35 +73,29 @@ Tilted tilt_binomial(const Likelihood& likelihood, Normal normal) {
 
 }  // namespace
 
-Tilted tilt_logit(Response response, Normal normal) {
-  return tilt_binomial(Logit<false>{as_trials(response), 0}, normal);
+FamilyLikelihood logit_likelihood(const FamilyValues& /*values*/) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+            return tilt_binomial(Logit<0>{as_trials(row), 0}, row.link, gradient);
+          }};
 }
 
-Tilted tilt_cloglog(Response response, Normal normal) {
-  return tilt_binomial(Linked<cloglog_chances>{as_trials(response)}, normal);
+FamilyLikelihood cloglog_likelihood(const FamilyValues& /*values*/) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+            return tilt_binomial(Linked<cloglog_chances>{as_trials(row)}, row.link, gradient);
+          }};
 }
 
 // One trial has the mass Phi(+-mean / sqrt(1 + variance)).
-Tilted tilt_probit(Response response, Normal normal) {
-  if (response.weight != 1 || (response.y != 0 && response.y != 1)) {
-    return tilt_binomial(Linked<probit_chances>{as_trials(response)}, normal);
-  }
-  const double scale = (2 * response.y - 1) / std::sqrt(1 + normal.variance);
-  const LogChance mass = log_normal_cdf(scale * normal.mean);
-  const double slope = scale * mass.bend.slope;
-  const double curvature = scale * scale * mass.bend.curvature;
-  return {mass.value, normal.mean + normal.variance * slope, slope, curvature / (1 - normal.variance * curvature),
-          Eigen::Array2d::Zero()};
-}
-
-Tilted tilt_negative_binomial(Response response, Normal normal, double size) {
-  const auto [y, weight] = response;
-  Tilted tilted = integrate_tilted(Logit<true>{{weight * y, weight * size}, std::log(size)}, normal);
-  if (y > 0) {
-    tilted.log_mass += weight * (log_gamma(y + size) - log_gamma(size) - log_gamma(y + 1));
-    tilted.gradient[0] += weight * size * (digamma(y + size) - digamma(size));
-  }
-  return tilted;
+FamilyLikelihood probit_likelihood(const FamilyValues& /*values*/) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+            const double y = row.y[0];
+            if (row.weight != 1 || (y != 0 && y != 1)) {
+              return tilt_binomial(Linked<probit_chances>{as_trials(row)}, row.link, gradient);
+            }
+            const double scale = (2 * y - 1) / std::sqrt(1 + row.link.variance);
+            const auto [value, bend] = log_normal_cdf(scale * row.link.mean);
+            return closed_tilted({value, {scale * bend.slope, scale * scale * bend.curvature}}, row.link);
+          }};
 }
 
 }  // namespace sparsegp

@@ -2,42 +2,37 @@
 #ifndef SPARSEGP_FAMILY_LIKELIHOODS_H_
 #define SPARSEGP_FAMILY_LIKELIHOODS_H_
 
-#include <vector>
-
 #include "family/tilted.h"
 
 namespace sparsegp {
 
-Tilted tilt_logit(Response response, Normal normal);
-Tilted tilt_probit(Response response, Normal normal);
-Tilted tilt_cloglog(Response response, Normal normal);
+// y is a proportion, and the weight its number of trials.
+FamilyLikelihood logit_likelihood(const FamilyValues& values);
+FamilyLikelihood probit_likelihood(const FamilyValues& values);
+FamilyLikelihood cloglog_likelihood(const FamilyValues& values);
 
-// The weight multiplies the log density of a count. It divides a dispersion, or the square of a scale.
-Tilted tilt_poisson(Response response, Normal normal);
-Tilted tilt_negative_binomial(Response response, Normal normal, double size);
-Tilted tilt_gamma(Response response, Normal normal, double dispersion);
-Tilted tilt_student(Response response, Normal normal, double df, double scale);
+// The weight multiplies the log density. The negative binomial's value is its size. A truncated count is above zero.
+FamilyLikelihood poisson_likelihood(const FamilyValues& values);
+FamilyLikelihood negbin_likelihood(const FamilyValues& values);
+FamilyLikelihood truncated_poisson_likelihood(const FamilyValues& values);
+FamilyLikelihood truncated_negbin_likelihood(const FamilyValues& values);
 
-// Holds the terms of the density's series that all rows share.
-class TweedieTilt {
- public:
-  TweedieTilt(double power, double dispersion);
-  Tilted operator()(Response response, Normal normal) const;
+// The weight divides the dispersion. The values are the dispersion; and the power and the dispersion.
+FamilyLikelihood gamma_likelihood(const FamilyValues& values);
+FamilyLikelihood tweedie_likelihood(const FamilyValues& values);
 
- private:
-  // log(j! Gamma(j shape)), and its derivative in the shape.
-  struct Divisor {
-    double value;
-    double by_shape;
-  };
-  [[nodiscard]] Divisor divisor(double j) const;
-  void add_series(Tilted& tilted, double y, double dispersion) const;
+// The weight multiplies the log density. The values are the precision, and how near to 0 or 1 a share is given as that.
+FamilyLikelihood beta_likelihood(const FamilyValues& values);
 
-  double power_;
-  double dispersion_;
-  double shape_;
-  std::vector<Divisor> first_divisors_;
-};
+// The weight divides the square of the scale. The values are df and the scale; and the scale alone, for a y that is
+// the lower and upper limits of a value with normal noise.
+FamilyLikelihood student_likelihood(const FamilyValues& values);
+FamilyLikelihood censored_likelihood(const FamilyValues& values);
+
+// y is a class from 1, and the weight multiplies its log probability. The values are the widths of the inner classes,
+// and then the number of the cutpoint that lies at zero.
+FamilyLikelihood ordinal_logit_likelihood(const FamilyValues& values);
+FamilyLikelihood ordinal_probit_likelihood(const FamilyValues& values);
 
 }  // namespace sparsegp
 

@@ -33,6 +33,12 @@ inline LogChance log_normal_cdf(double x) {
   return {log_density - std::log(excess - x), {excess - x, (excess - x) * excess}};
 }
 
+// The tilted moments of a likelihood whose mass under the normal is known, with its slope and curvature in the mean.
+inline Tilted closed_tilted(const LogChance& mass, Normal normal) {
+  const auto [slope, curvature] = mass.bend;
+  return {mass.value, normal.mean + normal.variance * slope, slope, curvature / (1 - normal.variance * curvature)};
+}
+
 }  // namespace sparsegp
 
 #endif  // SPARSEGP_FAMILY_SPECIAL_H_

@@ -9,14 +9,16 @@
 #include "family/special.h"
 
 namespace sparsegp {
+namespace {
 
-Tilted tilt_student(Response response, Normal normal, double df, double scale) {
+Tilted tilt_student(const FamilyRow& row, double df, double scale, FamilyGradient gradient) {
   constexpr int kMostBatches = 400;
   constexpr double kLongestStep = 0.5;
+  const Normal normal = row.link;
   const double half = df / 2;
-  const double residual = response.y - normal.mean;
+  const double residual = row.y[0] - normal.mean;
   const double square = residual * residual;
-  const double unit_noise = scale * scale / response.weight;
+  const double unit_noise = scale * scale / row.weight;
   const double step = trapezoid_step(half + 0.5, kLongestStep);
   // Every mode in x is above this one, where the noise alone explains the residual.
   const double lowest_mode = std::log(df / (df + square / unit_noise));
@@ -56,11 +58,18 @@ Tilted tilt_student(Response response, Normal normal, double df, double scale) {
   const double slope = residual * means[1];
   const double slope_variance = square * (means[2] - means[1] * means[1]);
   const double log_half = std::log(half);
+  gradient << half * (log_half - digamma(half) + means[4]), means[5];
   return {top + std::log(sums[0] * step) + half * (log_half - 1) - log_gamma(half) - kLogTwoPi / 2,
-          normal.mean + normal.variance * slope,
-          slope,
-          (means[1] - slope_variance) / (means[3] + normal.variance * slope_variance),
-          {half * (log_half - digamma(half) + means[4]), means[5]}};
+          normal.mean + normal.variance * slope, slope,
+          (means[1] - slope_variance) / (means[3] + normal.variance * slope_variance)};
+}
+
+}  // namespace
+
+FamilyLikelihood student_likelihood(const FamilyValues& values) {
+  return {1, 2, [df = values.at(0), scale = values.at(1)](const FamilyRow& row, FamilyGradient gradient) {
+            return tilt_student(row, df, scale, gradient);
+          }};
 }
 
 }  // namespace sparsegp

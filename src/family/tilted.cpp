@@ -1,23 +1,32 @@
 #include "family/tilted.h"
 
+#include <map>
 #include <stdexcept>
 
 #include "family/likelihoods.h"
 
 namespace sparsegp {
 
-Tilt make_tilt(const std::string& likelihood, const std::vector<double>& parameters) {
-  if (likelihood == "logit") return tilt_logit;
-  if (likelihood == "probit") return tilt_probit;
-  if (likelihood == "cloglog") return tilt_cloglog;
-  if (likelihood == "poisson") return tilt_poisson;
-  const double first = parameters.at(0);
-  if (likelihood == "negbin") return [=](Response y, Normal eta) { return tilt_negative_binomial(y, eta, first); };
-  if (likelihood == "gamma") return [=](Response y, Normal eta) { return tilt_gamma(y, eta, first); };
-  const double second = parameters.at(1);
-  if (likelihood == "tweedie") return TweedieTilt(first, second);
-  if (likelihood == "student") return [=](Response y, Normal eta) { return tilt_student(y, eta, first, second); };
-  throw std::invalid_argument("sparsegp: unknown likelihood");
+FamilyLikelihood make_family_likelihood(const std::string& name, const FamilyValues& values) {
+  static const std::map<std::string, FamilyLikelihood (*)(const FamilyValues&)> kLikelihoods{
+      {"logit", logit_likelihood},
+      {"probit", probit_likelihood},
+      {"cloglog", cloglog_likelihood},
+      {"poisson", poisson_likelihood},
+      {"negbin", negbin_likelihood},
+      {"truncated_poisson", truncated_poisson_likelihood},
+      {"truncated_negbin", truncated_negbin_likelihood},
+      {"gamma", gamma_likelihood},
+      {"tweedie", tweedie_likelihood},
+      {"beta", beta_likelihood},
+      {"student", student_likelihood},
+      {"censored", censored_likelihood},
+      {"ordinal_logit", ordinal_logit_likelihood},
+      {"ordinal_probit", ordinal_probit_likelihood},
+  };
+  const auto entry = kLikelihoods.find(name);
+  if (entry == kLikelihoods.end()) throw std::invalid_argument("sparsegp: unknown likelihood");
+  return entry->second(values);
 }
 
 }  // namespace sparsegp

@@ -9,15 +9,19 @@
 
 namespace sparsegp {
 
-// A binomial response is a proportion, and its weight the number of trials.
-struct Response {
-  double y;
-  double weight;
-};
-
 struct Normal {
   double mean;
   double variance;
+};
+
+// One row of a matrix.
+using FamilyResponse = Eigen::Map<const Eigen::ArrayXd, Eigen::Unaligned, Eigen::InnerStride<>>;
+using FamilyGradient = Eigen::Map<Eigen::ArrayXd, Eigen::Unaligned, Eigen::InnerStride<>>;
+
+struct FamilyRow {
+  FamilyResponse y;
+  double weight;
+  Normal link;
 };
 
 struct Tilted {
@@ -27,14 +31,20 @@ struct Tilted {
   double slope;
   // The tilted precision less the normal's.
   double precision;
-  // d log_mass / d (each of the family's parameters), on its link scale.
-  Eigen::Array2d gradient;
 };
 
-using Tilt = std::function<Tilted(Response, Normal)>;
+struct FamilyLikelihood {
+  Eigen::Index response_columns;
+  Eigen::Index parameter_count;
+  // Adds to the gradient, which starts at zero, the derivative of log_mass in each parameter on its link scale.
+  // It may be called from any thread.
+  std::function<Tilted(const FamilyRow&, FamilyGradient)> tilt;
+};
 
-// `parameters` are in the order of the R constructor's arguments. The result may be called from any thread.
-Tilt make_tilt(const std::string& likelihood, const std::vector<double>& parameters);
+// A family's parameters in the order of its record in R, and then any constants that its likelihood takes.
+using FamilyValues = std::vector<double>;
+
+FamilyLikelihood make_family_likelihood(const std::string& name, const FamilyValues& values);
 
 }  // namespace sparsegp
 

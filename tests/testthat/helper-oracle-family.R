@@ -13,6 +13,28 @@ oracle_tweedie_density <- function(y, mu, power, dispersion) {
   }, 0)
 }
 
+# log(F(upper) - F(lower)) for a symmetric cdf, from whichever tail keeps its digits.
+oracle_log_between <- function(cdf, lower, upper) {
+  is_high <- lower > -upper
+  outer <- cdf(ifelse(is_high, -lower, upper), log.p = TRUE)
+  outer + log(-expm1(cdf(ifelse(is_high, -upper, lower), log.p = TRUE) - outer))
+}
+
+oracle_ordinal_density <- function(family, values, y, eta) {
+  cutpoints <- cumsum(c(0, values))
+  cutpoints <- c(-Inf, cutpoints - cutpoints[family$anchor], Inf)
+  oracle_log_between(if (family$link == "logit") plogis else pnorm, cutpoints[y] - eta, cutpoints[y + 1] - eta)
+}
+
+oracle_beta_density <- function(y, a, b, limit) {
+  if (y > 0 && y < 1) return(dbeta(y, a, b, log = TRUE))
+  if (y == 0) pbeta(limit, a, b, log.p = TRUE) else pbeta(limit, b, a, log.p = TRUE)
+}
+
+oracle_censored_density <- function(y, eta, sd) {
+  if (y[1] == y[2]) dnorm(y[1], eta, sd, log = TRUE) else oracle_log_between(pnorm, (y[1] - eta) / sd, (y[2] - eta) / sd)
+}
+
 # log p(y | eta) for one row and a vector of eta.
 oracle_log_density <- function(family, values, y, weight, eta) {
   trials <- function(log_success, log_failure) {
@@ -25,6 +47,12 @@ oracle_log_density <- function(family, values, y, weight, eta) {
     cloglog = trials(pexp(exp(eta), log.p = TRUE), -exp(eta)),
     poisson = weight * dpois(y, exp(eta), log = TRUE),
     negbin = weight * dnbinom(y, values[["size"]], mu = exp(eta), log = TRUE),
+    truncated_poisson = weight * (dpois(y, exp(eta), log = TRUE) - log(-expm1(-exp(eta)))),
+    truncated_negbin = weight * (dnbinom(y, values[["size"]], mu = exp(eta), log = TRUE) -
+      log(-expm1(-values[["size"]] * log1p(exp(eta) / values[["size"]])))),
+    beta = weight * oracle_beta_density(y, values[[1]] * plogis(eta), values[[1]] * plogis(-eta), family$limit),
+    ordinal = weight * oracle_ordinal_density(family, values, y, eta),
+    censored = oracle_censored_density(y, eta, values[["sigma"]] / sqrt(weight)),
     Gamma = dgamma(y, weight / values[["dispersion"]], weight / values[["dispersion"]] / exp(eta), log = TRUE),
     tweedie = oracle_tweedie_density(y, exp(eta), values[["power"]], values[["dispersion"]] / weight),
     student = dt((y - eta) * sqrt(weight) / values[["sigma"]], values[["df"]], log = TRUE) +
@@ -37,15 +65,17 @@ oracle_tilted <- function(family, values, y, weight, mean, variance) {
   sd <- sqrt(variance)
   log_tilted <- function(eta) {
     likelihood <- suppressWarnings(oracle_log_density(family, values, y, weight, eta))
+    likelihood[likelihood == Inf] <- NA
     pmax(likelihood + dnorm(eta, mean, sd, log = TRUE), -1e300, na.rm = TRUE)
   }
-  is_student <- family$name == "student"
-  ends <- if (is_student) range(y, mean) + c(-9, 9) * sd else c(min(mean - 9 * sd, -30), max(mean + 9 * sd, 30))
-  grid <- sort(c(seq(ends[1], ends[2], length.out = 200), mean + sd * (-8:8), if (is_student) y))
+  is_student <- family$name %in% c("student", "censored")
+  peaks <- y[is.finite(y)]
+  ends <- if (is_student) range(peaks, mean) + c(-9, 9) * sd else c(min(mean - 9 * sd, -30), max(mean + 9 * sd, 30))
+  grid <- sort(c(seq(ends[1], ends[2], length.out = 200), mean + sd * (-8:8), if (is_student) peaks))
   best <- which.max(log_tilted(grid))
   mode <- optimize(log_tilted, grid[best] + c(-1, 1) * diff(ends) / 199, maximum = TRUE, tol = 1e-10)$maximum
   top <- max(log_tilted(c(mode, grid[best])))
-  breaks <- sort(unique(c(outer(c(mode, if (is_student) c(y, mean)), sd * c(0, 9 / 4^(0:7), -9 / 4^(0:7)), `+`))))
+  breaks <- sort(unique(c(outer(c(mode, if (is_student) c(peaks, mean)), sd * c(0, 9 / 4^(0:7), -9 / 4^(0:7)), `+`))))
   moment <- function(power) {
     sum(vapply(seq_along(breaks)[-1], function(i) {
       integrand <- function(eta) (eta - mode)^power * exp(log_tilted(eta) - top)
@@ -59,9 +89,17 @@ oracle_tilted <- function(family, values, y, weight, mean, variance) {
 
 # For each family: its parameters, and pairs of a response and a weight.
 family_cases <- function() {
-  case <- function(family, values, y, weights) {
-    list(family = check_family(family), values = values, y = y, weights = weights)
+  case <- function(family, values, y, weights, ...) {
+    list(family = utils::modifyList(check_family(family), list(...)), values = values, y = y, weights = weights)
   }
+  ordinal <- function(link, anchor) {
+    widths <- c(width.b = 0.05, width.c = 1.5, width.d = 4)
+    case(family_ordinal(link), widths, c(1:5, 3), c(1, 1, 1, 1, 1, 30), classes = letters[1:5], anchor = anchor)
+  }
+  shares <- function(precision, y, weights) {
+    case(family_beta(), c(precision = precision), y, weights, limit = 0.005, is_censored = TRUE)
+  }
+  limits <- cbind(c(1, -Inf, 2, -1, 0.4, 30), c(1, 0, Inf, 3, 0.4 + 1e-7, 31))
   trials <- function(link) case(binomial(link), numeric(), c(0, 1, 0.3, 0, 1, 0.25), c(1, 1, 10, 500, 3, 4e6))
   list(
     logit = trials("logit"), probit = trials("probit"), cloglog = trials("cloglog"),
@@ -73,7 +111,13 @@ family_cases <- function() {
     tweedie = case(family_tweedie(), c(power = 1.4, dispersion = 2), c(0, 0.01, 3, 4000), c(1, 1, 3, 1)),
     tweedie_lumpy = case(family_tweedie(), c(power = 1.05, dispersion = 0.7), c(0, 1, 900), c(1, 1, 1)),
     student = case(family_student(), c(df = 3, sigma = 0.5), c(0, 2, -9, 1e4), c(1, 4, 1, 1)),
-    student_light = case(family_student(), c(df = 300, sigma = 0.5), c(0, 4, -60), c(1, 1, 1))
+    student_light = case(family_student(), c(df = 300, sigma = 0.5), c(0, 4, -60), c(1, 1, 1)),
+    truncated_poisson = case(poisson(), numeric(), c(1, 2, 40), c(1, 2.5, 1), name = "truncated_poisson"),
+    truncated_negbin = case(family_negbin(), c(size = 0.7), c(1, 2, 400), c(1, 2.5, 1), name = "truncated_negbin"),
+    beta = shares(12, c(0.3, 0.99, 0, 1), c(1, 1, 1, 3)), beta_wide = shares(0.8, c(0.5, 0.01, 0), c(1, 2, 1)),
+    beta_narrow = shares(600, c(0.4, 0), c(1, 1)),
+    ordinal_logit = ordinal("logit", 3L), ordinal_probit = ordinal("probit", 1L),
+    censored = case(gaussian(), c(sigma = 0.5), limits, c(1, 1, 4, 1, 1, 1), name = "censored")
   )
 }
 

@@ -156,13 +156,13 @@ test_that("the noise formula gives z, and its variables only when it is asked fo
 
 test_that("classes become numbers, by label", {
   d$answer <- factor(c("yes", "no"), c("yes", "no"))
-  fit <- train_on(answer ~ u, d, classes = TRUE)
+  fit <- train_on(answer ~ u, d, reads = family_record(check_family(binomial))$reads)
   expect_identical(fit$y, rep(c(0, 1), 30))
   expect_identical(fit$design$classes, c("yes", "no"))
   expect_identical(design_rows(fit$design, list(answer = "no", u = 1), response = TRUE)$y, 1)
-  expect_identical(train_on(as.character(answer) ~ u, d, classes = TRUE)$design$classes, c("yes", "no")[2:1])
-  expect_identical(train_on(w > 0 ~ u, d, classes = TRUE)$y, as.double(d$w > 0))
-  expect_identical(train_on(cbind(u, 11 - u) ~ w, d, classes = TRUE)$y, cbind(d$u, 11 - d$u))
+  expect_identical(train_on(as.character(answer) ~ u, d, reads = family_record(check_family(binomial))$reads)$design$classes, c("yes", "no")[2:1])
+  expect_identical(train_on(w > 0 ~ u, d, reads = family_record(check_family(binomial))$reads)$y, as.double(d$w > 0))
+  expect_identical(train_on(cbind(u, 11 - u) ~ w, d, reads = family_record(check_family(binomial))$reads)$y, cbind(d$u, 11 - d$u))
   expect_error(train_on(w > 0 ~ u), "binomial", class = "sgp_error")
 })
 

@@ -4,10 +4,10 @@ test_that("tilted moments are integrate()'s, from narrow normals to wide ones an
   normals <- data.frame(mean = c(0.3, -2, 6, -12, 1), variance = c(1, 0.01, 9, 0.5, 400))
   for (name in names(family_cases())) {
     case <- family_cases()[[name]]
-    rows <- merge(data.frame(y = case$y, weight = case$weights), normals)
-    found <- tilted_moments(case$family, case$values, rows$y, rows$weight, rows, one_thread)
+    rows <- merge(data.frame(row = seq_along(case$weights), weight = case$weights), normals)
+    found <- tilted_moments(case$family, case$values, slice(case$y, rows$row), rows$weight, rows, one_thread)
     for (i in seq_len(nrow(rows))) {
-      expected <- with(rows[i, ], oracle_tilted(case$family, case$values, y, weight, mean, variance))
+      expected <- with(rows[i, ], oracle_tilted(case$family, case$values, slice(case$y, row), weight, mean, variance))
       errors <- c(
         (found$log_mass[i] - expected$log_mass) / max(1, abs(expected$log_mass)),
         (found$mean[i] - expected$mean) / sqrt(expected$variance),
@@ -27,8 +27,10 @@ test_that("under a very narrow normal a site has the likelihood's own slope and 
 
 test_that("gradients in a family's parameters are finite differences'", {
   for (case in Filter(function(case) length(case$values), family_cases())) {
-    rows <- merge(data.frame(y = case$y, weight = case$weights), data.frame(mean = c(0.3, 5), variance = c(1, 0.1)))
-    tilted <- function(values) tilted_moments(case$family, values, rows$y, rows$weight, rows, one_thread)
+    normals <- data.frame(mean = c(0.3, 5), variance = c(1, 0.1))
+    rows <- merge(data.frame(row = seq_along(case$weights), weight = case$weights), normals)
+    y <- slice(case$y, rows$row)
+    tilted <- function(values) tilted_moments(case$family, values, y, rows$weight, rows, one_thread)
     for (j in seq_along(case$values)) {
       moved <- function(by) {
         value <- case$values[j]
@@ -58,7 +60,8 @@ test_that("a family is an object, a function or a name", {
   expect_identical(family_object(check_family(family_negbin(3)))$given$size, 3)
   expect_snapshot(error = TRUE, {
     check_family(quasipoisson())
-    check_family("beta")
+    check_family("inverse.gaussian")
+    check_family(quasibinomial())
     check_family(Gamma())
     check_family(3)
     family_tweedie(power = 2)
@@ -67,9 +70,10 @@ test_that("a family is an object, a function or a name", {
 })
 
 test_that("a response that the family cannot give is refused by name", {
-  response <- function(family, y, weights = NULL, ...) family_response(check_family(family), y, weights, "caught", ...)
+  response <- function(family, y, weights = NULL) family_response(check_family(family), y, weights, "caught")
   expect_equal(response(binomial, cbind(c(1, 0), c(3, 0))), list(y = c(0.25, 0), weights = c(4, 0)))
   expect_equal(response(binomial, 0.25, 4), list(y = 0.25, weights = 4))
+  expect_equal(response(binomial, c(0.33, 0.3, 0.02), c(3, 7, 41))$y, c(1 / 3, 2 / 7, 1 / 41))
   expect_snapshot(error = TRUE, {
     response(poisson, c(1, -2))
     response(family_negbin, c(1, 2.5))
@@ -78,7 +82,8 @@ test_that("a response that the family cannot give is refused by name", {
     response(binomial, c(0, 2))
     response(binomial, c(0, 0.3))
     response(binomial, cbind(1, -1))
-    response(binomial, 0:2, classes = c("a", "b", "c"))
+    response(binomial, 0.3, 2)
+    response(family_beta, c(0.5, 40))
     check_response_varies(check_family(binomial), c(1, 1), "caught", c("no", "yes"))
     check_response_varies(check_family(poisson), c(0, 0), "caught")
   })
