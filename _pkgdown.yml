@@ -7,6 +7,7 @@ reference:
   - title: Fitting
     contents:
       - sgp_fit
+      - formula_terms
       - kernels
       - kernel_levels
       - kernel_custom
@@ -28,6 +29,7 @@ reference:
       - sgp_importance
       - sgp_parameters
       - confint.sgp_fit
+      - sgp_groups
       - accessors
       - model-parts
   - title: Checking and comparing

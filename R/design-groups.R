@@ -107,3 +107,14 @@ full_cells <- function(effect, parts, slopes, blocks) {
     }
   }
 }
+
+group_part <- function(design, group) {
+  label <- design$columns$term[design$columns$name == group$group]
+  Find(function(part) part$role == "input" && part$label == label, design$parts)
+}
+
+# A group as fits of format 2 saved it, when each had one coefficient.
+migrate_group <- function(group) {
+  coding <- matrix(c(if (length(group$slope)) 0, 1), dimnames = list(NULL, group$slope %||% "(Intercept)"))
+  c(group, list(coding = coding, is_nested = FALSE))
+}

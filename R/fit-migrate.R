@@ -48,6 +48,7 @@ from_format_1 <- function(old) {
 # came from the most probable parameters alone, and each chose its own predictor.
 from_format_2 <- function(old) {
   fields <- unclass(old)
+  fields$design$groups <- lapply(old$design$groups, migrate_group)
   mode <- list(values = model_values(old$model), smoothness = smoothness_of(old$model), exact_mean = old$exact_mean)
   fields$draws <- if (length(old$members)) old$members else list(mode)
   solved <- Filter(length, lapply(fields$draws, `[[`, "exact_mean"))

@@ -77,7 +77,7 @@
 #'
 #' @param formula Formula, `response ~ kernel inputs`. `.`, `-`, transformations and `offset()` work as in [lm()].
 #'   Inputs may be numeric, logical, factor, character, `Date`, `POSIXct` or matrix columns. Interactions belong in
-#'   `basis`.
+#'   `basis`. `s(x)` adds a curve and `(1 | g)` a group effect; see [formula_terms].
 #' @param data Data frame or list, or an [sgp_shards()] for rows that do not fit in memory.
 #' @param basis One-sided formula for \eqn{H}, on any columns of `data`, in which `.` stands for the kernel inputs. Or a
 #'   string: `"none"`, `"constant"`, `"linear"` or `"quadratic"` (squares, and no cross terms).

@@ -1,3 +1,77 @@
+#' Terms of the formula: curves, groups and areas
+#'
+#' @description
+#' The formula of [sgp_fit()] is a sum. Bare inputs go together to `kernel`, and each term below adds a summand of its
+#' own. A formula may have only such terms. What should have an ordinary coefficient goes in `basis`.
+#'
+#' | Term | Adds |
+#' |---|---|
+#' | `s(x)` | a smooth curve in `x` |
+#' | `s(x, z)` | a surface, with a length scale for each variable |
+#' | `s(x, by = g)` | a curve for each level of a factor, all with the same parameters |
+#' | `s(x, by = z)` | a coefficient of the number `z` that varies with `x` |
+#' | `s(day, period = 365.25)` | a cycle |
+#' | `s(x, kernel = kernel_rq())` | any of the [kernels], on these variables |
+#' | `s(county, neighbors = touches)` | an effect for each area, like those of its neighbours |
+#' | `(1 \| g)` | an intercept for each level of `g` |
+#' | `(x \| g)` | an intercept and a slope for each level, correlated |
+#' | `(x \|\| g)` | the same, independent |
+#' | `(0 + x \| g)` | a slope alone |
+#' | `(1 \| a/b)`, `(1 \| a:b)` | levels of `a` and of `b` within them; or their combinations alone |
+#'
+#' A term goes by its label as written, such as `"s(x)"`, in [sgp_parameters()], in `predict(type = "terms")` and in
+#' `predict(exclude = )`. [plot()][plot.sgp_fit] draws each `s()` term.
+#'
+#' @section Curves and surfaces:
+#' `s()` is read and never called, so it does not matter whether mgcv is attached. Its variables may be transformed, as
+#' in `s(log(depth))`. There is no `k` or `bs`: the data decide how much a term bends. Its kernel is a Matern, with
+#' `nu = 5/2` for a curve and with an estimated smoothness for a surface. `period` takes what [kernel_periodic()] does,
+#' so `period = sgp_estimate()` estimates it.
+#'
+#' Every term has mean zero. So write `s(x) + s(x, by = g)` for a shared curve and each level's departure from it, and
+#' put `z` in `basis` for the average of a coefficient that varies.
+#'
+#' @section Groups:
+#' Bars mean what they do in lme4, with any number of levels, nested or crossed. Slopes may be numbers, factors and
+#' their interactions. `||` separates the terms left of the bar, but a factor's levels stay correlated with one another.
+#' [ranef(), fixef() and VarCorr()][sgp_groups] give the results in lme4's shapes.
+#'
+#' The default prior treats correlated coefficients alike whatever their order, the zero of a slope's variable, or the
+#' reference level of a lone factor. `prior = "none"` gives the estimates of `lmer(REML = FALSE)`, and with
+#' `reml = TRUE` those of `lmer()`.
+#'
+#' A new level is predicted with the variance between levels, and `predict(exclude = "g")` gives the population's value.
+#'
+#' @section Areas:
+#' With \eqn{A} the matrix of 0 and 1 that says which areas touch, and \eqn{D} the diagonal of its row sums, the effects
+#' have the precision
+#' \deqn{(\rho (D - A) + (1 - \rho) I) / sd^2.}
+#' At \eqn{\rho = 0} they are independent, and near 1 each is the mean of its neighbours' plus noise.
+#'
+#' `neighbors` is a symmetric matrix, dense or sparse, with the areas' labels as its dimnames. Or it is a list of each
+#' area's neighbours, as from `sf::st_touches()` or `spdep::poly2nb()`. A list's labels are its names, or else its
+#' `"region.id"`, or else 1, 2, and so on. Rows are matched to areas by label, never by position. An area may have any
+#' number of rows, or none, and is then predicted from its neighbours. An island is independent of the rest.
+#'
+#' @references Leroux, B. G., Lei, X. and Breslow, N. (2000). Estimation of disease rates in small areas: a new mixed
+#'   model for spatial dependence. In *Statistical Models in Epidemiology, the Environment, and Clinical Trials*,
+#'   179-191. Springer.
+#' @seealso `vignette("grouped")` translates the formulas of lme4, mgcv and sdmTMB.
+#' @examples
+#' ozone <- sgp_fit(log(Ozone) ~ s(Wind) + s(Temp), airquality)
+#' plot(ozone)
+#'
+#' # An intercept and a slope for each tree, about a shared line
+#' sgp_fit(circumference ~ (age | Tree), Orange, basis = ~age)
+#'
+#' # Six districts along a river, of which one was not measured
+#' river <- list(a = "b", b = c("a", "c"), c = c("b", "d"), d = c("c", "e"), e = c("d", "f"), f = "e")
+#' samples <- data.frame(district = c("a", "b", "c", "e", "f"), nitrate = c(2, 3, 5, 9, 8, 1, 4, 5, 8, 9))
+#' fit <- sgp_fit(nitrate ~ s(district, neighbors = river), samples)
+#' predict(fit, data.frame(district = "d"), interval = "confidence")
+#' @name formula_terms
+NULL
+
 # The summands that the formula adds to the kernel: its s() terms and its groups. Each is a kernel with the term's label
 # as `summand`, and with leaves that are `from_formula`.
 
@@ -19,6 +93,8 @@ formula_kernels <- function(design, starts = NULL) {
 formula_terms <- function(layout) {
   which(vapply(layout$terms, function(term) isTRUE(layout$leaves[[term[1L]]]$from_formula), NA))
 }
+
+summand_leaves <- function(layout, label) layout$leaves[unique(unlist(layout$terms[layout$summands[[label]]]))]
 
 smooth_kernel <- function(smooth, design) {
   columns <- design$columns[match(smooth$columns, design$columns$name), ]

@@ -28,14 +28,13 @@
 #'
 #' A product estimates one amplitude: where several factors leave `sd` as `NULL`, all but one are fixed at 1.
 #'
-#' @section Groups and varying coefficients:
-#' * `(1 | g)` in the formula gives an independent effect for each level of `g`, and `(0 + x | g)` a slope in `x`.
+#' @section A curve for each level, and varying coefficients:
 #' * `by = "g"`, for a factor, gives an independent curve for each level, all with the same parameters.
 #' * `by = "z"`, for a number, gives a coefficient of `z` that varies over the kernel's inputs.
 #'
 #' Each of these has mean zero. So add a kernel without `by` for the curve that the levels share, and put `z` in `basis`
 #' for its average coefficient. A new level is predicted with the variance between levels, and
-#' `predict(exclude = "g")` gives the population's curve. See `vignette("grouped")`.
+#' `predict(exclude = "g")` gives the population's curve. For group effects such as `(1 | g)`, see [formula_terms].
 #'
 #' @section Rotation and warping:
 #' Length scales stretch the kernel along the inputs' own axes. `rotate = TRUE` lets it stretch in any direction, as

@@ -1,15 +1,18 @@
 # Which figure a plot is, for R/report-plot-graphics.R or R/report-plot-ggplot2.R to draw. A figure is a named list of
 # `panels` and a `caption`. A panel has a `title`, guides `x` and `y` (see axis_guide()), limits `xlim` and `ylim`,
-# perhaps an aspect ratio `asp`, whether it is `diagonal` (y should equal x), and some of these data frames of numbers:
+# perhaps an aspect ratio `asp` and the name of its colour `key`, whether it is `diagonal` (y should equal x), and some
+# of these data frames of numbers:
 #   curve      x, y and group, with the band `lower` to `upper` and the wider `outer_lower` to `outer_upper`
 #   reference  x, y and group: dashed lines to compare with
-#   surface    x, y and z, coloured by the panel's `palette` over its `zlim`: cells of the size `cell`, or else dots
+#   surface    x, y and z, coloured by the panel's `palette` over its `zlim`: cells of the size `cell`; the corners of
+#              polygons, if it has their `area` and `ring`; or else dots
 #   points     x, y
 #   inducing   x, and on a map y
 #   bars       x, the length, and y
 
 plot_types <- c(
-  "auto", "curve", "effects", "terms", "map", "importance", "loo", "residuals", "residual_map", "variogram", "warp"
+  "auto", "curve", "effects", "smooths", "terms", "map", "importance", "loo", "residuals", "residual_map", "variogram",
+  "warp"
 )
 most_effects <- 9L
 
@@ -20,14 +23,15 @@ plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, m
     max_points = check_count(max_points, "max_points"), xlim = check_limits(xlim, "xlim"),
     ylim = check_limits(ylim, "ylim")
   )
+  if (is.null(inputs) && is.null(at) && shows_smooths(fit$design, type)) type <- "smooths"
   unused <- switch(type,
-    importance = list(inputs = inputs, at = at), loo = , warp = list(inputs = inputs, at = at, data = data),
+    smooths = , importance = list(inputs = inputs, at = at), loo = , warp = list(inputs = inputs, at = at, data = data),
     residuals = , residual_map = , variogram = list(at = at, data = data)
   )
   check_not_given(type, unused)
   figure <- switch(type,
     importance = importance_figure(fit, data %||% if (is.null(fit$data)) plot_scene(fit, NULL, NULL)$rows),
-    loo = loo_figure(fit, options), warp = warp_figure(fit),
+    loo = loo_figure(fit, options), warp = warp_figure(fit), smooths = smooths_figure(fit, data, options),
     scene_figure(plot_scene(fit, data, at), type, inputs, options)
   )
   figure$panels <- lapply(choose_panels(figure$panels, which), function(panel) {
@@ -35,6 +39,15 @@ plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, m
   })
   figure
 }
+
+# By default if some s() term can be drawn, and as the map of a model of areas alone.
+shows_smooths <- function(design, type) {
+  if (type == "map") return(!any(is_seen_column(design) & !design$columns$categorical) && has_areas(design))
+  planar <- design$columns$name[!design$columns$sphere]
+  type == "auto" && any(vapply(design$smooths, function(smooth) sum(smooth$columns %in% planar) <= 2L, NA))
+}
+
+has_areas <- function(design) any(vapply(design$smooths, function(smooth) !is.null(smooth$areas), NA))
 
 scene_figure <- function(scene, type, inputs, options) {
   if (!is.null(inputs) && (!is.character(inputs) || !length(inputs) || anyDuplicated(inputs))) {

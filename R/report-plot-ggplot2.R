@@ -8,13 +8,12 @@ autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, da
   check_no_extras(...length(), ...names(), names(formals(autoplot.sgp_fit)), "autoplot()")
   figure <- plot_figure(object, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim)
   panels <- figure$panels
-  first <- panels[[1L]]
   # Maps and terms share their axes. Other panels each have their own, which facets can only show as numbers.
-  shared <- all(vapply(panels, function(panel) identical(panel[c("x", "xlim")], first[c("x", "xlim")]), NA))
-  if (!shared) panels <- Map(with_own_positions, panels, seq_along(panels))
+  shared <- share_axes(panels)
+  if (!shared) panels <- Map(with_own_positions, lapply(panels, with_square_limits), seq_along(panels))
   layer <- function(name) stack_panels(panels, name, shared)
   ggplot2::ggplot() +
-    gg_surfaces(layer("surface"), panels) +
+    gg_surfaces(panels, shared) +
     gg_marks(layer, panels) +
     (if (shared) gg_shared_axes(panels, layer, ylim) else gg_own_axes(panels, layer, xlim, ylim)) +
     ggplot2::labs(caption = if (length(figure$caption)) paste(figure$caption, collapse = "; "))
@@ -45,36 +44,45 @@ stack_panels <- function(panels, name, with_classes) {
     cbind(rows, panel = factor(title, titles))
   }, unname(panels), titles)
   tables <- Filter(length, tables)
-  # With some variables held, a curve may have a band that another lacks.
-  columns <- Reduce(intersect, lapply(tables, names))
-  do.call(rbind, lapply(tables, `[`, columns))
+  # A curve may have a band that another lacks.
+  columns <- unique(unlist(lapply(tables, names)))
+  do.call(rbind, lapply(tables, function(table) replace(table, setdiff(columns, names(table)), NA)[columns]))
 }
 
-# A ggplot has one fill scale, so a second map takes its fill from the colour scale.
-gg_surfaces <- function(cells, panels) {
+# A ggplot has one fill scale, so maps with a second palette take their fill from the colour scale.
+gg_surfaces <- function(panels, with_classes) {
+  cells <- stack_panels(panels, "surface", with_classes)
   if (is.null(cells)) return(NULL)
-  cells <- split(cells, cells$panel)
-  aesthetics <- c("fill", "colour")
-  lapply(seq_along(cells), function(i) {
-    panel <- panels[[i]]
-    mapping <- if (i == 1L) {
-      gg_mapping(x = "x", y = "y", fill = "z")
+  cells <- split(cells, cells$panel, drop = TRUE)
+  panels <- Filter(function(panel) !is.null(panel$surface), panels)
+  keys <- lapply(panels, `[`, c("palette", "zlim"))
+  scale <- vapply(keys, function(key) Position(function(other) identical(other, key), unique(keys)), 0L)
+  layers <- Map(function(panel, cells, scale) {
+    fill <- if (scale == 1L) list(fill = "z") else list(colour = "z", fill = quote(ggplot2::after_scale(colour)))
+    mapping <- function(...) do.call(gg_mapping, c(list(x = "x", y = "y", ...), fill), quote = TRUE)
+    if (!is.null(panel$surface$area)) {
+      rings <- mapping(group = "area", subgroup = "ring")
+      borders <- gg_mapping(x = "x", y = "y", group = "ring")
+      list(
+        ggplot2::geom_polygon(rings, cells, linewidth = 0.1),
+        if (!is.na(area_border(cells))) ggplot2::geom_path(borders, cells, colour = area_border(cells), linewidth = 0.15)
+      )
+    } else if (is.null(panel$cell)) {
+      ggplot2::geom_point(mapping(), cells, shape = 21L, stroke = 0.1, size = 2 * dot_size(cells))
     } else {
-      gg_mapping(x = "x", y = "y", colour = "z", fill = quote(ggplot2::after_scale(colour)))
+      ggplot2::geom_tile(mapping(), cells, width = panel$cell[1L], height = panel$cell[2L])
     }
+  }, panels, cells, scale)
+  scales <- Map(function(panel, aesthetic, i) {
     list(
-      if (is.null(panel$cell)) {
-        ggplot2::geom_point(mapping, cells[[i]], shape = 21L, stroke = 0.1, size = 2 * dot_size(cells[[i]]))
-      } else {
-        ggplot2::geom_tile(mapping, cells[[i]], width = panel$cell[1L], height = panel$cell[2L])
-      },
-      do.call(ggplot2::labs, stats::setNames(list(panel$title), aesthetics[i])),
+      do.call(ggplot2::labs, stats::setNames(list(panel$key %||% panel$title), aesthetic)),
       ggplot2::scale_fill_gradientn(
-        colours = panel$palette, aesthetics = aesthetics[i], na.value = NA, limits = panel$zlim,
+        colours = panel$palette, aesthetics = aesthetic, na.value = NA, limits = panel$zlim,
         guide = ggplot2::guide_colourbar(order = i)
       )
     )
-  })
+  }, panels[!duplicated(scale)], c("fill", "colour")[unique(scale)], unique(scale))
+  unname(c(layers, scales))
 }
 
 gg_marks <- function(layer, panels) {
@@ -86,7 +94,7 @@ gg_marks <- function(layer, panels) {
   style <- point_style(Find(function(panel) !is.null(panel$points), panels))
   band <- function(lower, upper, color) {
     mapping <- gg_mapping(x = "x", ymin = lower, ymax = upper, group = "group")
-    if (lower %in% names(curve)) ggplot2::geom_ribbon(mapping, curve, fill = plot_colors[[color]])
+    if (lower %in% names(curve)) ggplot2::geom_ribbon(mapping, curve[!is.na(curve[[lower]]), ], fill = plot_colors[[color]])
   }
   line <- function(rows, color, type) {
     mapping <- gg_mapping(x = "x", y = "y", group = "group")
@@ -137,7 +145,8 @@ gg_shared_axes <- function(panels, layer, ylim) {
 
 gg_own_axes <- function(panels, layer, xlim, ylim) {
   first <- panels[[1L]]
-  is_effects <- !has_own_heights(first)
+  has_maps <- any(vapply(panels, function(panel) !is.null(panel$surface), NA))
+  is_effects <- !has_own_heights(first) && !has_maps
   list(
     ggplot2::geom_blank(gg_mapping(x = "x", y = "y"), layer("limits")),
     ggplot2::facet_wrap(
@@ -149,8 +158,17 @@ gg_own_axes <- function(panels, layer, xlim, ylim) {
     ),
     ggplot2::coord_cartesian(check_limits(xlim, "xlim"), if (is_effects) first$ylim else check_limits(ylim, "ylim")),
     ggplot2::labs(x = NULL, y = if (is_effects) first$y$label),
-    if (is_effects) ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank())
+    if (is_effects) ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank()),
+    if (has_maps) ggplot2::theme(aspect.ratio = 1)
   )
+}
+
+# Facets with their own axes have one shape, so a map keeps its scale by filling part of a square.
+with_square_limits <- function(panel) {
+  if (is.null(panel$asp)) return(panel)
+  side <- max(diff(panel$xlim), diff(panel$ylim) * panel$asp)
+  around <- function(limits, span) mean(limits) + c(-0.5, 0.5) * span
+  replace(panel, c("xlim", "ylim"), list(around(panel$xlim, side), around(panel$ylim, side / panel$asp)))
 }
 
 # Facets share one x scale, which can tell them apart only by their limits. The positions of levels mean nothing, so

@@ -27,7 +27,8 @@ draw_page <- function(panels, given, caption) {
   heading <- if (length(given[["main"]]) == 1L) given[["main"]]
   if (!is.null(heading)) given$main <- NULL
   first <- panels[[1L]]
-  top <- if (!is.null(first$surface)) 3.8 else if (length(c(first$title, given[["main"]]))) 2 else 0.8
+  has_key <- any(vapply(panels, function(panel) !is.null(panel$surface), NA))
+  top <- if (has_key) 3.8 else if (length(c(first$title, given[["main"]]))) 2 else 0.8
   graphics::par(
     mfrow = page_shape(panels), mar = c(3.4, 3.4, top, 1), mgp = c(2.1, 0.7, 0),
     oma = c(1.2 * nzchar(caption), 0, 2 * !is.null(heading), 0)
@@ -47,9 +48,16 @@ page_shape <- function(panels) {
   rows <- seq_along(panels)
   columns <- ceiling(length(panels) / rows)
   first <- panels[[1L]]
-  width <- if (is.null(first$title)) 1.4 else if (is.null(first$points) && is.null(first$surface)) 2.5 else 1
+  is_stack <- is.null(first$points) && is.null(first$surface) && share_axes(panels)
+  width <- if (is_stack && !is.null(first$title)) 2.5 else if (!is.null(first$title) && is.null(first$curve)) 1 else 1.4
+  if (!is.null(first$surface$area)) width <- sqrt(abs(diff(first$xlim) / diff(first$ylim)) / first$asp)
   best <- which.max(pmin(size[1L] / columns / width, size[2L] / rows))
   c(rows[best], columns[best])
+}
+
+share_axes <- function(panels) {
+  axes <- function(panel) panel[c("x", "xlim", if (!is.null(panel$surface)) c("y", "ylim"))]
+  all(vapply(panels, function(panel) identical(axes(panel), axes(panels[[1L]])), NA))
 }
 
 draw_panel <- function(panel, given, caption) {
@@ -72,7 +80,8 @@ draw_panel <- function(panel, given, caption) {
     graphics::lines(line$x, line$y, lty = 2L, col = plot_colors[["note"]])
   }
   draw_points(panel, style)
-  for (piece in pieces) graphics::lines(piece$x, piece$y, col = color, lwd = style$lwd %||% 2, lty = style$lty)
+  width <- style$lwd %||% if (is.null(panel$curve$lower) && length(pieces) > 10L) 0.7 else 2
+  for (piece in pieces) graphics::lines(piece$x, piece$y, col = color, lwd = width, lty = style$lty)
   draw_inducing(panel$inducing)
   if (frame$frame.plot) graphics::box()
   graphics::mtext(
@@ -166,8 +175,11 @@ draw_surface <- function(panel, palette, size) {
   surface <- panel$surface
   limits <- panel$zlim %||% range(surface$z, na.rm = TRUE)
   if (diff(limits) <= 1e-10 * max(abs(limits))) limits <- limits + c(-0.01, 0.01) * max(abs(limits), 1e-8)
-  if (is.null(panel$cell)) {
-    colors <- palette[pmax(ceiling(length(palette) * (surface$z - limits[1L]) / diff(limits)), 1L)]
+  shares <- (surface$z - limits[1L]) / diff(limits)
+  colors <- palette[pmin(pmax(ceiling(length(palette) * shares), 1L), length(palette))]
+  if (!is.null(surface$area)) {
+    draw_areas(surface, colors)
+  } else if (is.null(panel$cell)) {
     graphics::points(
       surface$x, surface$y, pch = 21L, bg = colors, col = if (nrow(surface) <= 1000L) plot_colors[["note"]] else colors,
       lwd = 0.5, cex = size %||% dot_size(surface)
@@ -181,6 +193,21 @@ draw_surface <- function(panel, palette, size) {
   }
   draw_key(limits, palette)
 }
+
+draw_areas <- function(corners, colors) {
+  border <- area_border(corners)
+  for (rows in split(seq_len(nrow(corners)), corners$area)) {
+    # NA separates an area's rings.
+    path <- unlist(lapply(split(rows, corners$ring[rows]), c, NA))
+    path <- path[-length(path)]
+    graphics::polypath(
+      corners$x[path], corners$y[path], col = colors[rows[1L]], border = border, lwd = 0.4, rule = "evenodd"
+    )
+  }
+}
+
+# Among many small areas, borders would hide the colours.
+area_border <- function(corners) if (max(corners$area) <= 500L) plot_colors[["note"]] else NA
 
 dot_size <- function(dots) min(max(18 / sqrt(nrow(dots)), 0.4), 1.6)
 

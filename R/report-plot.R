@@ -7,6 +7,7 @@
 #' |---|---|---|
 #' | `"curve"` | the mean along one variable, its bands, the data, and the inducing points as ticks | |
 #' | `"effects"` | such a curve for each variable, by default the nine most important | the variables |
+#' | `"smooths"` | each `s()` term of the formula, centred: a curve, a surface or a map of areas | the terms |
 #' | `"terms"` | the trend and each summand of the kernel along one variable | the terms |
 #' | `"map"` | the mean over two variables, and its standard error | `"mean"`, `"se"` |
 #' | `"importance"` | the shares of [sgp_importance()] | |
@@ -16,8 +17,17 @@
 #' | `"residual_map"` | the same residuals over two variables | |
 #' | `"variogram"` | how the data, and those residuals, differ with distance | `"data"`, `"residuals"` |
 #'
-#' `"auto"` is a curve for one input, a map for two continuous ones or for a place (see [sgp_sphere()]), and effects
-#' otherwise.
+#' `"auto"` is the smooths if the formula has `s()` terms. Otherwise it is a curve for one input, a map for two
+#' continuous ones or for a place (see [sgp_sphere()]), and effects for the rest.
+#'
+#' @section Smooths:
+#' Each term is drawn on the scale of the link, less its average over the rows, and against its variables as written:
+#' `s(log(x))` against `log(x)`. The kernel on the bare inputs has a panel too, if it has at most two. A cycle is drawn
+#' for one period. A term `by` a factor has a panel for each level, or one with the curves of many levels, not centred.
+#' A term `by` a number is that number's coefficient, and is centred only if `basis` holds its average.
+#'
+#' Areas are a map if the fit's data were sf polygons. To draw areas that have no row, or after a fit to a plain data
+#' frame, give the polygons with their labels as `data`.
 #'
 #' @section Curves:
 #' A curve is the mean prediction when every row is given that value of the variable, so it averages over the other

@@ -108,17 +108,16 @@ factor counts as its rank. The periodic and linear kernels see numeric inputs on
 
 A product estimates one amplitude: where several factors leave \code{sd} as \code{NULL}, all but one are fixed at 1.
 }
-\section{Groups and varying coefficients}{
+\section{A curve for each level, and varying coefficients}{
 
 \itemize{
-\item \code{(1 | g)} in the formula gives an independent effect for each level of \code{g}, and \code{(0 + x | g)} a slope in \code{x}.
 \item \code{by = "g"}, for a factor, gives an independent curve for each level, all with the same parameters.
 \item \code{by = "z"}, for a number, gives a coefficient of \code{z} that varies over the kernel's inputs.
 }
 
 Each of these has mean zero. So add a kernel without \code{by} for the curve that the levels share, and put \code{z} in \code{basis}
 for its average coefficient. A new level is predicted with the variance between levels, and
-\code{predict(exclude = "g")} gives the population's curve. See \code{vignette("grouped")}.
+\code{predict(exclude = "g")} gives the population's curve. For group effects such as \code{(1 | g)}, see \link{formula_terms}.
 }
 
 \section{Rotation and warping}{

@@ -75,6 +75,7 @@ inducing points.
    \code{type} \tab Shows \tab Panels, for \code{which} \cr
    \code{"curve"} \tab the mean along one variable, its bands, the data, and the inducing points as ticks \tab  \cr
    \code{"effects"} \tab such a curve for each variable, by default the nine most important \tab the variables \cr
+   \code{"smooths"} \tab each \code{s()} term of the formula, centred: a curve, a surface or a map of areas \tab the terms \cr
    \code{"terms"} \tab the trend and each summand of the kernel along one variable \tab the terms \cr
    \code{"map"} \tab the mean over two variables, and its standard error \tab \code{"mean"}, \code{"se"} \cr
    \code{"importance"} \tab the shares of \code{\link[=sgp_importance]{sgp_importance()}} \tab  \cr
@@ -86,8 +87,19 @@ inducing points.
 }
 
 
-\code{"auto"} is a curve for one input, a map for two continuous ones or for a place (see \code{\link[=sgp_sphere]{sgp_sphere()}}), and effects
-otherwise.
+\code{"auto"} is the smooths if the formula has \code{s()} terms. Otherwise it is a curve for one input, a map for two
+continuous ones or for a place (see \code{\link[=sgp_sphere]{sgp_sphere()}}), and effects for the rest.
+}
+
+\section{Smooths}{
+
+Each term is drawn on the scale of the link, less its average over the rows, and against its variables as written:
+\code{s(log(x))} against \code{log(x)}. The kernel on the bare inputs has a panel too, if it has at most two. A cycle is drawn
+for one period. A term \code{by} a factor has a panel for each level, or one with the curves of many levels, not centred.
+A term \code{by} a number is that number's coefficient, and is centred only if \code{basis} holds its average.
+
+Areas are a map if the fit's data were sf polygons. To draw areas that have no row, or after a fit to a plain data
+frame, give the polygons with their labels as \code{data}.
 }
 
 \section{Curves}{

@@ -10,7 +10,7 @@
   se.fit = FALSE,
   interval = c("none", "confidence", "prediction"),
   level = 0.95,
-  type = c("response", "terms", "gradient", "link", "sigma", "class", "mean"),
+  type = c("response", "terms", "gradient", "link", "sigma"),
   cov.fit = FALSE,
   method = NULL,
   trend_uncertainty = TRUE,

@@ -12,7 +12,7 @@ sgp_average(
   total = FALSE,
   slope = NULL,
   level = 0.95,
-  type = c("response", "link", "mean"),
+  type = c("response", "link"),
   exclude = NULL,
   coords = NULL
 )

@@ -28,7 +28,7 @@ sgp_fit(
 \arguments{
 \item{formula}{Formula, \verb{response ~ kernel inputs}. \code{.}, \code{-}, transformations and \code{offset()} work as in \code{\link[=lm]{lm()}}.
 Inputs may be numeric, logical, factor, character, \code{Date}, \code{POSIXct} or matrix columns. Interactions belong in
-\code{basis}.}
+\code{basis}. \code{s(x)} adds a curve and \code{(1 | g)} a group effect; see \link{formula_terms}.}
 
 \item{data}{Data frame or list, or an \code{\link[=sgp_shards]{sgp_shards()}} for rows that do not fit in memory.}
 
