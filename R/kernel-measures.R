@@ -39,7 +39,8 @@ describe_leaves <- function(model, parameters, design, spread) {
     kind <- parameters$kind[shown]
     about <- list(
       label = leaf$label, name = record$name, inputs = design$columns$name[leaf$inputs],
-      by = if (length(leaf$by)) toString(unique(design$columns$term[leaf$by])), nu = leaf$nu, nu_chosen = leaf$chooses_smoothness,
+      by = if (length(leaf$by)) toString(unique(design$columns$term[leaf$by])), nu = leaf$nu,
+      nu_chosen = leaf$chooses_smoothness, from_formula = isTRUE(leaf$from_formula),
       parameters = data.frame(
         parameter = ifelse(is.na(parameters$input[shown]), kind, paste0(kind, ".", parameters$input[shown])),
         estimate = model$theta[shown], fixed = parameters$fixed[shown],

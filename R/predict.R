@@ -59,7 +59,8 @@
 #' @param neighbors Whole number of neighbours for `"vecchia"`, or `NULL` for the fit's choice.
 #' @param ... Not used; any argument here brings a warning that names it.
 #' @param exclude Character vector or `NULL`: columns whose group effects and `by` kernels are left out, which gives the
-#'   population's curve. `newdata` need not have them, unless the rest of the model reads them.
+#'   population's curve; or the labels of terms, such as `"s(depth)"`. `newdata` need not have their columns, unless the
+#'   rest of the model reads them.
 #' @param each Function or `NULL`, for `newdata` from [sgp_shards()]: `each(prediction, data, part)` is called where the
 #'   part is read, and its value is returned in place of the prediction.
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With

@@ -91,8 +91,8 @@ band_frame <- function(x, moments, level) {
 }
 
 effect_guide <- function(fit) {
-  link <- fit_family(fit)$link
-  list(label = paste0("Effect on ", if (link == "identity") fit$design$response else paste(link, "of the mean")))
+  record <- fit_record(fit)
+  list(label = paste("Effect on", if (record$link == "identity") fit$design$response else record$link_label))
 }
 
 column_guide <- function(design, column) {

@@ -13,6 +13,7 @@ print.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   cat("\n")
   write_wrapped(noise_words(about, digits), likelihood_words(about, digits))
   if (!about$convergence$converged) write_wrapped(paste("Optimiser:", convergence_words(about$convergence)))
+  if (length(about$hints)) write_wrapped(rbind("", paste("Note:", about$hints)))
   if (length(about$notes)) write_wrapped("See summary() for notes on this fit.")
   invisible(x)
 }
@@ -26,13 +27,14 @@ print.summary.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L),
   print_heading(x)
   print_coefficients(x, digits = digits, signif.stars = signif.stars, ...)
   print_kernels(x, digits)
+  print_term_sizes(x$term_sizes, digits)
   print_importance(x$importance)
   cat("\n")
   write_wrapped(
     noise_words(x, digits), likelihood_words(x, digits), unexplained_words(x), jitter_words(x),
     paste("Optimiser:", convergence_words(x$convergence))
   )
-  for (note in x$notes) writeLines(c("", strwrap(paste("Note:", note), getOption("width"), exdent = 2L)))
+  for (note in c(x$hints, x$notes)) writeLines(c("", strwrap(paste("Note:", note), getOption("width"), exdent = 2L)))
   invisible(x)
 }
 
@@ -61,9 +63,10 @@ print_coefficients <- function(about, ...) {
 }
 
 print_kernels <- function(about, digits) {
-  several <- length(about$kernels) > 1L
+  own <- Filter(function(leaf) !leaf$from_formula, about$kernels)
+  several <- length(own) > 1L
   if (several) write_wrapped("", paste("Kernel:", about$kernel))
-  for (leaf in about$kernels) {
+  for (leaf in own) {
     write_wrapped("", paste0(if (several) leaf$label else "Kernel", ": ", leaf_words(leaf, digits)))
     print_lengthscales(leaf$lengthscales, digits)
     warped <- if (length(leaf$warps)) paste("Warped:", enumerate(names(leaf$warps), ""))
@@ -73,6 +76,15 @@ print_kernels <- function(about, digits) {
   if (length(about$extensions)) {
     write_wrapped("", paste("The default kernel kept:", toString(extension_words[about$extensions])))
   }
+  smooths <- Filter(function(leaf) leaf$from_formula && !leaf$label %in% names(about$groups), about$kernels)
+  if (length(smooths)) cat("\nSmooth terms:\n")
+  for (leaf in smooths) {
+    leaf$by <- NULL
+    words <- paste0(leaf$label, ": ", toString(c(leaf_words(leaf, digits), scale_words(leaf$lengthscales, digits))))
+    writeLines(strwrap(c(words, rotation_words(leaf$rotation, digits)), getOption("width"), 2L, 4L))
+    print_correlations(leaf$correlations)
+  }
+  print_group_terms(about$groups, digits)
 }
 
 most_listed <- 10L
@@ -169,6 +181,13 @@ leaf_words <- function(leaf, digits) {
   }
   parameters <- paste(leaf$parameters$parameter, value_words(leaf$parameters, digits))
   paste(c(paste0(leaf$name, smoothness, if (length(leaf$by)) paste0(", by ", leaf$by)), parameters), collapse = ", ")
+}
+
+scale_words <- function(scales, digits) {
+  if (!nrow(scales)) return(NULL)
+  values <- value_words(scales, digits)
+  if (nrow(scales) == 1L || scales$shared[1L]) return(paste("length scale", values[1L]))
+  paste("length scales", toString(paste(values, "in", scales$input)))
 }
 
 rotation_words <- function(rotation, digits) {

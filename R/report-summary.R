@@ -12,6 +12,10 @@
 #' how large that change is. *Importance* does: it is the share of the prediction's variance that an input takes part
 #' in, as from [sgp_importance()] on a smaller sample. Of many inputs, only the most important are listed.
 #'
+#' The *size* of a term is the standard deviation of its fitted values over a sample of the rows, on the scale of the
+#' link. Its standard error is that of a typical value of the centred term. A term that is no larger than its standard
+#' error is not clearly there; to test one, compare two fits with [anova()][anova.sgp_fit].
+#'
 #' A rotated kernel shows the direction of its longest length scale, in degrees from its first input towards its second.
 #' For a warped input the length scale is an average over its range, and `plot(fit, "warp")` shows the warp.
 #'
@@ -31,13 +35,15 @@
 #' |---|---|
 #' | `coefficients`, `aliased` | the table of \eqn{\beta}, which `coef()` extracts, and the columns left out of it |
 #' | `kernels` | for each: `name`, `nu`, `parameters`, `lengthscales`, and any `rotation`, `warps` or `correlations` |
+#' | `groups` | for each group term, the covariance of its coefficients, as from [VarCorr()][sgp_groups] |
+#' | `term_sizes` | for a formula with `s()`, a data frame of each `term`, its `size` and `std.error` |
 #' | `importance` | as from [sgp_importance()]; `NULL` for one input, or for a fit that holds no rows |
 #' | `family_parameters`, `noise` | the parameters of a family, and the `coefficients` of a formula for `sigma` |
 #' | `sigma`, `logLik`, `nobs` | as the functions of those names |
 #' | `unexplained` | the unexplained share, or `NULL` without inducing points |
 #' | `jitter`, `nugget` | what was added to the diagonals of \eqn{K_{uu}} and \eqn{K_{ff}}, relative to them |
 #' | `convergence` | how the optimiser ended |
-#' | `notes` | advice, as a character vector |
+#' | `notes`, `hints` | advice, as character vectors. `print()` shows the hints too. |
 #'
 #' The `print()` methods return `x` invisibly.
 #' @seealso [sgp_parameters()], [plot.sgp_fit()]
@@ -55,6 +61,7 @@ summary.sgp_fit <- function(object, ...) {
     about$importance <- importance_table(importance)
     about$kernels <- lapply(about$kernels, with_importance, importance, fit$design)
   }
+  about$term_sizes <- term_sizes(fit)
   structure(about, class = "summary.sgp_fit")
 }
 
@@ -73,8 +80,10 @@ describe_fit <- function(fit) {
     ),
     neighbors = fit$neighbors, exact_mean = has_exact_mean(fit),
     coefficients = coefficient_table(fit), aliased = is.na(fit$coefficients),
-    kernel = paste(names(model$layout$summands), collapse = " + "), extensions = fit$extensions,
+    kernel = paste(setdiff(names(model$layout$summands), formula_labels(fit$design)), collapse = " + "),
+    extensions = fit$extensions, groups = describe_group_terms(fit),
     kernels = lapply(kernels, function(leaf) {
+      leaf$from_formula <- leaf$from_formula || leaf$label %in% formula_labels(fit$design)
       replace(leaf, "nu_chosen", isTRUE(leaf$nu_chosen) && fit$convergence$status != "not started")
     }),
     family = fit_family(fit), family_parameters = parameter_values(fit, fit$parameters$block == "family"),
@@ -82,7 +91,7 @@ describe_fit <- function(fit) {
     sigma = fit$sigma, sigma_fixed = all(fit$parameters$fixed[fit$parameters$role == "sigma"]),
     weighted = fit$weighted, logLik = logLik(fit), unexplained = fit$inducing$unexplained,
     jitter = if (inducing_count(model) > 0L) model$jitter else 0, nugget = model$nugget,
-    convergence = fit$convergence, notes = fit_notes(fit)
+    convergence = fit$convergence, notes = fit_notes(fit), hints = c(noise_group_words(fit), basis_hint(fit))
   )
 }
 

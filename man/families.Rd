@@ -5,6 +5,8 @@
 \alias{family_negbin}
 \alias{family_tweedie}
 \alias{family_student}
+\alias{family_beta}
+\alias{family_ordinal}
 \title{Families for presences, counts, amounts and outliers}
 \usage{
 family_negbin(size = NULL)
@@ -12,6 +14,10 @@ family_negbin(size = NULL)
 family_tweedie(power = NULL, dispersion = NULL)
 
 family_student(df = NULL)
+
+family_beta(precision = NULL)
+
+family_ordinal(link = c("logit", "probit"))
 }
 \arguments{
 \item{size}{Positive number, \code{\link[=sgp_estimate]{sgp_estimate()}}, or \code{NULL} to estimate it. A large size is the Poisson.}

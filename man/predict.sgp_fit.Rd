@@ -10,7 +10,7 @@
   se.fit = FALSE,
   interval = c("none", "confidence", "prediction"),
   level = 0.95,
-  type = c("response", "terms", "gradient", "link", "sigma"),
+  type = c("response", "terms", "gradient", "link", "sigma", "class", "mean"),
   cov.fit = FALSE,
   method = NULL,
   trend_uncertainty = TRUE,
@@ -55,7 +55,8 @@ A prediction interval for new rows from a weighted fit needs them.}
 \item{...}{Not used; any argument here brings a warning that names it.}
 
 \item{exclude}{Character vector or \code{NULL}: columns whose group effects and \code{by} kernels are left out, which gives the
-population's curve. \code{newdata} need not have them, unless the rest of the model reads them.}
+population's curve; or the labels of terms, such as \code{"s(depth)"}. \code{newdata} need not have their columns, unless the
+rest of the model reads them.}
 
 \item{each}{Function or \code{NULL}, for \code{newdata} from \code{\link[=sgp_shards]{sgp_shards()}}: \code{each(prediction, data, part)} is called where the
 part is read, and its value is returned in place of the prediction.}

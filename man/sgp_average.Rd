@@ -12,7 +12,7 @@ sgp_average(
   total = FALSE,
   slope = NULL,
   level = 0.95,
-  type = c("response", "link"),
+  type = c("response", "link", "mean"),
   exclude = NULL,
   coords = NULL
 )

@@ -33,13 +33,15 @@
    Element \tab Holds \cr
    \code{coefficients}, \code{aliased} \tab the table of \eqn{\beta}, which \code{coef()} extracts, and the columns left out of it \cr
    \code{kernels} \tab for each: \code{name}, \code{nu}, \code{parameters}, \code{lengthscales}, and any \code{rotation}, \code{warps} or \code{correlations} \cr
+   \code{groups} \tab for each group term, the covariance of its coefficients, as from \link[=sgp_groups]{VarCorr()} \cr
+   \code{term_sizes} \tab for a formula with \code{s()}, a data frame of each \code{term}, its \code{size} and \code{std.error} \cr
    \code{importance} \tab as from \code{\link[=sgp_importance]{sgp_importance()}}; \code{NULL} for one input, or for a fit that holds no rows \cr
    \code{family_parameters}, \code{noise} \tab the parameters of a family, and the \code{coefficients} of a formula for \code{sigma} \cr
    \code{sigma}, \code{logLik}, \code{nobs} \tab as the functions of those names \cr
    \code{unexplained} \tab the unexplained share, or \code{NULL} without inducing points \cr
    \code{jitter}, \code{nugget} \tab what was added to the diagonals of \eqn{K_{uu}} and \eqn{K_{ff}}, relative to them \cr
    \code{convergence} \tab how the optimiser ended \cr
-   \code{notes} \tab advice, as a character vector \cr
+   \code{notes}, \code{hints} \tab advice, as character vectors. \code{print()} shows the hints too. \cr
 }
 
 
@@ -57,6 +59,10 @@ that is also a kernel input has a wide standard error.
 A \emph{length scale} is the distance, in the input's own units, over which the function changes much. It does not say
 how large that change is. \emph{Importance} does: it is the share of the prediction's variance that an input takes part
 in, as from \code{\link[=sgp_importance]{sgp_importance()}} on a smaller sample. Of many inputs, only the most important are listed.
+
+The \emph{size} of a term is the standard deviation of its fitted values over a sample of the rows, on the scale of the
+link. Its standard error is that of a typical value of the centred term. A term that is no larger than its standard
+error is not clearly there; to test one, compare two fits with \link[=anova.sgp_fit]{anova()}.
 
 A rotated kernel shows the direction of its longest length scale, in degrees from its first input towards its second.
 For a warped input the length scale is an average over its range, and \code{plot(fit, "warp")} shows the warp.
