@@ -89,8 +89,20 @@ cpp_near_cells <- function(model, rows, codes, threads) {
     .Call(`_sparsegp_cpp_near_cells`, model, rows, codes, threads)
 }
 
-cpp_cell_means <- function(values, weights, cell, count) {
-    .Call(`_sparsegp_cpp_cell_means`, values, weights, cell, count)
+cpp_cell_means <- function(values, weights, cell, count, threads) {
+    .Call(`_sparsegp_cpp_cell_means`, values, weights, cell, count, threads)
+}
+
+cpp_cell_deviations <- function(values, weights, cell, means, precision, threads) {
+    .Call(`_sparsegp_cpp_cell_deviations`, values, weights, cell, means, precision, threads)
+}
+
+cpp_plan_grid <- function(model, noise, x, codes, corners) {
+    .Call(`_sparsegp_cpp_plan_grid`, model, noise, x, codes, corners)
+}
+
+cpp_grid_cells <- function(grid, loss, x) {
+    .Call(`_sparsegp_cpp_grid_cells`, grid, loss, x)
 }
 
 cpp_tilted <- function(likelihood, parameters, y, weights, mean, variance, threads) {

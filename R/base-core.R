@@ -73,7 +73,15 @@ core_near_cells <- function(model, rows, codes, control) {
 # Numbers the distinct rows of x in the order of their first copies, and gives each row's number.
 core_equal_rows <- function(x) cpp_equal_rows(x)
 
-core_cell_means <- function(values, weights, cell) cpp_cell_means(values, weights, cell, max(cell))
+core_cell_means <- function(values, weights, cell, threads) cpp_cell_means(values, weights, cell, max(cell), threads)
+
+core_cell_deviations <- function(values, weights, cell, means, precision, threads) {
+  cpp_cell_deviations(values, weights, cell, means, precision, threads)
+}
+
+core_plan_grid <- function(model, noise, x, codes, corners) cpp_plan_grid(model, noise, x, codes, corners)
+
+core_grid_cells <- function(grid, loss, x) cpp_grid_cells(grid, loss, x)
 
 core_posterior <- function(model, sums, rows, control) cpp_posterior(model, sums, rows, kernel_threads(model, control))
 

@@ -40,7 +40,7 @@ arrange_rows <- function(model, rows, k, control, ...) {
   if (!uses_neighbors(model$method)) return(find_cells(model, rows, FALSE, control))
   # With no neighbours, replicates are as independent as any other rows; with all, nothing may be approximate.
   arrangement <- if (k > 0) find_cells(model, rows, k < nrow(rows$x) - 1, control)
-  cells <- list(x = cell_inputs(rows$x, arrangement), weights = cell_weights(rows, arrangement))
+  cells <- list(x = cell_inputs(rows$x, arrangement, thread_count(control)), weights = cell_weights(rows, arrangement))
   if (k > 0 && k < nrow(cells$x) - 1) {
     most <- most_carried_points(nrow(cells$x))
     carried <- carried_terms(model$layout, cells$x, most)

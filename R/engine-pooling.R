@@ -8,17 +8,17 @@
 # tell them apart beside their noise.
 find_cells <- function(model, rows, near, control) {
   if (model$sigma == 0) return(NULL)
-  found <- if (near) {
+  cells <- if (near) {
     core_near_cells(model, rows[c("x", "r", "weights")], as.integer(categorical_inputs(model$layout)), control)
   } else {
     list(cell = core_equal_rows(rows$x))
   }
-  if (max(found$cell) < length(found$cell)) Filter(length, found)
+  if (max(cells$cell) < length(cells$cell)) Filter(length, cells)
 }
 
 cell_weights <- function(rows, arrangement) {
   if (is.null(arrangement$cell)) return(rows$weights)
-  core_cell_means(rows$x[, 0L, drop = FALSE], rows$weights, arrangement$cell)$weights
+  core_cell_means(rows$x[, 0L, drop = FALSE], rows$weights, arrangement$cell, 1L)$weights
 }
 
 by_original_row <- function(values, arrangement) {
@@ -26,24 +26,22 @@ by_original_row <- function(values, arrangement) {
 }
 
 # Unweighted, so that cells stay in place when the weights change.
-cell_inputs <- function(x, arrangement) {
-  if (is.null(arrangement$cell)) x else core_cell_means(x, NULL, arrangement$cell)$means
+cell_inputs <- function(x, arrangement, threads = 1L) {
+  if (is.null(arrangement$cell)) x else core_cell_means(x, NULL, arrangement$cell, threads)$means
 }
 
 # The cells as the core's rows, with the `contrasts` that they leave out. `x` are their inputs.
-pool_rows <- function(rows, arrangement, x = cell_inputs(rows$x, arrangement)) {
+pool_rows <- function(rows, arrangement, x = cell_inputs(rows$x, arrangement, threads), threads = 1L) {
   if (is.null(arrangement$cell)) return(list(x = x, r = rows$r, weights = rows$weights))
-  pooled <- core_cell_means(rows$r, rows$weights, arrangement$cell)
-  cells <- list(x = x, r = pooled$means, weights = pooled$weights)
+  pooled <- core_cell_means(rows$r, rows$weights, arrangement$cell, threads)
   precision <- contrast_precision(arrangement, nrow(x))
+  within <- core_cell_deviations(rows$r, rows$weights, arrangement$cell, pooled$means, precision, threads)
   counted <- precision > 0
-  weights <- (rows$weights %||% 1) * precision[arrangement$cell]
-  cells$contrasts <- list(
-    scatter = core_inner(cell_deviations(rows, cells, arrangement) * sqrt(weights)),
-    count = sum(weights > 0) - sum(counted),
-    log_det = sum(log((cells$weights * precision)[counted])) - sum(log(weights[weights > 0]))
+  contrasts <- list(
+    scatter = within$scatter, count = within$count - sum(counted),
+    log_det = sum(log((pooled$weights * precision)[counted])) - within$log_weights
   )
-  cells
+  list(x = x, r = pooled$means, weights = pooled$weights, contrasts = contrasts)
 }
 
 # For each cell, what multiplies the weights of its contrasts: 0 if it serves only as a neighbour.

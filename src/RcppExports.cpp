@@ -267,15 +267,57 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_cell_means
-SEXP cpp_cell_means(SEXP values, SEXP weights, SEXP cell, int count);
-RcppExport SEXP _sparsegp_cpp_cell_means(SEXP valuesSEXP, SEXP weightsSEXP, SEXP cellSEXP, SEXP countSEXP) {
+SEXP cpp_cell_means(SEXP values, SEXP weights, SEXP cell, int count, int threads);
+RcppExport SEXP _sparsegp_cpp_cell_means(SEXP valuesSEXP, SEXP weightsSEXP, SEXP cellSEXP, SEXP countSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type cell(cellSEXP);
     Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_cell_means(values, weights, cell, count));
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cell_means(values, weights, cell, count, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_cell_deviations
+SEXP cpp_cell_deviations(SEXP values, SEXP weights, SEXP cell, SEXP means, SEXP precision, int threads);
+RcppExport SEXP _sparsegp_cpp_cell_deviations(SEXP valuesSEXP, SEXP weightsSEXP, SEXP cellSEXP, SEXP meansSEXP, SEXP precisionSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type cell(cellSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type means(meansSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type precision(precisionSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cell_deviations(values, weights, cell, means, precision, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_plan_grid
+SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners);
+RcppExport SEXP _sparsegp_cpp_plan_grid(SEXP modelSEXP, SEXP noiseSEXP, SEXP xSEXP, SEXP codesSEXP, SEXP cornersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< double >::type noise(noiseSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type corners(cornersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_grid(model, noise, x, codes, corners));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_grid_cells
+SEXP cpp_grid_cells(SEXP grid, double loss, SEXP x);
+RcppExport SEXP _sparsegp_cpp_grid_cells(SEXP gridSEXP, SEXP lossSEXP, SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type grid(gridSEXP);
+    Rcpp::traits::input_parameter< double >::type loss(lossSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_grid_cells(grid, loss, x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -491,7 +533,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_arrange_blocks", (DL_FUNC) &_sparsegp_cpp_arrange_blocks, 5},
     {"_sparsegp_cpp_equal_rows", (DL_FUNC) &_sparsegp_cpp_equal_rows, 1},
     {"_sparsegp_cpp_near_cells", (DL_FUNC) &_sparsegp_cpp_near_cells, 4},
-    {"_sparsegp_cpp_cell_means", (DL_FUNC) &_sparsegp_cpp_cell_means, 4},
+    {"_sparsegp_cpp_cell_means", (DL_FUNC) &_sparsegp_cpp_cell_means, 5},
+    {"_sparsegp_cpp_cell_deviations", (DL_FUNC) &_sparsegp_cpp_cell_deviations, 6},
+    {"_sparsegp_cpp_plan_grid", (DL_FUNC) &_sparsegp_cpp_plan_grid, 5},
+    {"_sparsegp_cpp_grid_cells", (DL_FUNC) &_sparsegp_cpp_grid_cells, 3},
     {"_sparsegp_cpp_tilted", (DL_FUNC) &_sparsegp_cpp_tilted, 7},
     {"_sparsegp_cpp_kernel_matrix", (DL_FUNC) &_sparsegp_cpp_kernel_matrix, 3},
     {"_sparsegp_cpp_kernel_features", (DL_FUNC) &_sparsegp_cpp_kernel_features, 2},

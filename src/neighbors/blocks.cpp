@@ -18,6 +18,9 @@ constexpr Index kLeastLeaf = 8;
 // second leave little to gain.
 constexpr Index kLeastChosen = 32;
 constexpr Index kMostChosen = 128;
+// The nearest rows will do if choosing gains less than this in expected log likelihood a row, on so many blocks.
+constexpr double kLeastGain = 1e-3;
+constexpr Index kTrialBlocks = 64;
 
 // The leaves that fall in the plan's sample, from left to right.
 std::vector<int> sampled_leaves(const KdTree& tree, const BlockPlan& plan) {
@@ -80,13 +83,34 @@ Blocks arrange_blocks(const Embedding& embedding, const ConstMatrixRef& x, const
   search.set_turns(turn_of_row);
 
   const std::vector<int> leaves = sampled_leaves(tree, plan);
-  const bool chooses = noise.size() > 0 && plan.neighbors > 0 && plan.neighbors <= kMostChosen &&
-                       (plan.neighbors >= kLeastChosen || search.spaces().size() > 1);
-  const Index candidates = (chooses ? 2 : 1) * plan.neighbors;
-  const Matrix features = chooses ? transposed(embedding.kernel().features(x)) : Matrix();
+  const bool may_choose = noise.size() > 0 && plan.neighbors > 0 && plan.neighbors <= kMostChosen &&
+                          (plan.neighbors >= kLeastChosen || search.spaces().size() > 1);
+  const Matrix features = may_choose ? transposed(embedding.kernel().features(x)) : Matrix();
   std::vector<NeighborChoice> choices = executor.copies(NeighborChoice(embedding.kernel(), features, noise));
   std::vector<NeighborSearch::Searcher> searchers = executor.copies(NeighborSearch::Searcher(search));
+  const auto find_nearest = [&](Range leaf, Index count, int worker, std::vector<int>& members) {
+    const int* rows = &order[leaf.start];
+    const Index taken = plan.surrounds ? leaf.size : 0;
+    members.assign(rows, rows + taken);
+    const TreeQuery query{{}, count, plan.surrounds ? kAnyTurn : turn_of_row[rows[0]], kEffort * plan.neighbors};
+    searchers[worker].add_neighbors(gather_rows(embedded, rows, leaf.size), query, members);
+    members.erase(members.begin(), members.begin() + taken);
+  };
   const Range all{0, static_cast<Index>(leaves.size())};
+  // Choosing takes several times as long as all the rest, so among many blocks it is first tried on a few.
+  const auto choosing_pays = [&] {
+    double gain = 0;
+    executor.add_tasks(gain, kTrialBlocks, [&](Index trial, int worker) {
+      const Range leaf = tree.leaf(leaves[Random(plan.seed + trial).below(all.size)]);
+      std::vector<int> best;
+      find_nearest(leaf, 2 * plan.neighbors, worker, best);
+      std::vector<int> nearest = best;
+      return choices[worker].choose(&order[leaf.start], leaf.size, plan.neighbors, best) -
+             choices[worker].choose(&order[leaf.start], leaf.size, plan.neighbors, nearest, false);
+    });
+    return !(gain / 2 < kLeastGain * static_cast<double>(kTrialBlocks * plan.rows));
+  };
+  const bool chooses = may_choose && (all.size < 8 * kTrialBlocks || choosing_pays());
   Blocks total;
   executor.add_tasks(total, all.pieces(kBlocksPerTask), [&](Index task, int worker) {
     Blocks part;
@@ -95,14 +119,9 @@ Blocks arrange_blocks(const Embedding& embedding, const ConstMatrixRef& x, const
     for (Index which = some.start; which < some.end(); ++which) {
       const Range leaf = tree.leaf(leaves[which]);
       const int* rows = &order[leaf.start];
-      const int turn = turn_of_row[rows[0]];
-      const Index taken = plan.surrounds ? leaf.size : 0;
-      members.assign(rows, rows + taken);
-      const TreeQuery query{{}, candidates, plan.surrounds ? kAnyTurn : turn, kEffort * plan.neighbors};
-      searchers[worker].add_neighbors(gather_rows(embedded, rows, leaf.size), query, members);
-      members.erase(members.begin(), members.begin() + taken);
+      find_nearest(leaf, (chooses ? 2 : 1) * plan.neighbors, worker, members);
       choices[worker].choose(rows, leaf.size, plan.neighbors, members);
-      part.add(members.data(), static_cast<Index>(members.size()), rows, leaf.size, turn);
+      part.add(members.data(), static_cast<Index>(members.size()), rows, leaf.size, turn_of_row[rows[0]]);
     }
     return part;
   });

@@ -1,30 +1,33 @@
 #include "neighbors/cells.h"
 
-#include <cstdint>
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace sparsegp {
+namespace {
 
-std::vector<int> equal_rows(const ConstMatrixRef& x) {
-  const Index n = x.rows();
-  std::vector<std::uint64_t> hashes(n, 0);
-  for (Index c = 0; c < x.cols(); ++c) {
-    for (Index i = 0; i < n; ++i) {
-      const double value = x(i, c) + 0.0;  // Makes -0 into 0.
-      std::uint64_t bits = 0;
-      std::memcpy(&bits, &value, sizeof bits);
-      const std::uint64_t mixed = (hashes[i] ^ bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U;
-      hashes[i] = mixed ^ (mixed >> 29U);
-    }
-  }
+// Rows meet their cells in no order, so each cell is asked for this many rows early.
+constexpr Index kAhead = 24;
+
+std::uint64_t mix(std::uint64_t hash, std::uint64_t bits) {
+  const std::uint64_t mixed = (hash ^ bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U;
+  return mixed ^ (mixed >> 29U);
+}
+
+// `are_equal` settles it for rows with equal hashes.
+template <typename Equal>
+std::vector<int> number_rows(const std::vector<std::uint64_t>& hashes, const Equal& are_equal) {
+  const auto n = static_cast<int>(hashes.size());
   std::size_t slots = 2;
   while (slots < 2 * hashes.size()) slots *= 2;
   std::vector<int> first_rows(slots, -1);
   std::vector<int> cells(n);
   int count = 0;
   for (int i = 0; i < n; ++i) {
+    __builtin_prefetch(&first_rows[hashes[std::min<Index>(i + kAhead, n - 1)] & (slots - 1)]);
     std::size_t slot = hashes[i] & (slots - 1);
-    const auto differs = [&](int other) { return hashes[other] != hashes[i] || x.row(other) != x.row(i); };
+    const auto differs = [&](int other) { return hashes[other] != hashes[i] || !are_equal(other, i); };
     while (first_rows[slot] >= 0 && differs(first_rows[slot])) slot = (slot + 1) & (slots - 1);
     if (first_rows[slot] < 0) first_rows[slot] = i;
     cells[i] = first_rows[slot] == i ? count++ : cells[first_rows[slot]];
@@ -32,19 +35,87 @@ std::vector<int> equal_rows(const ConstMatrixRef& x) {
   return cells;
 }
 
-Matrix cell_means(const ConstMatrixRef& values, const ConstVectorMap& weights, const std::vector<int>& cells,
-                  const Vector& cell_weights) {
-  Matrix means(cell_weights.size(), values.cols());
-  Vector shifts(cell_weights.size());
-  for (Index c = 0; c < values.cols(); ++c) {
-    for (Index i = values.rows() - 1; i >= 0; --i) means(cells[i], c) = values(i, c);
-    shifts.setZero();
-    for (Index i = 0; i < values.rows(); ++i) {
-      shifts(cells[i]) += (weights.size() > 0 ? weights(i) : 1) * (values(i, c) - means(cells[i], c));
-    }
-    means.col(c) += shifts.cwiseQuotient(cell_weights);
+// A mean is its cell's first value plus the mean shift from that.
+void set_column_means(const CellRows& rows, Index column, double* means, Index count) {
+  struct Sum {
+    double first = NAN;
+    double shift = 0;
+    double weight = 0;
+  };
+  const Index n = rows.values.rows();
+  const double* values = rows.values.col(column).data();
+  if (std::all_of(values, values + n, [&](double value) { return value == values[0]; })) {
+    std::fill_n(means, count, values[0]);
+    return;
   }
-  return means;
+  std::vector<Sum> sums(count);
+  for (Index i = 0; i < n; ++i) {
+    __builtin_prefetch(&sums[rows.cell(std::min(i + kAhead, n - 1))]);
+    Sum& sum = sums[rows.cell(i)];
+    sum.first = std::isnan(sum.first) ? values[i] : sum.first;
+    sum.shift += rows.weight(i) * (values[i] - sum.first);
+    sum.weight += rows.weight(i);
+  }
+  std::transform(sums.begin(), sums.end(), means, [](const Sum& sum) { return sum.first + sum.shift / sum.weight; });
+}
+
+}  // namespace
+
+std::vector<int> equal_rows(const ConstMatrixRef& x) {
+  std::vector<std::uint64_t> hashes(x.rows(), 0);
+  for (Index c = 0; c < x.cols(); ++c) {
+    for (Index i = 0; i < x.rows(); ++i) {
+      const double value = x(i, c) + 0.0;  // Makes -0 into 0.
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &value, sizeof bits);
+      hashes[i] = mix(hashes[i], bits);
+    }
+  }
+  return number_rows(hashes, [&](int a, int b) { return x.row(a) == x.row(b); });
+}
+
+// Mixing can be undone, so equal hashes are equal keys.
+std::vector<int> equal_keys(std::vector<std::uint64_t> keys) {
+  for (std::uint64_t& key : keys) key = mix(0, mix(0, key));
+  return number_rows(keys, [](int, int) { return true; });
+}
+
+void cell_means(const CellRows& rows, Eigen::Ref<Vector> totals, MatrixRef means, const Executor& executor) {
+  const Index n = rows.values.rows();
+  // Threads would take longer to start than a few rows take.
+  const Executor& used = n * means.cols() > 100'000 ? executor : Executor();
+  used.run(means.cols() + 1, [&](Index column, int) {
+    if (column < means.cols()) return set_column_means(rows, column, means.col(column).data(), means.rows());
+    totals.setZero();
+    for (Index i = 0; i < n; ++i) totals(rows.cell(i)) += rows.weight(i);
+  });
+}
+
+Deviations& Deviations::operator+=(const Deviations& other) {
+  scatter += other.scatter;
+  count += other.count;
+  log_weights += other.log_weights;
+  return *this;
+}
+
+Deviations cell_deviations(const CellRows& rows, const ConstMatrixRef& means, const ConstVectorMap& precision,
+                           const Executor& executor) {
+  const Index width = rows.values.cols();
+  const Deviations zero{Matrix::Zero(width, width)};
+  const Index step = std::clamp<Index>(65536 / std::max<Index>(width, 1), kBlockRows, 8192);
+  return executor.sum_blocks(zero, {0, rows.values.rows()}, step, [&](Deviations& part, Range some, int) {
+    Vector weights(some.size);
+    for (Index i = 0; i < some.size; ++i)
+      weights(i) = rows.weight(some.start + i) * precision(rows.cell(some.start + i));
+    Matrix deviations(some.size, width);
+    for (Index c = 0; c < width; ++c) {
+      for (Index i = 0; i < some.size; ++i) deviations(i, c) = means(rows.cell(some.start + i), c);
+    }
+    deviations = weights.cwiseSqrt().asDiagonal() * (rows.values.middleRows(some.start, some.size) - deviations);
+    add_inner(part.scatter, deviations, deviations);
+    part.count += static_cast<double>((weights.array() > 0).count());
+    part.log_weights += (weights.array() > 0).select(weights.array(), 1).log().sum();
+  });
 }
 
 }  // namespace sparsegp

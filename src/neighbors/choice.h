@@ -1,5 +1,6 @@
-// The nearest rows are not always the most informative: they repeat one another, and may all speak of one term. So a
-// block's neighbours are chosen from candidates one at a time, each for how much it lowers the block's variance.
+// The nearest rows are not always the most informative: they repeat one another, and may all speak of one term. So
+// only half of a block's neighbours are the nearest. The rest are chosen from candidates one at a time, each for how
+// much it lowers the block's variance.
 #ifndef SPARSEGP_NEIGHBORS_CHOICE_H_
 #define SPARSEGP_NEIGHBORS_CHOICE_H_
 
@@ -16,26 +17,32 @@ class NeighborChoice {
   NeighborChoice(const Kernel& kernel, const Matrix& features, const Vector& noise)
       : features_(&features), noise_(&noise), block_(kernel) {}
 
-  // Keeps the best `count` of the candidates for the given rows.
-  void choose(const int* rows, Index size, Index count, std::vector<int>& candidates);
+  // Keeps `count` of the candidates for the given rows: the best `by_gain`, or else the nearest, which come first.
+  // Returns the fall in the rows' log determinant, apart from what the two ways have in common.
+  double choose(const int* rows, Index size, Index count, std::vector<int>& candidates, bool by_gain = true);
 
  private:
-  // A pivoted Cholesky factor of the covariance, with the variances that it leaves.
+  // A pivoted Cholesky factor of the candidates' covariance, with the variances that it leaves.
   struct Conditioning {
-    void start(const ConstMatrixRef& covariance, Index most);
-    void add(const ConstMatrixRef& covariance, Index pivot);
+    // The covariance is `lower` less explained explained'.
+    void start(const ConstMatrixRef& lower, const ConstMatrixRef& explained, Index most);
+    void add(Index pivot);
 
+    Buffer covariance;
     Buffer factor;
     Index rank = 0;
     Vector left;
     Vector weights;
   };
 
+  bool start(const int* rows, Index size, Index sure, Index count, const std::vector<int>& candidates);
+
   const Matrix* features_;
   const Vector* noise_;
   KernelBlock block_;
   Buffer gathered_;
-  Buffer covariance_;
+  std::vector<int> members_;
+  Buffer joint_;
   Conditioning alone_;
   Conditioning with_block_;
   Vector gains_;

@@ -1,300 +1,274 @@
-// The inputs' box is halved again and again, along the side on which the function varies most. A box becomes a cell
-// once the function's variation inside it is slight beside the noise of the cell's mean.
+// With all rows at hand, a box of the grid is cut only until the function's variation among its rows is slight beside
+// the noise of their mean. The first cuts deal the rows into buckets, each of which fits the processor's cache.
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdint>
+#include <memory>
 #include <numeric>
+#include <utility>
 
-#include "kernel/kernel_block.h"
 #include "neighbors/cells.h"
+#include "neighbors/grid.h"
 
 namespace sparsegp {
 namespace {
 
-// The expected sum of squares of the function about a cell's mean, in units of each row's noise.
 constexpr double kMostLoss = 0.1;
 // Fewer cells than this would save no time.
 constexpr double kLeastCells = 2000;
-constexpr Index kProbes = 16;
-constexpr Index kHalvings = 40;
+constexpr int kBucketCuts = 9;
+constexpr Index kRowsPerTask = 65536;
+constexpr Index kRowsAtOnce = 1024;
+// About so many rows are checked for structure within their cells.
+constexpr Index kCheckedRows = 300'000;
 
-// The function's variance over a step h, in units of a typical row's noise, is about kMostLoss |h / reach|^power.
-struct Variation {
-  Vector reach;
-  double power = 2;
+struct Entry {
+  Key key;
+  int row;
+  float y;  // In units of sigma.
 };
 
-// The greatest variance of a difference over steps of width, width / 2, and so on, along one input.
-Vector step_variances(const Kernel& kernel, const ConstMatrixRef& x, Index column, double lowest, double width) {
-  KernelBlock block(kernel);
-  Vector result = Vector::Zero(kHalvings);
-  Matrix cross(kHalvings + 1, 1);
-  for (Index probe = 0; probe < std::min(kProbes, x.rows()); ++probe) {
-    Matrix moved = x.row(probe).replicate(kHalvings + 1, 1);
-    const double inward = x(probe, column) < lowest + width / 2 ? width : -width;
-    for (Index t = 0; t < kHalvings; ++t) moved(t, column) += std::ldexp(inward, -static_cast<int>(t));
-    const Matrix features = kernel.features(moved);
-    const Vector variances = kernel.diagonal(features);
-    block.values(cross, features, features.bottomRows(1));
-    result = result.array().max((variances - 2 * cross.col(0)).head(kHalvings).array() + variances(kHalvings));
-  }
-  return result;
-}
+// Sums over the rows of some cells, taken in the order of the cuts.
+struct Checks {
+  double within = 0;    // Squares of the responses about their cell's mean.
+  double adjacent = 0;  // Squares of the contrasts between adjacent rows.
+  double loss = 0;
+  double count = 0;     // Of the contrasts.
+  double distinct = 0;  // Of those between rows that differ.
 
-Variation measure_variation(const Kernel& kernel, const NearRows& rows, const Vector& lower, const Vector& width,
-                            double noise) {
-  Variation result{Vector::Constant(width.size(), 1e-6)};
-  for (Index c = 0; c < width.size(); ++c) {
-    const bool is_code = std::find(rows.codes.begin(), rows.codes.end(), c) != rows.codes.end();
-    if (is_code || width(c) == 0) continue;
-    const Vector losses = step_variances(kernel, rows.x, c, lower(c), width(c)) / (kMostLoss * noise);
-    Index t = kHalvings - 1;
-    while (t > 0 && losses(t - 1) < 1) --t;
-    const double step = std::ldexp(width(c), -static_cast<int>(t));
-    const double power = t > 0 && losses(t) > 0 ? std::clamp(std::log2(losses(t - 1) / losses(t)), 0.5, 2.0) : 2;
-    result.reach(c) = step * std::pow(std::max(losses(t), 1e-12), -1 / power);
-    if (t > 2) result.power = std::min(result.power, power);
+  // The parameters may be far from the truth, and pooling must not hide finer structure from the search. If there is
+  // any, the responses scatter more within cells than between adjacent rows, by more than the kernel expects.
+  [[nodiscard]] bool show_structure() const { return within > adjacent * (1.01 + loss / count + 3 / std::sqrt(count)); }
+};
+
+// The cells of some buckets that hold more than one row.
+struct Pooled {
+  std::vector<std::pair<int, float>> blurs;  // With the cell's first row.
+  Index contrasts = 0;
+  Checks checks;
+
+  Pooled& operator+=(const Pooled& other) {
+    blurs.insert(blurs.end(), other.blurs.begin(), other.blurs.end());
+    contrasts += other.contrasts;
+    checks = {checks.within + other.checks.within, checks.adjacent + other.checks.adjacent,
+              checks.loss + other.checks.loss, checks.count + other.checks.count,
+              checks.distinct + other.checks.distinct};
+    return *this;
   }
-  return result;
-}
+};
 
 class Pooler {
  public:
-  Pooler(const Kernel& kernel, const NearRows& rows, const Executor& executor)
-      : rows_(&rows), lower_(rows.x.colwise().minCoeff()), width_(rows.x.colwise().maxCoeff()) {
-    width_ -= lower_;
-    const auto n = static_cast<double>(rows.x.rows());
-    mean_weight_ = rows.weights.size() > 0 ? rows.weights.mean() : 1;
-    variation_ = measure_variation(kernel, rows, lower_, width_, rows.sigma * rows.sigma / mean_weight_);
-    most_weight_ = n / kLeastCells;
-    while (std::ldexp(1, index_bits_) < n) ++index_bits_;
-    plan_cuts();
-    if (!cuts_.empty()) sort_rows(executor);
+  Pooler(const Grid& grid, const NearRows& rows, double mean_weight, const Executor& executor)
+      : grid_(&grid),
+        rows_(&rows),
+        mean_weight_(mean_weight),
+        bucket_cuts_(std::min(kBucketCuts, grid.depth())),
+        entries_(new Entry[rows.x.rows()]),  // Left unset, so that the threads share the first touch of its memory.
+        first_rows_(rows.x.rows()) {
+    fill_buckets(executor);
   }
 
-  [[nodiscard]] bool can_pool() const { return !cuts_.empty(); }
-
-  // The runs of sorted rows that are cells at this limit on the loss, with their losses.
-  std::vector<std::pair<Range, double>> runs(double limit) {
+  // Sets the first row of each row's cell, at this limit on the loss.
+  Pooled pool(double limit, const Executor& executor) {
     limit_ = limit;
-    runs_.clear();
-    moments_.resize(lower_.size(), 2 * static_cast<Index>(cuts_.size()) + 2);
-    const Range all{0, rows_->x.rows()};
-    const Box whole = merge(all, 0, 0);
-    if (whole.is_cell) runs_.emplace_back(all, whole.loss);
-    return runs_;
+    Pooled total;
+    executor.add_tasks(total, Index{1} << bucket_cuts_, [&](Index bucket, int) {
+      Pooled part;
+      Vector sums(grid_->inputs());
+      divide(&entries_[starts_[bucket]], starts_[bucket + 1] - starts_[bucket], bucket_cuts_, sums, part);
+      return part;
+    });
+    return total;
   }
 
-  [[nodiscard]] int row_at(Index at) const {
-    return static_cast<int>(keys_[at] & ((std::uint64_t{1} << index_bits_) - 1));
-  }
-  [[nodiscard]] double weight(int row) const {
-    return rows_->weights.size() > 0 ? rows_->weights(row) / mean_weight_ : 1;
-  }
+  std::vector<int>& first_rows() { return first_rows_; }
 
  private:
-  struct Box {
-    double weight = 0;
-    double scatter = 0;  // Of the scaled inputs about their mean.
-    double loss = 0;
-    bool is_cell = true;
-  };
-
-  // Ties go by the inputs' values, so that their order does not matter.
-  void plan_cuts() {
-    std::vector<int> columns = numbers_in({0, width_.size()});
-    const auto head = rows_->x.topRows(std::min(rows_->x.rows(), 16 * kProbes));
-    std::stable_sort(columns.begin(), columns.end(), [&](int a, int b) {
-      const double* first = head.col(a).data();
-      const double* second = head.col(b).data();
-      return std::lexicographical_compare(first, first + head.rows(), second, second + head.rows());
-    });
-    Vector sides = width_.cwiseQuotient(variation_.reach);
-    // Level codes are apart once their side is below 1.
-    for (const int code : rows_->codes) sides(code) = width_(code) < 1 ? 0 : width_(code) * 1e100;
-    int spare = 8;
-    while (index_bits_ + static_cast<int>(cuts_.size()) < 64 && spare > 0) {
-      int widest = columns[0];
-      for (const int c : columns) widest = sides(c) > sides(widest) * (1 + 1e-6) ? c : widest;
-      cuts_.push_back(widest);
-      const bool is_apart = sides(widest) >= 1e100 && sides(widest) < 2e100;
-      sides(widest) = is_apart ? 0 : sides(widest) / 2;
-      if (sides.squaredNorm() < 6 && static_cast<int>(cuts_.size()) >= index_bits_) --spare;
-    }
-    if (sides.squaredNorm() >= 6) cuts_.clear();
-  }
-
-  // A key is the row's path through the cuts, above its number.
-  void sort_rows(const Executor& executor) {
-    const auto bits = static_cast<int>(cuts_.size());
-    keys_.resize(rows_->x.rows());
-    executor.for_blocks({0, rows_->x.rows()}, 4096, [&](Range some, int) {
-      std::uint64_t* keys = &keys_[some.start];
-      std::iota(keys, keys + some.size, static_cast<std::uint64_t>(some.start));
-      for (Index c = 0; c < width_.size(); ++c) {
-        if (width_(c) > 0) add_input_bits(keys, some, c);
+  // Calls visit(task, row, key, bucket) for all rows, those of each task in order.
+  template <typename Visit>
+  void for_keys(const Executor& executor, const Visit& visit) const {
+    executor.for_blocks({0, rows_->x.rows()}, kRowsPerTask, [&](Range task, int) {
+      std::vector<Key> keys(kRowsAtOnce);
+      std::vector<Key> buckets(kRowsAtOnce);
+      for (Index which = 0; which < task.pieces(kRowsAtOnce); ++which) {
+        const Range some = task.piece(which, kRowsAtOnce);
+        grid_->set_keys(keys.data(), rows_->x.middleRows(some.start, some.size));
+        std::fill(buckets.begin(), buckets.end(), 0);
+        for (int cut = 0; cut < bucket_cuts_; ++cut) {
+          const int place = __builtin_ctzll(grid_->bit(cut));
+          for (Index i = 0; i < kRowsAtOnce; ++i) buckets[i] = 2 * buckets[i] + ((keys[i] >> place) & 1U);
+        }
+        for (Index i = 0; i < some.size; ++i) {
+          visit(task.start / kRowsPerTask, some.start + i, keys[i], static_cast<Index>(buckets[i]));
+        }
       }
     });
-    constexpr int kDigit = 11;
-    std::vector<std::uint64_t> sorted(keys_.size());
-    for (int shift = index_bits_; shift < index_bits_ + bits; shift += kDigit) {
-      const auto digit = [&](std::uint64_t key) { return (key >> shift) & ((1U << kDigit) - 1); };
-      std::vector<std::size_t> starts((1U << kDigit) + 1, 0);
-      for (const std::uint64_t key : keys_) ++starts[digit(key) + 1];
-      std::partial_sum(starts.begin(), starts.end(), starts.begin());
-      for (const std::uint64_t key : keys_) sorted[starts[digit(key)]++] = key;
-      keys_.swap(sorted);
-    }
   }
 
-  void add_input_bits(std::uint64_t* keys, Range some, Index column) const {
-    std::vector<int> places;  // Of the input's bits in a key, the least significant first.
-    for (auto cut = static_cast<int>(cuts_.size()) - 1; cut >= 0; --cut) {
-      if (cuts_[cut] == column) places.push_back(bit_of(cut));
+  void fill_buckets(const Executor& executor) {
+    IndexMatrix places = IndexMatrix::Zero(Index{1} << bucket_cuts_, Range{0, rows_->x.rows()}.pieces(kRowsPerTask));
+    for_keys(executor, [&](Index task, Index, Key, Index bucket) { ++places(bucket, task); });
+    int next = 0;
+    for (Index bucket = 0; bucket < places.rows(); ++bucket) {
+      starts_.push_back(next);
+      for (Index task = 0; task < places.cols(); ++task) next += std::exchange(places(bucket, task), next);
     }
-    // Just short of 1, so that the greatest value is inside, and the rows of a regular design do not fall on the cuts.
-    const double scale = std::ldexp(1 - 1e-9, static_cast<int>(places.size())) / width_(column);
-    for (Index i = 0; i < some.size; ++i) {
-      auto step = static_cast<std::uint64_t>((rows_->x(some.start + i, column) - lower_(column)) * scale);
-      std::uint64_t key = keys[i];
-      for (const int place : places) {
-        key |= (step & 1U) << place;
-        step >>= 1U;
+    starts_.push_back(next);
+    const double scale = 1 / rows_->sigma;
+    for_keys(executor, [&](Index task, Index row, Key key, Index bucket) {
+      const double y = std::clamp(rows_->y(row) * scale, -1e30, 1e30);
+      entries_[places(bucket, task)++] = {key, static_cast<int>(row), static_cast<float>(y)};
+    });
+  }
+
+  [[nodiscard]] double weight(const Entry& entry) const {
+    return rows_->weights.size() > 0 ? rows_->weights(entry.row) / mean_weight_ : 1;
+  }
+
+  // Splits the rows at the first cut from `cut` on that parts them, and moves past it. Returns the size of the left
+  // part, or 0 if their keys are equal.
+  Index split(Entry* rows, Index size, int& cut) const {
+    Key differ = 0;
+    for (Index i = 1; i < size && (cut == grid_->depth() || (differ & grid_->bit(cut)) == 0); ++i) {
+      differ |= rows[i].key ^ rows[0].key;
+    }
+    if (differ == 0) return 0;
+    while ((differ & grid_->bit(cut)) == 0) ++cut;
+    const Key bit = grid_->bit(cut++);
+    Index left = 0;
+    for (Index i = 0; i < size; ++i) {
+      const Entry entry = rows[i];
+      rows[i] = rows[left];
+      rows[left] = entry;
+      left += static_cast<Index>((entry.key & bit) == 0);
+    }
+    return left;
+  }
+
+  // The loss of the rows as one cell, or -1 if they are too many or too far apart for that.
+  double loss_as_cell(const Entry* rows, Index size, Vector& sums) const {
+    sums.setZero();
+    double total = weight(rows[0]);
+    double squares = 0;
+    // More rows only add to the loss, so a large box fails after a few.
+    for (Index i = 1, next_check = 4; i < size; ++i) {
+      const double own = weight(rows[i]);
+      total += own;
+      for (Index c = 0; c < sums.size(); ++c) {
+        const double offset = grid_->offset(rows[0].key, rows[i].key, c);
+        sums(c) += own * offset;
+        squares += own * offset * offset;
       }
-      keys[i] = key;
+      if (i < next_check && i + 1 < size) continue;
+      next_check *= 4;
+      const double loss = grid_->loss(total, std::max(squares - sums.squaredNorm() / total, 0.0));
+      const bool is_heavy = total * kLeastCells > static_cast<double>(rows_->x.rows());
+      // Rows with equal keys may still differ.
+      if (is_heavy || !(loss + grid_->box_loss(total, grid_->depth()) <= limit_)) return -1;
+      if (i + 1 == size) return loss;
+    }
+    return -1;
+  }
+
+  void divide(Entry* rows, Index size, int cut, Vector& sums, Pooled& pooled) {
+    if (size == 1) first_rows_[rows->row] = rows->row;
+    if (size <= 1) return;
+    const double loss = loss_as_cell(rows, size, sums);
+    if (loss >= 0) return add_cell(rows, size, cut, loss, pooled);
+    const Index left = split(rows, size, cut);
+    if (left == 0) return add_replicates(rows, size);
+    divide(rows, left, cut, sums, pooled);
+    divide(rows + left, size - left, cut, sums, pooled);
+  }
+
+  void add_cell(Entry* rows, Index size, int cut, double loss, Pooled& pooled) {
+    int first = rows[0].row;
+    for (Index i = 1; i < size; ++i) first = std::min(first, rows[i].row);
+    for (Index i = 0; i < size; ++i) first_rows_[rows[i].row] = first;
+    pooled.blurs.emplace_back(first, loss / static_cast<double>(size - 1));
+    pooled.contrasts += size - 1;
+    if (first % (rows_->x.rows() / kCheckedRows + 1) != 0) return;
+    sort(rows, size, cut);
+    check(rows, size, pooled.checks);
+    pooled.checks.loss += loss;
+  }
+
+  // Of rows with one key, only equal ones pool.
+  void add_replicates(const Entry* rows, Index size) {
+    std::vector<int> numbers(size);
+    std::transform(rows, rows + size, numbers.begin(), [](const Entry& entry) { return entry.row; });
+    std::sort(numbers.begin(), numbers.end());
+    const std::vector<int> cells = equal_rows(gather_rows(rows_->x, numbers.data(), size));
+    std::vector<int> firsts;
+    for (Index i = 0; i < size; ++i) {
+      if (cells[i] == static_cast<int>(firsts.size())) firsts.push_back(numbers[i]);
+      first_rows_[numbers[i]] = firsts[cells[i]];
     }
   }
 
-  [[nodiscard]] int bit_of(int cut) const { return index_bits_ + static_cast<int>(cuts_.size()) - 1 - cut; }
-
-  // The box that holds a run of rows, which agree before `cut`. Its mean goes to column `slot` of moments_.
-  Box merge(Range run, int cut, Index slot) {
-    const std::uint64_t differ = (keys_[run.start] ^ keys_[run.end() - 1]) >> index_bits_;
-    Box box;
-    if (differ == 0) {
-      for (Index at = run.start; at < run.end(); ++at) {
-        const int row = row_at(at);
-        fetch_ahead(at);
-        moments_.col(at == run.start ? slot : slot + 1) = rows_->x.row(row).transpose().cwiseQuotient(variation_.reach);
-        join(box, {weight(row)}, slot);
-      }
-      return judged(box);
-    }
-    while (((differ >> (bit_of(cut) - index_bits_)) & 1U) == 0) ++cut;
-    const auto first = keys_.begin() + run.start;
-    const auto is_left = [&](std::uint64_t key) { return ((key >> bit_of(cut)) & 1U) == 0; };
-    const Index size = std::partition_point(first, first + run.size, is_left) - first;
-    const std::array<Range, 2> halves = {Range{run.start, size}, Range{run.start + size, run.size - size}};
-    const std::array<Box, 2> parts = {merge(halves[0], cut + 1, slot), merge(halves[1], cut + 1, slot + 1)};
-    box = parts[0];
-    box.is_cell = parts[0].is_cell && parts[1].is_cell;
-    if (box.is_cell) {
-      join(box, parts[1], slot);
-      box = judged(box);
-    }
-    for (std::size_t half = 0; half < 2 && !box.is_cell; ++half) {
-      if (parts[half].is_cell && halves[half].size > 1) runs_.emplace_back(halves[half], parts[half].loss);
-    }
-    return box;
+  void sort(Entry* rows, Index size, int cut) const {
+    const Index left = size > 1 ? split(rows, size, cut) : 0;
+    if (left == 0) return;
+    sort(rows, left, cut);
+    sort(rows + left, size - left, cut);
   }
 
-  // Sorted rows are scattered in memory, so those to come are asked for early.
-  void fetch_ahead(Index at) const {
-    const int row = row_at(std::min(at + 16, rows_->x.rows() - 1));
-    for (Index c = 0; c < rows_->x.cols(); ++c) __builtin_prefetch(rows_->x.col(c).data() + row);
-  }
-
-  // Adds the box whose mean is in the next slot.
-  void join(Box& box, const Box& other, Index slot) {
-    if (box.weight > 0) {
-      const double share = other.weight / (box.weight + other.weight);
-      box.scatter += other.scatter + share * box.weight * (moments_.col(slot + 1) - moments_.col(slot)).squaredNorm();
-      moments_.col(slot) += share * (moments_.col(slot + 1) - moments_.col(slot));
+  void check(const Entry* rows, Index size, Checks& checks) const {
+    double mean = rows[0].y;
+    double total = weight(rows[0]);
+    for (Index i = 1; i < size; ++i) {
+      const double own = weight(rows[i]);
+      const double y = rows[i].y;
+      checks.adjacent += std::pow(y - rows[i - 1].y, 2) / (1 / own + 1 / weight(rows[i - 1]));
+      checks.within += std::pow(y - mean, 2) / (1 / own + 1 / total);
+      checks.distinct += static_cast<double>(rows[i].key != rows[i - 1].key);
+      total += own;
+      mean += (y - mean) * own / total;
     }
-    box.weight += other.weight;
+    checks.count += static_cast<double>(size - 1);
   }
 
-  // Two rows of a box lie twice its mean square apart, and each is half their difference from the mean.
-  [[nodiscard]] Box judged(Box box) const {
-    if (box.scatter == 0) return box;
-    box.loss = kMostLoss * box.weight * std::pow(2 * box.scatter / box.weight, variation_.power / 2) / 2;
-    box.is_cell = box.loss <= limit_ && box.weight <= most_weight_;
-    return box;
-  }
-
+  const Grid* grid_;
   const NearRows* rows_;
-  Vector lower_;
-  Vector width_;
   double mean_weight_;
-  double most_weight_;
-  Variation variation_;
-  int index_bits_ = 1;
-  std::vector<int> cuts_;  // The input that each halves.
-  std::vector<std::uint64_t> keys_;
+  int bucket_cuts_;
+  std::unique_ptr<Entry[]> entries_;  // NOLINT(modernize-avoid-c-arrays)
+  std::vector<int> starts_;           // Of the buckets, and then the end.
+  std::vector<int> first_rows_;
   double limit_ = 0;
-  Matrix moments_;
-  std::vector<std::pair<Range, double>> runs_;
 };
 
-// The parameters may be far from the truth, and pooling must not hide finer structure from the search. If there is
-// any, the responses scatter more within cells than between adjacent rows.
-bool hides_structure(const Pooler& pooler, const std::vector<std::pair<Range, double>>& runs, const ConstVectorMap& y) {
-  double within = 0;
-  double adjacent = 0;
-  double count = 0;
-  for (const auto& [run, loss] : runs) {
-    int previous = pooler.row_at(run.start);
-    double mean = y(previous);
-    double total = pooler.weight(previous);
-    for (Index at = run.start + 1; at < run.end(); ++at) {
-      const int row = pooler.row_at(at);
-      const double weight = pooler.weight(row);
-      adjacent += std::pow(y(row) - y(previous), 2) / (1 / weight + 1 / pooler.weight(previous));
-      within += std::pow(y(row) - mean, 2) / (1 / weight + 1 / total);
-      total += weight;
-      mean += (y(row) - mean) * weight / total;
-      previous = row;
-    }
-    count += static_cast<double>(run.size - 1);
+// Cells from the first row of each row's cell.
+Cells numbered_cells(std::vector<int> first_rows, const Pooled& pooled) {
+  int count = 0;
+  for (int i = 0; i < static_cast<int>(first_rows.size()); ++i) {
+    first_rows[i] = first_rows[i] == i ? count++ : first_rows[first_rows[i]];
   }
-  return within > adjacent * (1.01 + 3 / std::sqrt(count));
+  std::vector<double> blur(count, 0);
+  for (const auto& [first, own] : pooled.blurs) blur[first_rows[first]] = own;
+  return {std::move(first_rows), std::move(blur)};
 }
 
 }  // namespace
 
 Cells near_cells(const Kernel& kernel, const NearRows& rows, const Executor& executor) {
-  Cells exact{equal_rows(rows.x), {}};
-  if (static_cast<double>(rows.x.rows()) < 2 * kLeastCells) return exact;
-  Pooler pooler(kernel, rows, executor);
-  if (!pooler.can_pool()) return exact;
-  double limit = kMostLoss;
-  auto runs = pooler.runs(limit);
-  while (hides_structure(pooler, runs, rows.y)) {
-    limit /= 16;
-    if (limit < 1e-9) return exact;
-    runs = pooler.runs(limit);
+  const auto equal_only = [&] { return Cells{equal_rows(rows.x), {}}; };
+  if (static_cast<double>(rows.x.rows()) < 2 * kLeastCells) return equal_only();
+  const double mean_weight = rows.weights.size() > 0 ? rows.weights.mean() : 1;
+  const Grid grid(plan_grid(kernel, rows.sigma * rows.sigma / mean_weight, rows.x, rows.codes,
+                            rows.x.colwise().minCoeff(), rows.x.colwise().maxCoeff()));
+  if (grid.depth() == 0) return equal_only();
+  Pooler pooler(grid, rows, mean_weight, executor);
+  for (double limit = kMostLoss; limit > 1e-9; limit /= 16) {
+    const Pooled pooled = pooler.pool(limit, executor);
+    if (pooled.checks.show_structure()) continue;
+    Cells cells = numbered_cells(std::move(pooler.first_rows()), pooled);
+    // An approximation must earn its keep, by saving a quarter of the distinct rows.
+    const double saved = static_cast<double>(pooled.contrasts) * pooled.checks.distinct / pooled.checks.count;
+    if (3 * saved > static_cast<double>(cells.blur.size())) return cells;
+    break;
   }
-
-  const int distinct = *std::max_element(exact.of_row.begin(), exact.of_row.end()) + 1;
-  std::vector<int> labels = exact.of_row;
-  for (std::size_t which = 0; which < runs.size(); ++which) {
-    const Range run = runs[which].first;
-    for (Index at = run.start; at < run.end(); ++at) labels[pooler.row_at(at)] = distinct + static_cast<int>(which);
-  }
-  Cells cells;
-  std::vector<int> numbers(distinct + runs.size(), -1);
-  for (int& label : labels) {
-    if (numbers[label] < 0) {
-      numbers[label] = static_cast<int>(cells.blur.size());
-      const auto* run = label < distinct ? nullptr : &runs[label - distinct];
-      cells.blur.push_back(run == nullptr ? 0 : run->second / static_cast<double>(run->first.size - 1));
-    }
-    label = numbers[label];
-  }
-  cells.of_row = std::move(labels);
-  // An approximation must earn its keep.
-  return static_cast<double>(cells.blur.size()) < 0.75 * distinct ? cells : exact;
+  return equal_only();
 }
 
 }  // namespace sparsegp

@@ -48,21 +48,24 @@ std::vector<Index> columns_in(Range range) {
 
 // The nearest rows to any of the points. Where the points are far apart beside those, as when they are of two levels,
 // one of them could take all, so each half gets its own.
-void propose(KdTree::Searcher& searcher, const ConstMatrixRef& points, TreeQuery query, std::vector<int>& rows) {
+void propose(KdTree::Searcher& searcher, const Space& space, const ConstMatrixRef& points, TreeQuery query,
+             std::vector<int>& rows) {
   query.points = const_view(points);
-  const double reach = searcher.nearest(query, rows);
-  if (points.rows() == 1 || query.count < 2) return;
   Index axis = 0;
-  const double width = (points.colwise().maxCoeff() - points.colwise().minCoeff()).cast<float>().maxCoeff(&axis);
-  if (!(width * width > 100 * reach)) return;
+  const bool can_halve = points.rows() > 1 && query.count > 1;
+  const double width =
+      can_halve ? (points.colwise().maxCoeff() - points.colwise().minCoeff()).cast<float>().maxCoeff(&axis) : 0;
+  const bool mixes_levels = width > 0 && space.scales[axis] == kBetweenLevels;
+  if (!mixes_levels && !(width * width > 100 * searcher.nearest(query, rows))) return;
   const double middle = points.col(axis).minCoeff() + 0.499 * width;
   std::array<std::vector<int>, 2> halves;
   for (int i = 0; i < points.rows(); ++i) halves[points(i, axis) <= middle ? 0 : 1].push_back(i);
   if (halves[1].empty()) return;
   query.count = (query.count + 1) / 2;
+  query.effort /= 2;
   for (std::vector<int>& half : halves) {
     const Matrix own = gather_rows(points, half.data(), static_cast<Index>(half.size()));
-    propose(searcher, own, query, half);
+    propose(searcher, space, own, query, half);
   }
   rows.clear();
   for (std::size_t rank = 0; rank < std::max(halves[0].size(), halves[1].size()); ++rank) {
@@ -194,13 +197,16 @@ NeighborSearch::Searcher::Searcher(const NeighborSearch& search)
 // The spaces take turns to add the nearest row that they have not yet given.
 void NeighborSearch::Searcher::add_neighbors(const ConstMatrixRef& embedded, TreeQuery query, std::vector<int>& rows) {
   const std::size_t wanted = rows.size() + query.count;
+  const Index effort = query.effort;
   for (std::size_t s = 0; s < searchers_.size(); ++s) {
     // The main space makes up for any that the others lack.
-    query.count = static_cast<Index>(s == 0 ? wanted : (wanted + 1) / 2);
+    const auto shares = static_cast<Index>(s == 0 ? 1 : searchers_.size());
+    query.count = (static_cast<Index>(wanted) + shares - 1) / shares;
+    query.effort = effort / shares;
     const Space& space = search_->spaces_[s];
     MatrixMap points = points_.shape(embedded.rows(), space.size());
     space.project(points, embedded);
-    propose(searchers_[s], points, query, proposals_[s]);
+    propose(searchers_[s], space, points, query, proposals_[s]);
   }
   for (const int row : rows) taken_[row] = true;
   for (std::size_t rank = 0; rank < wanted && rows.size() < wanted; ++rank) {
