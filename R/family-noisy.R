@@ -27,7 +27,11 @@ gaussian_record <- function(family) {
 
 student_record <- function(family) {
   noisy_record(family, "Student's t",
-    likelihood = "student", parameter_names = c("df", "sigma"), has_normal_noise = FALSE,
+    likelihood = "student", site_likelihood = "student_sites", parameter_names = c("df", "sigma"),
+    has_normal_noise = FALSE,
+    working_variance = function(link, values) {
+      list(log = 2 * log(values[["sigma"]]), gradient = cbind(0, rep(2, length(link))))
+    },
     parameters = function(y, weights, link, scale) {
       family_parameter(family, "df", 2, 1e3, start = 4, prior_mean = log(6), prior_sd = 1)
     },

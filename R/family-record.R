@@ -17,6 +17,7 @@
 #
 # The likelihood
 #   likelihood, constants           its name in src/family/tilted.cpp, and the numbers that follow the parameters there
+#   site_likelihood                 one that stands in for it in inference, if its own sites would not be positive
 #   start(y, weights, offset)       the `level` of the link and its `scale`, from the response alone
 #   parameter_names                 in the likelihood's order, with any "sigma" last
 #   parameters(y, weights, link, scale)   its rows of the parameter table, from a constant fit

@@ -194,11 +194,12 @@ check_response_varies <- function(family, y, label, classes = NULL) {
 
 # Under each row's normal `link` (a list of mean and variance): the `log_mass` of p(y | link), its `slope` in the
 # normal's mean, the tilted `mean`, the `precision` that the row adds, and the `gradient` in the family's parameters.
-tilted_moments <- function(family, values, y, weights, link, control) {
+tilted_moments <- function(family, values, y, weights, link, control, for_sites = FALSE) {
   record <- family_record(family)
+  likelihood <- c(if (for_sites) record$site_likelihood, record$likelihood)[1L]
   size <- length(link$mean)
   core_tilted(
-    record$likelihood, c(values[record$parameter_names], record$constants),
+    likelihood, c(values[record$parameter_names], record$constants),
     if (is.matrix(y)) y else rep_len(as.double(y), size), rep_len(as.double(weights), size), link$mean, link$variance,
     thread_count(control)
   )

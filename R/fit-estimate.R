@@ -71,7 +71,7 @@ estimate_parameters <- function(problem, spec, design) {
     stage <- found$stage
     on.exit(stage$likelihood$close())
     best <- found$candidates[[1L]]
-    if (is.null(best$status)) best <- optimize_candidate(problem, stage, best)
+    if (!isTRUE(best$status != "abandoned")) best <- optimize_candidate(problem, stage, best)
     moves <- problem$inducing$optimize && !is.null(stage$inducing) && iteration_limit(problem) > 0L
     if (moves && is.finite(best$value)) best <- optimize_inducing(problem, stage, best)
     if (moves) found$candidates <- list(best)
@@ -92,16 +92,14 @@ estimate_parameters <- function(problem, spec, design) {
   })
 }
 
+# A run that stalled may have little left to gain, as where rounding error hides the last of the climb.
 convergence_record <- function(problem, best) {
   table <- problem$parameters
   noise <- which(table$role == "sigma")
   sigma <- model_values(best$model)[noise]
-  # Near zero noise, rounding error hides the last of the climb, and nothing is to be gained by going on. So do the
-  # sites of outliers, whose raised precisions leave the gradient slightly off.
-  is_hidden <- isTRUE(sigma <= 2e-3 * table$unit[noise]) || problem$observation$family$name == "student"
-  status <- if (best$status == "stalled" && is_hidden) "converged" else best$status
   list(
-    status = status, converged = status %in% c("converged", "fixed"), iterations = best$steps %||% 0L,
+    status = best$status, converged = best$status %in% c("converged", "fixed"), iterations = best$steps %||% 0L,
+    expected_gain = best$expected,
     sigma_at_floor = isTRUE(!table$fixed[noise] & !table$bounded[noise] & sigma <= table$lower[noise] * 1.01)
   )
 }

@@ -138,5 +138,5 @@ subset_error <- function(estimate, rows) {
   on.exit(posterior$close())
   observation <- estimate$problem$observation
   moments <- posterior$predict(new_request(rows$x, basis_of(rows), variance = has_sites(observation)))
-  left_out_error(observation, rows, estimate$model$observed, moments, TRUE, estimate$problem$control)
+  mean(left_out_losses(observation, rows, estimate$model$observed, moments, estimate$problem$control), na.rm = TRUE)
 }

@@ -6,10 +6,17 @@ convergence_words <- function(convergence) {
     fixed = "not needed, as every parameter is fixed",
     `not started` = "not run (max_iter = 0)",
     limit = "stopped at `max_iter`, before converging",
-    stalled = ,
+    stalled = if (is_near_optimum(convergence)) {
+      paste("stalled close to the optimum after", convergence$evaluations, "evaluations")
+    } else {
+      "could not improve the likelihood, and stopped before converging"
+    },
     failed = "could not improve the likelihood, and stopped before converging"
   )
 }
+
+# Less than a unit of log likelihood changes no conclusion.
+is_near_optimum <- function(convergence) convergence$status == "stalled" && isTRUE(convergence$expected_gain <= 1)
 
 warn_if_unfinished <- function(fit, estimate) {
   remedy <- switch(fit$convergence$status,
@@ -17,7 +24,7 @@ warn_if_unfinished <- function(fit, estimate) {
     stalled = ,
     failed = "Give other starts with sgp_estimate(), or use a simpler kernel."
   )
-  if (!is.null(remedy)) {
+  if (!is.null(remedy) && !is_near_optimum(fit$convergence)) {
     sgp_warn("The optimiser ", convergence_words(fit$convergence), ". ", remedy, class = "sgp_convergence_warning")
   } else if (fit$model$sigma == 0 && interpolation_error(estimate) > 1e-3) {
     sgp_warn(

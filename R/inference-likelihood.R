@@ -5,6 +5,7 @@
 #   refresh(model)                brings up to date any sites that evaluate() leaves alone, and returns how far they
 #                                 were from that, in units of log likelihood
 #   settle(model)                 evaluate(), at sites that are up to date
+#   left_out_error(model, evaluation)   the typical leave-one-out error
 #   close()                       gives memory back
 #
 # Sites are brought to within `tol` of log likelihood of their fixed point, or never moved if it is NULL. `earlier`
@@ -21,8 +22,13 @@ new_likelihood <- function(source, observation, reml, control, tol, each_time = 
     observed <- if (has_constant_noise(observation)) whole$sigma else whole$rows
     if (!is.null(whole)) list(values = c(whole$kernel, observed), inducing = whole$inducing)
   }
+  left_out_error <- function(model, evaluation) {
+    total <- source$left_out(model, evaluation$sums)
+    error_of_loss(observation, total$loss / total$count)
+  }
   fixed <- list(
-    evaluate = evaluate, gradient = gradient, settle = evaluate, refresh = function(model) 0, close = source$close
+    evaluate = evaluate, gradient = gradient, settle = evaluate, refresh = function(model) 0,
+    left_out_error = left_out_error, close = source$close
   )
   if (!has_sites(observation) || is.null(tol)) return(fixed)
   one_sweep <- function(model, step) {
@@ -30,7 +36,7 @@ new_likelihood <- function(source, observation, reml, control, tol, each_time = 
     compared <- if (!is.null(evaluation)) source$cavities(model, evaluation$sums, reml)
     if (!is.null(compared)) with_correction(c(evaluation, compared["distances"]), compared$correction)
   }
-  swept_likelihood(fixed, site_sweeper(one_sweep, tol), tol, each_time)
+  swept_likelihood(fixed, restarting_sweeper(one_sweep, source$restart, tol), tol, each_time)
 }
 
 # An evaluation whose value has this `correction` of its sites in place of any that it had.
@@ -73,6 +79,7 @@ swept_likelihood <- function(fixed, sweep, tol, each_time) {
   list(
     evaluate = evaluate, settle = settle, gradient = function(model, evaluation) fixed$gradient(model, evaluate(model)),
     refresh = function(model) if (each_time) 0 else settle(model)$distance %||% 0,
+    left_out_error = fixed$left_out_error,
     close = function() {
       latest <<- NULL
       fixed$close()

@@ -94,12 +94,11 @@ observation_rows <- function(observation, train, control, sites = NULL) {
   link <- rep_len(observation$level + train$offset, n)
   rows$y <- train$y
   if (!is.null(observation$separation)) {
-    rows[c("hold", "hold_center")] <- list(rowSums((train$h %*% observation$separation)^2), link)
+    rows[c("separation_precision", "separation_mean")] <- list(rowSums((train$h %*% observation$separation)^2), link)
   }
   known <- sites$rows
   fresh <- if (length(known)) seq_len(n)[-known] else seq_len(n)
-  cavity <- list(mean = link[fresh], variance = rep(observation$scale^2, length(fresh)))
-  first <- first_sites(observation, subset_of(rows, fresh), observation$start, cavity, control)
+  first <- first_sites(observation, subset_of(rows, fresh), observation$start, link[fresh], control)
   for (name in site_fields) rows[[name]] <- replace(numeric(n), c(known, fresh), c(sites[[name]], first[[name]]))
   train$observed <- c(rows, list(weights = observed_weights(observation, rows, observation$start)))
   train$response <- rows$site - train$offset

@@ -36,6 +36,22 @@ inference_passes <- list(
     chunk$loaded$rows <- compared$rows
     chunk$terms <- site_terms(chunk, model$observed, compared$tilted)
     list(distances = compared$distances, correction = chunk$terms$correction)
+  },
+
+  # Makes the sites again, about the trend that was taken out of them.
+  restart = function(chunk, model) {
+    rows <- chunk$held$rows
+    first <- first_sites(chunk$observation, rows, model$observed, rows$site - response_of(rows), chunk$control)
+    list2env(list(rows = with_sites(rows, first), wanted = NULL), chunk$held)
+    list()
+  },
+
+  # The total leave-one-out `loss` of the rows that count, and their `count`.
+  left_out = function(chunk, model, sums) {
+    cavity <- chunk_at(chunk, model)$engine$cavities(model, sums)
+    losses <- left_out_losses(chunk$observation, chunk$held$rows, model$observed, cavity, chunk$control)
+    losses <- stats::na.omit(losses[is_counted_row(chunk$arrangement)])
+    list(loss = sum(losses), count = length(losses))
   }
 )
 
@@ -72,3 +88,14 @@ is_counted_row <- function(arrangement) {
 observed_gradient <- function(observation, by_row, z) {
   unname(c(colSums(by_row), if (!is.null(z)) core_inner(z, by_row[, ncol(by_row)]) * observation$noise$unit))
 }
+
+# Each row's weighted squared residual from its `cavity`; under a family, its negative log density.
+left_out_losses <- function(observation, rows, values, cavity, control) {
+  if (has_sites(observation)) {
+    return(-tilted_rows(observation, with_cavity(observation, rows, cavity), values, control)$log_mass)
+  }
+  (response_of(rows) - cavity$mean)^2 * (rows$given_weights %||% rows$weights %||% 1)
+}
+
+# From the mean loss: the root mean square of the residuals, or the inverse of the typical density.
+error_of_loss <- function(observation, loss) if (has_sites(observation)) exp(loss) else sqrt(loss)

@@ -4,15 +4,15 @@
 #   site, precision                the site's mean and precision on the link's scale; r ends in the mean less a constant
 #   site_noise                     the log of the family's working variance when the site was made, or 0
 #   cavity_mean, cavity_variance   the link given all other rows, as of the last sweep
-#   hold, hold_center              NULL, or the precision and mean of the prior of R/family-separation.R
+#   separation_precision, separation_mean   NULL, or those of the prior of R/family-separation.R
 
 site_fields <- c("site", "precision", "site_noise", "cavity_mean", "cavity_variance")
 
 site_limits <- list(
   # A cavity that beta's uncertainty makes this many times as wide is flat.
   flat = 100,
-  # The least precision, under a link; and how many residuals from its tilted mean an outlier's site may lie.
-  precision = 1e-6, residuals = 4,
+  # The least precision, on the link's scale or in units of sigma.
+  precision = 1e-6,
   # The most that the log of a site's variance follows the parameters, and the precision at which it does so by half.
   follow = 1.4, half_followed = 4
 )
@@ -24,8 +24,6 @@ working_variance <- function(observation, rows, values) {
   working$log <- working$log + 2 * noise_log_ratio(observation$noise, values, rows$z)
   working
 }
-
-has_heavy_tails <- function(record) record$in_units && !record$has_normal_noise
 
 # Each site's `precision` at these values, and the `gradient` of the log of its variance in them. Following a dispersion
 # lets the search trade it against the kernel between sweeps. That is safe only so far, and only for a precise site,
@@ -46,32 +44,28 @@ followed_sites <- function(observation, rows, values, gradient = FALSE) {
   )
 }
 
-# Sites for rows that have none yet, whose link is normal with this `cavity`.
-first_sites <- function(observation, rows, values, cavity, control) {
-  rows[c("cavity_mean", "cavity_variance")] <- cavity[c("mean", "variance")]
-  rows$site_noise <- rep_len(working_variance(observation, rows, values)$log %||% 0, NROW(rows$y))
-  if (!has_heavy_tails(family_record(observation$family))) {
-    return(c(rows, matched_sites(observation, rows, values, list(site = 0, precision = 0), control)))
-  }
-  # The weights of one step of iteratively reweighted least squares, under which an outlier has little pull.
-  noise <- squared_scale(observation, rows, values)
-  square <- (rows$y - cavity$mean)^2 / (cavity$variance + noise)
-  c(rows, list(site = rows$y, precision = pmin((values[["df"]] + 1) / (values[["df"]] + square), 1) / noise))
+# The site_fields for rows that have no sites yet, whose link is normal about `mean` with the observation's scale.
+first_sites <- function(observation, rows, values, mean, control) {
+  rows[c("cavity_mean", "cavity_variance")] <- list(mean, rep(observation$scale^2, length(mean)))
+  rows$site_noise <- rep_len(working_variance(observation, rows, values)$log %||% 0, length(mean))
+  matched <- matched_sites(observation, rows, values, list(site = 0, precision = 0), control)
+  replace(rows, c("site", "precision"), matched[c("site", "precision")])[site_fields]
 }
 
-# tilted_moments() at the rows' cavities. Where a row is held, its prior counts as part of its likelihood.
+# tilted_moments() at the rows' cavities. Where a row is separated, its prior counts as part of its likelihood.
 tilted_rows <- function(observation, rows, values, control) {
   link <- list(mean = rows$cavity_mean, variance = rows$cavity_variance)
   weights <- rows$given_weights
   if (!is.null(observation$noise)) weights <- weights * exp(-2 * noise_log_ratio(observation$noise, values, rows$z))
-  if (is.null(rows$hold)) return(tilted_moments(observation$family, values, rows$y, weights, link, control))
-  shrink <- 1 + rows$hold * link$variance
-  gap <- rows$hold_center - link$mean
-  held <- list(mean = rows$hold_center - gap / shrink, variance = link$variance / shrink)
-  tilted <- tilted_moments(observation$family, values, rows$y, weights, held, control)
-  tilted$log_mass <- tilted$log_mass - (log(shrink) + rows$hold * gap^2 / shrink) / 2
-  tilted$slope <- tilted$slope + rows$hold * (rows$hold_center - tilted$mean)
-  tilted$precision <- tilted$precision + rows$hold
+  tilt <- function(link) tilted_moments(observation$family, values, rows$y, weights, link, control, for_sites = TRUE)
+  precision <- rows$separation_precision
+  if (is.null(precision)) return(tilt(link))
+  shrink <- 1 + precision * link$variance
+  gap <- rows$separation_mean - link$mean
+  tilted <- tilt(list(mean = rows$separation_mean - gap / shrink, variance = link$variance / shrink))
+  tilted$log_mass <- tilted$log_mass - (log(shrink) + precision * gap^2 / shrink) / 2
+  tilted$slope <- tilted$slope + precision * (rows$separation_mean - tilted$mean)
+  tilted$precision <- tilted$precision + precision
   tilted
 }
 
@@ -81,21 +75,15 @@ tilted_rows <- function(observation, rows, values, control) {
 matched_sites <- function(observation, rows, values, old, control) {
   tilted <- tilted_rows(observation, rows, values, control)
   pull <- abs(tilted$slope)
-  record <- family_record(observation$family)
-  if (has_heavy_tails(record)) {
-    stride <- sqrt(rows$cavity_variance + squared_scale(observation, rows, values)) + abs(rows$y - tilted$mean)
-    least <- pmax(pull / (site_limits$residuals * stride), site_limits$precision / stride^2)
-  } else {
-    unit <- if (record$in_units) sqrt(squared_scale(observation, rows, values)) else 1
-    stride <- 2 * sqrt(unit^2 + rows$cavity_variance)
-    least <- site_limits$precision * pmax(pull, 1 / unit) / unit
-  }
-  precision <- pmax(tilted$precision, least, pmin(abs(lacking_pull(old, tilted)), pull) / stride)
+  unit <- if (family_record(observation$family)$in_units) sqrt(squared_scale(observation, rows, values)) else 1
+  stride <- 2 * sqrt(unit^2 + rows$cavity_variance)
+  least <- site_limits$precision * pmax(pull, 1 / unit) / unit
+  precision <- pmax(tilted$precision, least, pmin(abs(score_mismatch(old, tilted)), pull) / stride)
   list(site = tilted$mean + tilted$slope / precision, precision = precision, tilted = tilted)
 }
 
 # How much harder a row's likelihood pulls on the link than its site does, at the tilted mean.
-lacking_pull <- function(rows, tilted) tilted$slope - rows$precision * (rows$site - tilted$mean)
+score_mismatch <- function(rows, tilted) tilted$slope - rows$precision * (rows$site - tilted$mean)
 
 # `cavity` is in the units of r. A row that alone determines a coefficient has a flat one, whose moments are rounding
 # error. It gets one that is wide beside its cavity at known beta, so that a wide process is never taken for flat.
@@ -124,7 +112,7 @@ compare_sites <- function(observation, rows, values, cavity, reml, control) {
   variance <- rows$cavity_variance
   total <- variance + 1 / rows$precision
   moved <- sum((mean - before$cavity_mean)^2 / total + ((variance - before$cavity_variance) / total)^2 / 2) / 2
-  pull <- lacking_pull(rows, wanted$tilted)
+  pull <- score_mismatch(rows, wanted$tilted)
   # Beta moves with the sites in either case.
   precision <- 1 / pmax(cavity$variance, variance, na.rm = TRUE) + rows$precision
   own <- sum(pull^2 / precision + log1p((wanted$precision - rows$precision) / precision)^2 / 2) / 2

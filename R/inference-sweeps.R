@@ -7,6 +7,10 @@ site_settings <- list(
   draw_error = 0.05,
   # An error in the link's level biases every prediction, so it counts this many times over.
   level_weight = 20,
+  # The most that the rows' joint move is taken to be, for what each moves alone.
+  most_gain = 1e3,
+  # Sites that end this far out, for each row, have run away.
+  runaway = 100,
   # The most sweeps in an evaluation, and in a refresh.
   sweeps = 25L, refresh_sweeps = 200L,
   # A step shrinks by this factor while the error does not, down to this length.
@@ -35,33 +39,39 @@ site_sweeper <- function(one_sweep, tol) {
   settings <- site_settings
   step <- 1
   # Many rows that each move a little, all one way, move the posterior far. This is how far, for what they moved alone.
-  reach <- most_reach <- 1e3
-  # Under heavy tails a few sites can circle for ever, between being outliers and not. This is the error that they keep.
-  restless <- 0
+  gain <- settings$most_gain
   function(model, share, most, eager) {
     own <- numeric()
     step <<- sqrt(step)
-    restless <<- settings$shrink * restless
     for (count in seq_len(most)) {
       evaluation <- one_sweep(model, if (eager || count > 1L) step else 0)
       if (is.null(evaluation)) return(NULL)
       distances <- evaluation$distances
       own[count] <- distances[["own"]]
       if (count > 1L) {
-        reach <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), most_reach)
+        gain <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), settings$most_gain)
         step <<- next_step(step, own[count] / own[count - 1L])
       }
       # The last move may have been of other rows than the next, which at least shifts the level by their joint pull.
       level <- distances[["pull"]]^2 / (2 * distances[["precision"]])
-      reach <<- max(reach, settings$level_weight * level / own[count], na.rm = TRUE)
-      enough <- max(tol / reach, min(share * own[1L], settings$most_left / reach), (share > 0) * restless)
-      if (own[count] <= enough) break
-      if (has_stalled(own)) {
-        restless <<- 2 * min(own)
-        break
-      }
+      gain <<- max(gain, settings$level_weight * level / own[count], na.rm = TRUE)
+      if (own[count] <= max(tol / gain, min(share * own[1L], settings$most_left / gain)) || has_stalled(own)) break
     }
-    c(evaluation, list(error = own[count] * reach, distance = max(own[1L] - own[count] - 5 * restless, 0) * reach))
+    c(evaluation, list(error = own[count] * gain, distance = max(own[1L] - own[count], 0) * gain))
+  }
+}
+
+# The same, where sites that have run away spoil neither this evaluation nor the next: `restart(model)` makes new ones.
+restarting_sweeper <- function(one_sweep, restart, tol) {
+  sweep <- site_sweeper(one_sweep, tol)
+  function(model, ...) {
+    for (attempt in 1:2) {
+      evaluation <- sweep(model, ...)
+      if (isTRUE(evaluation$distances[["own"]] <= site_settings$runaway * evaluation$sums$n)) return(evaluation)
+      restart(model)
+      sweep <<- site_sweeper(one_sweep, tol)
+    }
+    NULL
   }
 }
 

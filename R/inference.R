@@ -9,7 +9,6 @@
 #                                          `once`, only if that has not been done before
 # `arrange(previous, model)` gives a list with an `arrangement` of all the rows to sweep on, or `previous` if that still
 # serves. A likelihood of rows in memory also has
-#   left_out_error(model, evaluation)              the typical leave-one-out error
 #   noise_information(model)                       about what the rows tell of a noise model's coefficients
 new_inference <- function(observation, rows, reml, control) {
   held <- hold_rows(rows)
@@ -79,17 +78,10 @@ memory_likelihood <- function(held, observation, arrangement, reml, control, cac
   likelihood <- new_likelihood(
     memory_source(chunk, inference_passes), observation, reml, control, tol, sweeps_each_time(held$rows, arrangement)
   )
-  cavities <- function(model, evaluation) chunk_at(chunk, model)$engine$cavities(model, evaluation$sums)
-  c(likelihood, list(
-    left_out_error = function(model, evaluation) {
-      cavity <- cavities(model, evaluation)
-      left_out_error(observation, held$rows, model$observed, cavity, is_counted_row(arrangement), control)
-    },
-    noise_information = function(model) {
-      evaluation <- likelihood$evaluate(model)
-      noise_information(observation, held$rows, model$observed, cavities(model, evaluation)$variance)
-    }
-  ))
+  c(likelihood, noise_information = function(model) {
+    sums <- likelihood$evaluate(model)$sums
+    noise_information(observation, held$rows, model$observed, chunk$engine$cavities(model, sums)$variance)
+  })
 }
 
 # The Gaussian rows that stand for `rows` at `model`, with any sites first swept to within `tol` of their fixed point.
@@ -106,13 +98,3 @@ settled_rows <- function(observation, rows, arrangement, model, reml, control,
 
 # What a fit saves of the sites of `rows`, whose places in its data are `order`; see observation_rows().
 saved_sites <- function(observation, rows, order) if (has_sites(observation)) c(rows[site_fields], list(rows = order))
-
-# The root mean square of the weighted residuals; under a family, the inverse of the typical density.
-left_out_error <- function(observation, rows, values, cavity, counted, control) {
-  if (has_sites(observation)) {
-    log_mass <- tilted_rows(observation, with_cavity(observation, rows, cavity), values, control)$log_mass
-    return(exp(-mean(log_mass[counted])))
-  }
-  squares <- (response_of(rows) - cavity$mean)^2 * (rows$given_weights %||% rows$weights %||% 1)
-  sqrt(mean(squares[counted], na.rm = TRUE))
-}

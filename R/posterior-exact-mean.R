@@ -55,7 +55,8 @@ iterated_mean <- function(state) {
   probes[cbind(probed, probed %% 2L + 1L)] <- z
   solved <- solve_cells(state$model, state$cells, few$beta, probes, state$control, function(b, error) {
     # What the solve leaves must be small beside the typical error of a prediction.
-    list(tolerance = 0.03, misfit = replace(rep(Inf, ncol(b)), ncol(state$rows$r), 0.07 * error), most = 100L)
+    most_residual <- replace(rep(Inf, ncol(b)), ncol(state$rows$r), 0.07 * error)
+    list(tolerance = 0.03, most_residual = most_residual, iterations = 100L)
   })
   if (is.null(solved)) return(NULL)
   probe <- list(squares = z^2, total = sum(solved$forms))
@@ -64,7 +65,7 @@ iterated_mean <- function(state) {
 }
 
 solve_to_rounding <- function(model, cells, control) {
-  goals <- function(b, error) list(tolerance = 1e-6, misfit = 1e-6 * sqrt(colMeans(b^2)), most = 1000L)
+  goals <- function(b, error) list(tolerance = 1e-6, most_residual = 1e-6 * sqrt(colMeans(b^2)), iterations = 1000L)
   solved <- solve_cells(model, cells, numeric(ncol(cells$r) - 1L), NULL, control, goals) %||% sgp_abort(
     "Conjugate gradients did not reach the exact mean in 1,000 iterations, as happens with very little noise. ",
     "Predict by the fit's own method, or raise `max_memory` in sgp_control()."
@@ -90,21 +91,31 @@ solve_cells <- function(model, cells, guess, probes, control, goals) {
   b <- cbind(cells$r %*% shift, probes)
   noise <- model$sigma^2 / (cells$weights %||% 1)
   goal <- goals(b, typical_error(finer$evaluation$value, n))
-  solved <- conjugate_gradients(b,
-    multiply = function(v) core_kernel_times(model, cells$x, v, NULL, control) + noise * v,
-    precondition = function(v) engine$solve(finer$model, finer$evaluation$sums, v),
-    control, goal$tolerance, goal$misfit, goal$most
-  )
+  solve <- function(b, tolerance, most_residual) {
+    conjugate_gradients(b,
+      multiply = function(v) core_kernel_times(model, cells$x, v, NULL, control) + noise * v,
+      precondition = function(v) engine$solve(finer$model, finer$evaluation$sums, v),
+      control, tolerance, most_residual, goal$iterations
+    )
+  }
+  solved <- solve(b, goal$tolerance, goal$most_residual)
   if (is.null(solved)) return(NULL)
   # x'(b + residual) is nearer to b' C^-1 b than x'b is: its error is the product of two columns' errors.
   g <- crossprod(b, solved$x) + crossprod(solved$x, solved$residual)
   s <- g[own, own, drop = FALSE]
   if (isTRUE(cells$contrasts$count > 0)) s <- s + crossprod(shift, cells$contrasts$scatter %*% shift) / model$sigma^2
   sums <- list(s = (s + t(s)) / 2, log_det = 0, penalty = 0, n = n)
-  found <- core_likelihood(sums, with_method(model, "exact"), FALSE, control) %||% abort_singular()
+  exact <- core_likelihood(sums, with_method(model, "exact"), FALSE, control) %||% abort_singular()
+  at_beta <- function(columns) columns[, own, drop = FALSE] %*% c(-exact$beta, 1)
+  # A large change in beta magnifies what the solve left of the basis's columns.
+  rest <- list(x = 0)
+  most_residual <- goal$most_residual[length(own)]
+  residual <- at_beta(solved$residual)
+  if (root_mean_square(residual) > most_residual) rest <- solve(residual, 1, most_residual)
+  if (is.null(rest)) return(NULL)
   list(
-    weights = solved$x[, own, drop = FALSE] %*% c(-found$beta, 1), beta = guess + found$beta,
-    beta_root = found$beta_root, quadratic = found$quadratic, forms = diag(g)[-own]
+    weights = at_beta(solved$x) + rest$x, beta = guess + exact$beta, beta_root = exact$beta_root,
+    quadratic = exact$quadratic, forms = diag(g)[-own]
   )
 }
 
@@ -132,8 +143,8 @@ fit_sharpness <- function(state, left_out, model, probe) {
   variance_at <- left_out_sharpener(state, left_out, model, count)
   # The exact precisions allow for the uncertainty of u.
   squares <- probe$squares * utils::head(pmax(1 - left_out$spread / left_out$variance, 0), count)
-  misfit <- function(sharpness) (sum(squares / variance_at(sharpness)) / probe$total - 1)^2
-  stats::optimize(misfit, c(0, 3), tol = 1e-6)$minimum
+  mismatch <- function(sharpness) (sum(squares / variance_at(sharpness)) / probe$total - 1)^2
+  stats::optimize(mismatch, c(0, 3), tol = 1e-6)$minimum
 }
 
 # A cell's exact residual is its weight times its variance. That variance comes from plain neighbours, which stay steady
@@ -142,29 +153,29 @@ left_out_of_exact_mean <- function(state, k) {
   exact_mean <- state$exact_mean
   n <- nrow(state$cells$x)
   coefficients <- utils::modifyList(core_posterior_likelihood(state$pointer), exact_mean)
-  found <- plain_left_out(state$model, state$cells, seq_len(n), k, coefficients, state$control)
+  left_out <- plain_left_out(state$model, state$cells, seq_len(n), k, coefficients, state$control)
   plain <- with_method(state$model, state$model$method)
-  sharpness <- if (is.null(exact_mean$probe)) 0 else fit_sharpness(state, found, plain, exact_mean$probe)
-  variance <- left_out_sharpener(state, found, plain, n)(sharpness)
-  from_beta <- found$projection[, -1L, drop = FALSE] * sqrt(variance / found$variance)
-  replace(found, c("variance", "projection"), list(variance, cbind(exact_mean$weights * variance, from_beta)))
+  sharpness <- if (is.null(exact_mean$probe)) 0 else fit_sharpness(state, left_out, plain, exact_mean$probe)
+  variance <- left_out_sharpener(state, left_out, plain, n)(sharpness)
+  from_beta <- left_out$projection[, -1L, drop = FALSE] * sqrt(variance / left_out$variance)
+  replace(left_out, c("variance", "projection"), list(variance, cbind(exact_mean$weights * variance, from_beta)))
 }
 
 # All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C, and must
 # fall by `tolerance`^2. That norm all but ignores an error along the kernel's largest directions, which is the one that
-# shows most in predictions, so the residual's own root mean square must be within `misfit` too. Gives `x` and the
-# `residual`, or NULL if they are not met.
-conjugate_gradients <- function(b, multiply, precondition, control, tolerance, misfit, most) {
+# shows most in predictions, so the residual's own root mean square must be within `most_residual` too. Gives `x` and
+# the `residual`, or NULL if they are not met.
+conjugate_gradients <- function(b, multiply, precondition, control, tolerance, most_residual, iterations) {
   shows_progress <- control$progress %||% interactive()
   by_column <- function(v, factors) v * rep(factors, each = nrow(v))
-  fits <- function(residual, slack = 1) colMeans(residual^2) <= (slack * misfit)^2
+  fits <- function(residual, slack = 1) colMeans(residual^2) <= (slack * most_residual)^2
   if (shows_progress) bar <- cli::cli_progress_bar("Solving by conjugate gradients")
   x <- 0 * b
   residual <- b
   direction <- precondition(residual)
   size <- colSums(residual * direction)
   goal <- tolerance^2 * size
-  for (iteration in seq_len(most)) {
+  for (iteration in seq_len(iterations)) {
     open <- size > goal | !fits(residual)
     if (anyNA(open)) break
     # Rounding error can part the recurrence from the true residual.

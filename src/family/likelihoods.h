@@ -27,6 +27,7 @@ FamilyLikelihood beta_likelihood(const FamilyValues& values);
 // The weight divides the square of the scale. The values are df and the scale; and the scale alone, for a y that is
 // the lower and upper limits of a value with normal noise.
 FamilyLikelihood student_likelihood(const FamilyValues& values);
+FamilyLikelihood student_sites_likelihood(const FamilyValues& values);
 FamilyLikelihood censored_likelihood(const FamilyValues& values);
 
 // y is a class from 1, and the weight multiplies its log probability. The values are the widths of the inner classes,

@@ -20,6 +20,7 @@ FamilyLikelihood make_family_likelihood(const std::string& name, const FamilyVal
       {"tweedie", tweedie_likelihood},
       {"beta", beta_likelihood},
       {"student", student_likelihood},
+      {"student_sites", student_sites_likelihood},
       {"censored", censored_likelihood},
       {"ordinal_logit", ordinal_logit_likelihood},
       {"ordinal_probit", ordinal_probit_likelihood},

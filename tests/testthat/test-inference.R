@@ -21,7 +21,7 @@ test_that("the link's posterior is that of dense, sequential expectation propaga
 })
 
 test_that("the objective's gradient is that of finite differences, with the sites moving", {
-  for (name in setdiff(names(family_draws), "student")) {
+  for (name in names(family_draws)) {
     for (method in c("exact", "fic", "sr")) {
       fit <- response_fit(name, response_rows(name, 40),
         basis = ~z, method = method, inducing = if (method != "exact") 12, reml = method == "fic"
@@ -30,9 +30,8 @@ test_that("the objective's gradient is that of finite differences, with the site
       expect_exact_gradient(fit, own_point(fit) + 0.1)
     }
   }
-  # No site's precision is raised while the noise is this wide and its tails this light.
   fit <- response_fit("student", response_rows("student", 40), sigma = ~z)
-  expect_exact_gradient(fit, c(log(c(0.3, 0.3, 1, 20, 1)), 0.1))
+  expect_exact_gradient(fit, c(log(c(0.3, 0.3, 1, 3, 0.2)), 0.1))
 })
 
 test_that("at fixed sites the gradient is that of the value, on a sample of blocks too", {
@@ -233,4 +232,40 @@ test_that("what a family cannot have is refused by name", {
     predict(fit, rows, type = "sigma", se.fit = TRUE)
     predict(fit, rows, method = "vfe")
   })
+})
+
+test_that("the stand-in for Student's t has positive precisions, and on average the true log mass", {
+  withr::local_seed(1)
+  for (df in c(2, 4, 10)) {
+    for (variance in c(0.1, 3, 1e4)) {
+      y <- sqrt(variance) * rnorm(2000) + rt(2000, df)
+      tilt <- function(...) {
+        link <- list(mean = 0 * y, variance = variance + 0 * y)
+        tilted_moments(check_family(family_student()), c(df = df, sigma = 1), y, 1, link, one_thread, ...)
+      }
+      expect_gt(min(tilt(for_sites = TRUE)$precision), 0)
+      expect_lt(abs(mean(tilt(for_sites = TRUE)$log_mass - tilt()$log_mass)), 0.02)
+    }
+  }
+})
+
+test_that("Student's t covers the left-out rows of a response in whole numbers", {
+  rows <- uniform_rows(500, 4, 1, function(x) 6 * x$V1 + 3 * x$V2, 1)
+  rows$y <- round(rows$truth + (rows$y - rows$truth) * exp(rows$V1))
+  fit <- expect_no_warning(sgp_fit(y ~ V1 + V2 + V3 + V4, rows, family = family_student()))
+  expect_gt(sgp_score(fit)$coverage, 0.92)
+})
+
+test_that("a cavity is kept however wide the process makes it", {
+  rows <- transform(response_rows("logit", 30), a = 100 * seq_along(a))
+  fit <- sgp_fit(y ~ a, rows, basis = ~0, kernel = kernel_se(1, 500), family = binomial())
+  expect_equal(c(logLik(fit)), 30 * log(0.5), tolerance = 1e-4)
+})
+
+test_that("sites that ran away at one model are made again for the next", {
+  rows <- withr::with_seed(1, data.frame(x = runif(80), noise = rgamma(80, 2, 2)))
+  truth <- exp(1 + sin(5 * rows$x))
+  rows$y <- replace(truth * rows$noise, 1:4, 1e-16)
+  fit <- expect_no_warning(sgp_fit(y ~ x, rows, family = Gamma("log")))
+  expect_lt(sqrt(mean(log(fitted(fit) / truth)^2)), 0.6)
 })
