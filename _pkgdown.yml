@@ -22,6 +22,7 @@ reference:
       - predict.sgp_fit
       - simulate.sgp_fit
       - sgp_average
+      - population
   - title: Reading a fit
     contents:
       - summary.sgp_fit

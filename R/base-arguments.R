@@ -54,3 +54,24 @@ check_no_extras <- function(count, given, known, caller) {
   if (name == "pred.var" && caller == "predict()") advice <- "Give `weights`: a row's noise is sigma^2 / weights."
   sgp_abort("`", name, "` is not an argument of ", caller, ". ", advice)
 }
+
+# For the dots of a method. Other packages pass arguments of their own through generics, so only near misses of the
+# method's are errors.
+warn_of_dots <- function(..., .caller) {
+  count <- ...length()
+  if (count == 0L) return(invisible())
+  known <- names(formals(sys.function(sys.parent())))
+  given <- ...names()
+  given <- given[!is.na(given) & nzchar(given)]
+  for (name in given[nchar(given) > 3L]) {
+    if (name %in% c("data", "pred.var") || min(utils::adist(name, known, ignore.case = TRUE)) <= 2L) {
+      check_no_extras(1L, name, known, .caller)
+    }
+  }
+  unused <- toString(c(if (length(given)) enumerate(given), if (count > length(given)) "An unnamed argument"))
+  sgp_warn(
+    unused, if (count > 1L) " are" else " is", " not used by ", .caller, " for a Gaussian process, so the result ",
+    "ignores ", if (count > 1L) "them" else "it", ". See the help page for what is used.",
+    class = "sgp_unused_argument_warning"
+  )
+}

@@ -12,12 +12,12 @@
 #'
 #' The geometry column of `sf` points needs no `sgp_sphere()`: name it in the formula, and degrees are converted. A
 #' third coordinate is a further input with its own length scale. Points without a reference system are planar, and are
-#' refused if their coordinates could be degrees.
+#' refused if their coordinates could be degrees. Coordinates are read in the order that `sf::st_axis_order()` says.
 #'
 #' For points in one region, `basis = "linear"` and `"quadratic"` are trends in km east and north of its middle. For
 #' points all over the globe, `"linear"` is linear in the three coordinates and `"quadratic"` is refused.
 #'
-#' @param lon Numeric vector of longitudes in degrees east, from -180 to 360.
+#' @param lon Numeric vector of longitudes in degrees east, in any convention, such as -180 to 180 or 20 to 380.
 #' @param lat Numeric vector of latitudes in degrees north, from -90 to 90, as long as `lon`.
 #' @return A numeric matrix with a row per point and columns `x_km`, `y_km` and `z_km`. [sgp_fit()] knows the input by
 #'   these names. A point with a missing coordinate has a row of `NA`.
@@ -28,7 +28,7 @@
 #' sgp_fit(depth ~ sgp_sphere(long, lat), quakes[1:200, ])
 #' @export
 sgp_sphere <- function(lon, lat) {
-  lon <- as_degrees(lon, "lon", -180, 360)
+  lon <- as_degrees(lon, "lon", -720, 720)
   lat <- as_degrees(lat, "lat", -90, 90)
   if (length(lon) != length(lat)) {
     sgp_abort("`lon` and `lat` must have the same length, not ", length(lon), " and ", length(lat), ".")
@@ -122,7 +122,13 @@ cell_coordinates <- function(centres, own, crs, name) {
   if (isTRUE(crs$height)) abort_no_height(name, "newdata")
   own <- sf::st_crs(own)
   if (!needs_transform(own, crs, name, "newdata")) return(unname(centres))
-  transforming(sf::sf_project(own, sf::st_crs(crs$wkt), centres, keep = TRUE, warn = FALSE), name, "newdata")
+  project_coordinates(centres, own, crs$wkt, name)
+}
+
+project_coordinates <- function(xy, from, to, name) {
+  transforming(
+    sf::sf_project(from, sf::st_crs(to), xy, keep = TRUE, warn = FALSE, authority_compliant = FALSE), name, "newdata"
+  )
 }
 
 abort_no_height <- function(name, what) {
@@ -140,7 +146,7 @@ needs_transform <- function(own, crs, name, what) {
   !is.na(crs$wkt) && !identical(own$wkt, crs$wkt)
 }
 
-# X, Y and Z, with NA where a point is empty or has no Z.
+# East, north and height as X, Y and Z, with NA where a point is empty or has no Z.
 sf_coordinates <- function(points, name, what) {
   coordinates <- matrix(NA_real_, length(points), 3L, dimnames = list(NULL, c("X", "Y", "Z")))
   present <- seq_along(points)
@@ -150,10 +156,20 @@ sf_coordinates <- function(points, name, what) {
     check_points(points, name, what)
   }
   if (!length(present)) return(coordinates)
-  found <- sf::st_coordinates(points)
-  axes <- intersect(colnames(coordinates), colnames(found))
-  coordinates[present, axes] <- found[, axes]
+  stored <- sf::st_coordinates(points)
+  if (is_north_first(sf::st_crs(points))) colnames(stored)[1:2] <- c("Y", "X")
+  axes <- intersect(colnames(coordinates), colnames(stored))
+  coordinates[present, axes] <- stored[, axes]
   coordinates
+}
+
+# Under st_axis_order(TRUE), sf stores coordinates in their system's own order, which for 4326 is latitude first.
+is_north_first <- function(crs) sf::st_axis_order() && isTRUE(sf::st_crs(crs)$yx)
+
+# The inverse of sf_coordinates().
+as_points <- function(xy, crs) {
+  if (is_north_first(crs)) xy[, 1:2] <- xy[, 2:1]
+  sf::st_geometry(sf::st_as_sf(as.data.frame(xy), coords = seq_len(ncol(xy)), crs = crs))
 }
 
 check_points <- function(points, name, what) {
@@ -166,10 +182,7 @@ check_points <- function(points, name, what) {
   }
 }
 
-# Runs `code` with longitude first, whatever order the session has asked sf for.
 transforming <- function(code, name, what) {
-  authority_order <- sf::st_axis_order(FALSE)
-  on.exit(sf::st_axis_order(authority_order))
   tryCatch(code, error = function(e) {
     sgp_abort(
       "`", name, "` in `", what, "` must be convertible to the reference system of the fit, but sf reports: ",

@@ -216,6 +216,13 @@ locate_absent <- function(at, sources, data, what) {
   if (inherits(data, "sf") && sum(is_points) == 1L && is.na(at[is_points])) {
     at[is_points] <- match(attr(data, "sf_column"), names(data))
   }
+  if (anyNA(at[is_points])) {
+    sgp_abort(
+      enumerate(names(sources)[is_points & is.na(at)]), " is not in `", what, "`, but the fit's places are sf points, ",
+      "and plain coordinates have no reference system. Make them points with sf::st_as_sf(). For a raster, call ",
+      "predict(fit, raster) in place of terra::interpolate()."
+    )
+  }
   if (anyNA(at)) {
     sgp_abort(
       enumerate(names(sources)[is.na(at)]), " is not in `", what, "`, but the fit uses it. ",

@@ -6,8 +6,7 @@ is_grid <- function(x) inherits(x, c("SpatRaster", "stars"))
 predict_grid <- function(design, grid, predict_rows) {
   if (inherits(grid, "stars_proxy")) grid <- stars::st_as_stars(grid)
   is_stars <- inherits(grid, "stars")
-  cells <- if (is_stars) stars_cells(grid) else terra_cells(grid)
-  layers <- prediction_layers(predict_rows(cell_rows(design, cells)))
+  layers <- prediction_layers(predict_rows(grid_rows(design, grid)$data))
   if (is_stars) return(stars::st_as_stars(lapply(layers, array, dim(grid)), dimensions = stars::st_dimensions(grid)))
   terra::rast(grid, nlyrs = length(layers), names = names(layers), vals = do.call(cbind, layers))
 }
@@ -30,19 +29,34 @@ stars_cells <- function(grid) {
   )
 }
 
-# A cell that is missing in every layer is outside the map, unless the grid has no values at all.
-cell_rows <- function(design, cells) {
+# The cells as rows of `data`, and which are `inside` the map. One that is missing in every layer is not, unless the
+# grid has no values at all.
+grid_rows <- function(design, grid, coords = NULL) {
+  cells <- if (inherits(grid, "stars")) stars_cells(grid) else terra_cells(grid)
   columns <- c(cells$layers, cells$coordinates[!names(cells$coordinates) %in% names(cells$layers)])
-  for (name in setdiff(design$variables, names(columns))) {
-    crs <- design$sources[[name]]$crs
-    if (!is.null(crs) && length(cells$axes)) {
-      columns[[name]] <- cell_coordinates(do.call(cbind, cells$coordinates[cells$axes]), cells$crs, crs, name)
-    }
+  if (length(cells$axes) && (!is.null(coords) || !all(place_variables(design) %in% names(columns)))) {
+    place <- place_columns(design, do.call(cbind, cells$coordinates[cells$axes]), cells$crs, coords)
+    columns[names(place)] <- place
   }
   rows <- seq_along(cells$coordinates[[1L]])
-  outside <- Reduce(`&`, lapply(cells$layers, is.na), TRUE)
-  if (any(outside) && !all(outside)) columns <- lapply(columns, slice, replace(rows, outside, NA))
-  new_frame(columns, rows)
+  inside <- !Reduce(`&`, lapply(cells$layers, is.na), rep(TRUE, length(rows)))
+  if (!any(inside)) inside[] <- TRUE
+  if (!all(inside)) columns <- lapply(columns, slice, replace(rows, !inside, NA))
+  list(data = new_frame(columns, rows), inside = inside)
+}
+
+place_variables <- function(design) needed_variables(Filter(function(part) part$spatial, design$parts))
+
+# In the squared units of the grid's system, or in square metres for longitude and latitude.
+cell_areas <- function(grid) {
+  if (inherits(grid, "stars")) {
+    axes <- match(attr(stars::st_dimensions(grid), "raster")$dimensions, names(dim(grid)))
+    if (anyNA(axes)) return(rep(1, prod(dim(grid))))
+    areas <- matrix(as.double(sf::st_area(grid)[[1L]]), dim(grid)[axes[1L]])
+    return(areas[arrayInd(seq_len(prod(dim(grid))), dim(grid))[, axes, drop = FALSE]])
+  }
+  if (!isTRUE(terra::is.lonlat(grid, warn = FALSE))) return(rep(prod(terra::res(grid)), terra::ncell(grid)))
+  as.vector(terra::values(terra::cellSize(terra::rast(grid, nlyrs = 1L), mask = FALSE)))
 }
 
 prediction_layers <- function(prediction) {

@@ -61,6 +61,7 @@ sgp_loo <- function(fit, groups = NULL) {
 #' @export
 hatvalues.sgp_fit <- function(model, ...) {
   model <- read_component(model, "model")
+  warn_of_dots(..., .caller = "hatvalues()")
   hat <- pad_training_rows(leave_one_out(model, "hatvalues()")$hat, model)
   # As in lm(), an excluded row has no influence.
   replace(hat, is.na(hat), 0)
@@ -71,6 +72,7 @@ hatvalues.sgp_fit <- function(model, ...) {
 #' @export
 rstandard.sgp_fit <- function(model, type = c("sd.1", "predictive"), ...) {
   model <- read_component(model, "model")
+  warn_of_dots(..., .caller = "rstandard()")
   type <- check_choice(type, "type", c("sd.1", "predictive"))
   loo <- leave_one_out(model, "rstandard()")
   pad_training_rows(if (type == "sd.1") quantile_residuals(model, loo) else loo$residual, model)

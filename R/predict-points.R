@@ -10,11 +10,11 @@ new_rows <- function(fit, newdata, ...) design_rows(fit$design, newdata, ..., ex
 # The design of the rows to predict, with the `data` that it came from and the `slots` that map results to its rows.
 # With columns to `exclude`, it has the kernel's `terms` that are left. New rows need the variables of a noise
 # formula only for their `noise`.
-prediction_points <- function(fit, newdata, exclude = NULL, noise = is.null(newdata)) {
+prediction_points <- function(fit, newdata, exclude = NULL, noise = is.null(newdata), response = FALSE) {
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   layout <- fit$model$layout
   terms <- if (length(exclude)) setdiff(seq_along(layout$terms), excluded_terms(layout, fit$design, exclude))
-  points <- new_rows(fit, newdata %||% fit$data, noise = noise, exclude = exclude)
+  points <- new_rows(fit, newdata %||% fit$data, response = response, noise = noise, exclude = exclude)
   points[c("exclude", "terms")] <- list(exclude, terms)
   points$data <- newdata %||% fit$data
   points$is_training <- is.null(newdata)

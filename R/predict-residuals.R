@@ -1,8 +1,11 @@
 # Those of residuals(), over the rows of `fit$data`.
-training_residuals <- function(fit, type) {
+training_residuals <- function(fit, type, exclude = NULL) {
+  if (type == "quantile" && length(exclude)) {
+    sgp_abort("Quantile residuals are of the whole model, so `exclude` and `re.form` do not apply. Drop them.")
+  }
   if (type == "quantile") return(quantile_residuals(fit))
   record <- fit_record(fit)
-  points <- prediction_points(fit, NULL)
+  points <- prediction_points(fit, NULL, exclude)
   weights <- fit$weights %||% 1
   y <- fit$y
   mean <- response_means(fit, points)

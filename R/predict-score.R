@@ -27,12 +27,15 @@
 #'   A weighted fit needs them.
 #' @param y Vector or `NULL`: the response of `newdata`, if that holds only inputs, as for a fit to `x` and `y`.
 #' @param groups Vector or `NULL`, as in [sgp_loo()]: without `newdata`, each group is left out whole.
+#' @param exclude,re.form Character vector of terms to leave out, and formula or `NA` for the group terms to keep; see
+#'   [population].
 #' @return A data frame of one row: the number of rows scored, `n`, and the scores above.
 #' @examples
 #' fit <- sgp_fit(mag ~ depth + stations, quakes[1:200, ])
 #' rbind(leave_one_out = sgp_score(fit), held_out = sgp_score(fit, quakes[-(1:200), ]))
 #' @export
-sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, groups = NULL) {
+sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, groups = NULL, exclude = NULL,
+                      re.form = NULL) { # nolint: object_name_linter.
   fit <- read_component(fit)
   has_third <- !missing(newdata) && !missing(level) && is.null(y)
   if (has_third && has_response_next(fit$design, newdata, sys.call(), "level")) {
@@ -42,11 +45,13 @@ sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, grou
   check_level(level)
   weights <- substitute(weights)
   groups <- substitute(groups)
+  exclude <- left_out_terms(fit, exclude, re.form)
   if (!missing(newdata) && !is.null(newdata)) {
     if (!is.null(groups)) sgp_abort("`groups` are left out of the training rows, but `newdata` is given too. Drop one.")
     newdata <- with_response(fit$design, newdata, y)
-    return(score_errors(held_out_errors(fit, newdata, weights, parent.frame()), level))
+    return(score_errors(held_out_errors(fit, newdata, weights, parent.frame(), exclude), level))
   }
+  if (length(exclude)) sgp_abort("`exclude` and `re.form` need `newdata`. To score new groups, leave them out as `groups`.")
   if (!is.null(weights)) {
     sgp_abort("`weights` describes the rows of `newdata`, but there is none. Drop it: the fit has its own weights.")
   }
@@ -54,8 +59,8 @@ sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, grou
 }
 
 # As leave_one_out(), for the rows of `newdata`.
-held_out_errors <- function(fit, newdata, weights, env) {
-  points <- c(new_rows(fit, newdata, response = TRUE), list(data = newdata, is_training = FALSE))
+held_out_errors <- function(fit, newdata, weights, env, exclude = NULL) {
+  points <- prediction_points(fit, newdata, exclude, noise = TRUE, response = TRUE)
   # Successes and failures bring their own trials.
   points$weights <- new_weights(fit, points, weights %||% if (has_trials(fit) && is.matrix(points$y)) 1, env)
   points <- with_family_response(fit_family(fit), points, fit$design)

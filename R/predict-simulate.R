@@ -7,6 +7,12 @@
 #' inputs have equal draws of the function. Under the weak prior of [sgp_fit()], each draw has its own
 #' plausible parameters.
 #'
+#' @section Checking a model:
+#' The draws are conditional on the data: the function and each group's effect stay near what was fitted. Draws at the
+#' training rows therefore lie closer to the data than new data would, and a check that is built on them, as by DHARMa,
+#' finds too little dispersion in a flexible fit. Use `residuals(fit, "quantile")` and `plot(fit, "loo")`, which compare
+#' each row with its prediction from the others.
+#'
 #' @details
 #' The draws are exact for up to 1,500 distinct rows, if their covariance fits `max_memory`; under `"vecchia"` on large
 #' data, for a few dozen.
@@ -26,9 +32,13 @@
 #' @param weights Numeric vector, looked up in `newdata`, or a one-sided formula: the noise precisions of the new rows.
 #'   New observations from a weighted fit need them.
 #' @param trend_uncertainty Logical: whether \eqn{\beta} varies between draws.
-#' @param ... Not used.
+#' @param ... Not used; any argument here brings a warning that names it.
+#' @param exclude Character vector or `NULL`: terms to leave out; see [population].
+#' @param re.form Formula, `NA` or `NULL`: the group terms that keep their fitted effects. As in lme4, the others have
+#'   new effects in each draw. The default keeps all.
 #' @return A data frame with a row for each row of `newdata`, `NA` for an incomplete row, and columns `sim_1`, `sim_2`
-#'   and so on. Its `"seed"` attribute is as in [simulate()].
+#'   and so on. Its `"seed"` attribute is as in [simulate()]. As for [glm()], a factor response gives factors, and a
+#'   `cbind()` response gives matrices of successes and failures.
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)
 #' grid <- data.frame(speed = seq(0, 30, by = 0.25))
@@ -38,13 +48,15 @@
 #' @importFrom stats simulate
 #' @export
 simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FALSE, weights = NULL,
-                             trend_uncertainty = TRUE, ...) {
+                             trend_uncertainty = TRUE, ..., exclude = NULL,
+                             re.form = NULL) { # nolint: object_name_linter.
   object <- read_component(object, "object")
-  if (...length()) warn_unused(...length(), ...names(), names(formals(simulate.sgp_fit)), "simulate()")
+  warn_of_dots(..., .caller = "simulate()")
   nsim <- check_count(nsim, "nsim", 1)
   if (!is.null(seed)) check_count(seed, "seed", -.Machine$integer.max)
   with_trend <- check_flag(trend_uncertainty, "trend_uncertainty")
-  points <- prediction_points(object, if (!missing(newdata)) newdata, noise = !check_flag(latent, "latent"))
+  points <- prediction_points(object, if (!missing(newdata)) newdata, exclude, !check_flag(latent, "latent"))
+  points <- in_new_groups(object, points, re.form)
   weights <- if (!latent) new_weights(object, points, substitute(weights), parent.frame())
   check_memory(
     8 * nsim * length(points$complete), object$control,
@@ -53,8 +65,9 @@ simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FA
   with_simulation_seed(seed, {
     draws <- latent_draws(object, points, nsim, with_trend)
     if (!latent) draws <- with_noise(object, points, draws, weights)
-    colnames(draws) <- paste0("sim_", seq_len(nsim))
-    as.data.frame(pad_rows(draws, points))
+    columns <- matrix_columns(unname(pad_rows(draws, points)))
+    if (!latent) columns <- lapply(columns, as_response, object, unname(pad_rows(weights, points)))
+    new_frame(stats::setNames(columns, paste0("sim_", seq_len(nsim))), make.unique(points$names))
   })
 }
 
@@ -77,7 +90,7 @@ latent_draws <- function(fit, points, nsim, with_trend) {
   distinct <- unique(first)
   draws <- with_posterior(fit, fit$method, function(posterior) {
     h <- conditioned_basis(posterior$basis, points$h[distinct, , drop = FALSE])
-    request <- new_request(points$x[distinct, , drop = FALSE], h, variance = TRUE, with_trend = with_trend)
+    request <- new_request(points$x[distinct, , drop = FALSE], h, TRUE, with_trend = with_trend, terms = points$terms)
     posterior$draw(request, nsim) + drop(h %*% posterior$basis$fit)
   })
   structure(draws[match(first, distinct), , drop = FALSE] + points$offset, parameter_draw = attr(draws, "parameter_draw"))
@@ -89,4 +102,15 @@ with_noise <- function(fit, points, draws, weights) {
   links <- lapply(drawn_models(fit), function(model) list(mean = draws[, 1L], variance = 0, values = model$observed))
   predictive <- fit_predictive(fit, points, links, replace(weights, weights == 0, NA))
   draw_responses(predictive, draws, attr(draws, "parameter_draw") %||% rep(1L, ncol(draws)))
+}
+
+# Draws in the form that the response was given in, as from simulate() of a glm().
+as_response <- function(y, fit, trials) {
+  part <- fit$design$parts[[1L]]
+  if (has_trials(fit) && part$width == 2L) {
+    return(structure(cbind(round(y * trials), trials - round(y * trials)), dimnames = list(NULL, part$suffixes)))
+  }
+  if (part$type != "text" || any(is_fractional(y), na.rm = TRUE)) return(y)
+  labels <- fit$design$classes
+  factor(labels[y + has_trials(fit)], labels, ordered = !has_trials(fit) && !is.null(fit_record(fit)$cdf))
 }

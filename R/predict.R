@@ -58,9 +58,8 @@
 #'   A prediction interval for new rows from a weighted fit needs them.
 #' @param neighbors Whole number of neighbours for `"vecchia"`, or `NULL` for the fit's choice.
 #' @param ... Not used; any argument here brings a warning that names it.
-#' @param exclude Character vector or `NULL`: columns whose group effects and `by` kernels are left out, which gives the
-#'   population's curve; or the labels of terms, such as `"s(depth)"`. `newdata` need not have their columns, unless the
-#'   rest of the model reads them.
+#' @param exclude,re.form Character vector of terms to leave out, and formula or `NA` for the group terms to keep; see
+#'   [population].
 #' @param each Function or `NULL`, for `newdata` from [sgp_shards()]: `each(prediction, data, part)` is called where the
 #'   part is read, and its value is returned in place of the prediction.
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
@@ -84,9 +83,9 @@ predict.sgp_fit <- function(object, newdata,
                             type = c("response", "terms", "gradient", "link", "sigma", "class", "mean"),
                             cov.fit = FALSE, # nolint: object_name_linter.
                             method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...,
-                            exclude = NULL, each = NULL) {
+                            exclude = NULL, re.form = NULL, each = NULL) { # nolint: object_name_linter.
   object <- read_component(object, "object")
-  if (...length()) warn_unused(...length(), ...names(), names(formals(predict.sgp_fit)), "predict()")
+  warn_of_dots(..., .caller = "predict()")
   wanted <- list(
     se = check_flag(se.fit, "se.fit"), joint = check_flag(cov.fit, "cov.fit"), level = check_level(level),
     interval = check_choice(interval, "interval", c("none", "confidence", "prediction")),
@@ -106,6 +105,7 @@ predict.sgp_fit <- function(object, newdata,
     return(predict_shards(object, newdata, each, arguments, weights, env))
   }
   check_no_each(each)
+  exclude <- left_out_terms(object, exclude, re.form)
   on_rows <- function(rows) predict_rows(object, rows, wanted, exclude, weights, env)
   if (is_grid(newdata)) predict_grid(object$design, newdata, on_rows) else on_rows(newdata)
 }
@@ -127,22 +127,6 @@ predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
   }
   predicted <- if (wanted$type == "link") normal_prediction else response_prediction
   format_prediction(fit, predicted(fit, points, wanted), points, wanted)
-}
-
-# Other packages pass arguments of their own through predict(), so only near misses of ours are errors.
-warn_unused <- function(count, given, known, caller) {
-  given <- given[!is.na(given) & nzchar(given)]
-  for (name in given[nchar(given) > 3L]) {
-    if (name %in% c("data", "pred.var") || min(utils::adist(name, known, ignore.case = TRUE)) <= 2L) {
-      check_no_extras(1L, name, known, caller)
-    }
-  }
-  unused <- toString(c(if (length(given)) enumerate(given), if (count > length(given)) "An unnamed argument"))
-  sgp_warn(
-    unused, if (count > 1L) " are" else " is", " not used by ", caller, " for a Gaussian process, so the result ",
-    "ignores ", if (count > 1L) "them" else "it", ". See the help page for what is used.",
-    class = "sgp_unused_argument_warning"
-  )
 }
 
 format_prediction <- function(fit, predicted, points, wanted) {

@@ -10,13 +10,21 @@
 #' `"sd"`, `nobs()` and `logLik()` count the active rows only. Under one of the [families], `sigma()` is the scale of
 #' Student's t, the root of the dispersion, or else 1.
 #'
+#' `deviance()` is the sum of the squared deviance residuals. As for mgcv's `gam()`, `df.residual()` is the number of
+#' rows less the effective degrees of freedom, which are the sum of `hatvalues()`.
+#'
 #' @param object An `sgp_fit`.
 #' @param complete Logical: whether to keep aliased coefficients, as `NA`.
 #' @param type String: `"response"` or `"working"` for the response minus the fitted value; `"pearson"` or `"deviance"`
 #'   for that times the root of the row's weight. Under a link they are as in [residuals.glm()]. `"quantile"` is each
 #'   row's place in its leave-one-out distribution, as a normal quantile. Those are standard normal if the model holds,
 #'   under any family; for a count they are randomised, by the `seed` of [sgp_control()].
-#' @param ... Not used.
+#' @param REML Logical or `NULL`: whether to give the restricted likelihood, at the fit's own parameters. `NULL` follows
+#'   `reml` of [sgp_fit()].
+#' @param use.fallback Logical, as in [nobs()]. A fit never needs it.
+#' @param ... Not used; any argument here brings a warning that names it.
+#' @param exclude,re.form Character vector of terms to leave out, and formula or `NA` for the group terms to keep; see
+#'   [population].
 #' @return As the methods for [lm()].
 #' @seealso [confint.sgp_fit()], [anova.sgp_fit()], [update.sgp_fit()], [model-parts], [sgp_loo()]
 #' @examples
@@ -32,6 +40,7 @@ NULL
 #' @importFrom stats coef
 #' @export
 coef.sgp_fit <- function(object, complete = TRUE, ...) {
+  warn_of_dots(..., .caller = "coef()")
   beta <- read_component(object, "object")$coefficients
   beta[complete | !is.na(beta)]
 }
@@ -40,6 +49,7 @@ coef.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @importFrom stats vcov
 #' @export
 vcov.sgp_fit <- function(object, complete = TRUE, ...) {
+  warn_of_dots(..., .caller = "vcov()")
   object <- read_component(object, "object")
   kept <- complete | !is.na(object$coefficients)
   object$vcov[kept, kept, drop = FALSE]
@@ -48,12 +58,16 @@ vcov.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @rdname accessors
 #' @importFrom stats sigma
 #' @export
-sigma.sgp_fit <- function(object, ...) read_component(object, "object")$sigma
+sigma.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "sigma()")
+  read_component(object, "object")$sigma
+}
 
 #' @rdname accessors
 #' @importFrom stats nobs
 #' @export
-nobs.sgp_fit <- function(object, ...) {
+nobs.sgp_fit <- function(object, use.fallback = FALSE, ...) { # nolint: object_name_linter.
+  warn_of_dots(..., .caller = "nobs()")
   n <- read_component(object, "object")$nobs
   if (n <= .Machine$integer.max) as.integer(n) else n
 }
@@ -61,11 +75,15 @@ nobs.sgp_fit <- function(object, ...) {
 #' @rdname accessors
 #' @importFrom stats logLik
 #' @export
-logLik.sgp_fit <- function(object, ...) {
+logLik.sgp_fit <- function(object, REML = NULL, ...) { # nolint: object_name_linter.
+  warn_of_dots(..., .caller = "logLik()")
   object <- read_component(object, "object")
+  reml <- if (is.null(REML)) object$reml else check_flag(REML, "REML")
+  value <- -object$loglik - reml_shift(object$basis, object$reml)
+  value <- convert_reml(list(value = value, sums = object$sums), object$model, object$reml, reml, object$control)$value
   rank <- length(object$basis$kept)
-  structure(object$loglik,
-    nall = nobs(object), nobs = nobs(object) - object$reml * rank, df = rank + sum(!object$parameters$fixed),
+  structure(if (reml == object$reml) object$loglik else -(value + reml_shift(object$basis, reml)),
+    nall = nobs(object), nobs = nobs(object) - reml * rank, df = rank + sum(!object$parameters$fixed),
     class = "logLik"
   )
 }
@@ -73,28 +91,50 @@ logLik.sgp_fit <- function(object, ...) {
 #' @rdname accessors
 #' @importFrom stats fitted
 #' @export
-fitted.sgp_fit <- function(object, ...) {
+fitted.sgp_fit <- function(object, ..., exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
   object <- read_component(object, "object")
   check_no_newdata(...names(), "fitted()")
+  warn_of_dots(..., .caller = "fitted()")
   check_has_rows(object, "fitted()")
-  predict.sgp_fit(object)
+  predict.sgp_fit(object, exclude = exclude, re.form = re.form)
 }
 
 #' @rdname accessors
 #' @importFrom stats residuals
 #' @export
-residuals.sgp_fit <- function(object, type = c("response", "working", "pearson", "deviance", "quantile"), ...) {
+residuals.sgp_fit <- function(object, type = c("response", "working", "pearson", "deviance", "quantile"), ...,
+                              exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
   object <- read_component(object, "object")
   type <- check_choice(type, "type", c("response", "working", "pearson", "deviance", "quantile"))
   check_no_newdata(...names(), "residuals()")
+  warn_of_dots(..., .caller = "residuals()")
   check_has_rows(object, "residuals()")
-  pad_training_rows(training_residuals(object, type), object)
+  pad_training_rows(training_residuals(object, type, left_out_terms(object, exclude, re.form)), object)
+}
+
+#' @rdname accessors
+#' @importFrom stats deviance
+#' @export
+deviance.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "deviance()")
+  sum(residuals.sgp_fit(object, "deviance")^2, na.rm = TRUE)
+}
+
+#' @rdname accessors
+#' @importFrom stats df.residual
+#' @export
+df.residual.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "df.residual()")
+  nobs(object) - sum(stats::hatvalues(object))
 }
 
 #' @rdname accessors
 #' @importFrom stats family
 #' @export
-family.sgp_fit <- function(object, ...) family_object(fit_family(read_component(object, "object")))
+family.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "family()")
+  family_object(fit_family(read_component(object, "object")))
+}
 
 check_no_newdata <- function(given, caller) {
   if ("newdata" %in% given) {
@@ -128,6 +168,7 @@ NULL
 #' @importFrom stats formula
 #' @export
 formula.sgp_fit <- function(x, basis = FALSE, ...) {
+  warn_of_dots(..., .caller = "formula()")
   read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis" else "formula"]]
 }
 
@@ -135,6 +176,7 @@ formula.sgp_fit <- function(x, basis = FALSE, ...) {
 #' @importFrom stats terms
 #' @export
 terms.sgp_fit <- function(x, basis = FALSE, ...) {
+  warn_of_dots(..., .caller = "terms()")
   read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis_terms" else "terms"]]
 }
 
@@ -142,6 +184,7 @@ terms.sgp_fit <- function(x, basis = FALSE, ...) {
 #' @importFrom stats model.frame
 #' @export
 model.frame.sgp_fit <- function(formula, data = NULL, ...) {
+  warn_of_dots(..., .caller = "model.frame()")
   formula <- read_component(formula, "formula")
   design <- formula$design
   if (is.null(data)) check_has_rows(formula, "model.frame()")
@@ -154,16 +197,25 @@ model.frame.sgp_fit <- function(formula, data = NULL, ...) {
   names <- union(vapply(all_variables(design$terms), expression_label, ""), labels)
   parts <- stats::setNames(design$parts[match(names, labels)], names)
   values <- lapply(parts, part_value, columns, nrow(rows), "data")
-  if (is.null(data)) values[["(weights)"]] <- formula$weights
+  if (is.null(data)) values[["(weights)"]] <- given_weights(formula)
   frame <- new_frame(values, row_labels(rows))
   frame <- take_rows(frame, which(stats::complete.cases(frame)))
   structure(frame, terms = design$terms, na.action = if (is.null(data)) formula$na.action)
+}
+
+# The `weights` of the call, or NULL. The fit's own also count the trials of a cbind() response.
+given_weights <- function(fit) {
+  part <- fit$design$parts[[1L]]
+  if (!has_trials(fit) || part$width != 2L) return(fit$weights)
+  trials <- rowSums(part_value(part, new_columns(fit$design, fit$data, part$needs, "data"), nrow(fit$data), "data"))
+  if (any(fit$weights != trials)) unname(fit$weights / trials)
 }
 
 #' @rdname model-parts
 #' @importFrom stats model.matrix
 #' @export
 model.matrix.sgp_fit <- function(object, data = NULL, ...) {
+  warn_of_dots(..., .caller = "model.matrix()")
   object <- read_component(object, "object")
   if (is.null(data)) check_has_rows(object, "model.matrix()")
   rows <- design_rows(object$design, data %||% object$data, what = "data", noise = FALSE)

@@ -15,10 +15,16 @@
 #' @param interval String: `"none"`, or `"confidence"` or `"prediction"` to add `.lower` and `.upper`.
 #' @param weights Numeric vector, one-sided formula or `NULL`: the weights of `newdata`, as in [predict.sgp_fit()].
 #' @param type.predict String: `"response"`, or `"link"` for the scale of a family's link, which has no `.resid`.
-#' @param ... Not used.
-#' @return A tibble. That of `glance()` has `method`, `sigma`, `df`, `logLik`, `AIC`, `BIC`, `nobs`, and the numbers of
-#'   `inducing` points and `neighbors`. `augment()` adds `.fitted` and, if the response is there, `.resid`; sf points
-#'   stay sf.
+#' @param type.residuals String or `NULL`: a `type` of [residuals()][accessors] for `.resid`, such as `"pearson"`.
+#' @param exponentiate Logical: whether to give `exp()` of the coefficients and their limits, as odds or rate ratios.
+#' @param effects Character vector or `NULL`: in place of `component`, any of `"fixed"`, `"ran_pars"` and `"ran_vals"`,
+#'   for the tables that broom.mixed gives.
+#' @param exclude,re.form Character vector of terms to leave out, and formula or `NA` for the group terms to keep; see
+#'   [population].
+#' @param ... Not used; any argument here brings a warning that names it.
+#' @return A tibble. That of `glance()` has `method`, `sigma`, `df`, `logLik`, `AIC`, `BIC`, `deviance`,
+#'   `df.residual`, `nobs`, and the numbers of `inducing` points and `neighbors`. `augment()` adds `.fitted` and, if the
+#'   response is there, `.resid`; sf points stay sf.
 #' @examplesIf requireNamespace("broom", quietly = TRUE)
 #' fit <- sgp_fit(Volume ~ Girth, trees, basis = ~Height)
 #' broom::tidy(fit, component = "all")
@@ -32,12 +38,18 @@ NULL
 #' @rdname sgp_tidiers
 #' @exportS3Method generics::tidy
 tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("coefficients", "parameters", "all"),
-                         ...) {
+                         ..., exponentiate = FALSE, effects = NULL) {
+  warn_of_dots(..., .caller = "tidy()")
   x <- read_component(x, "x")
-  component <- check_choice(component, "component", c("coefficients", "parameters", "all"))
   level <- if (check_flag(conf.int, "conf.int")) check_level(conf.level)
+  check_flag(exponentiate, "exponentiate")
+  if (!is.null(effects)) {
+    if (!missing(component)) sgp_abort("`effects` and `component` both choose the rows of the table. Drop one.")
+    return(tidy_effects(x, effects, level, exponentiate))
+  }
+  component <- check_choice(component, "component", c("coefficients", "parameters", "all"))
   rbind(
-    if (component != "parameters") tidy_coefficients(x, level),
+    if (component != "parameters") tidy_coefficients(x, level, exponentiate),
     if (component != "coefficients") tidy_parameters(x, level)
   )
 }
@@ -46,10 +58,13 @@ tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("
 #' @exportS3Method generics::glance
 glance.sgp_fit <- function(x, ...) {
   x <- read_component(x, "x")
+  warn_of_dots(..., .caller = "glance()")
   loglik <- logLik(x)
+  from_rows <- function(statistic) if (is.null(x$data)) NA_real_ else statistic(x)
   tibble::tibble(
     method = x$method, sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
-    AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), nobs = nobs(x), inducing = inducing_count(x$model),
+    AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), deviance = from_rows(stats::deviance),
+    df.residual = from_rows(stats::df.residual), nobs = nobs(x), inducing = inducing_count(x$model),
     neighbors = x$neighbors %||% 0L
   )
 }
@@ -58,15 +73,18 @@ glance.sgp_fit <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
                             interval = c("none", "confidence", "prediction"), conf.level = 0.95, weights = NULL, ...,
-                            type.predict = c("response", "link")) {
+                            type.predict = c("response", "link"), type.residuals = NULL, exclude = NULL,
+                            re.form = NULL) {
+  warn_of_dots(..., .caller = "augment()")
   x <- read_component(x, "x")
   if (is.null(newdata)) check_has_rows(x, "augment() without `newdata`")
   rows <- newdata %||% x$data
   type <- check_choice(type.predict, "type.predict", c("response", "link"))
+  unpadded <- replace(x, "na.action", list(NULL))
   predicted <- predict.sgp_fit(
-    replace(x, "na.action", list(NULL)), newdata,
+    unpadded, newdata,
     se.fit = check_flag(se_fit, "se_fit"), interval = interval, level = conf.level,
-    type = type, weights = weights
+    type = type, weights = weights, exclude = exclude, re.form = re.form
   )
   if (!is.data.frame(rows)) rows <- as_new_data(x$design, rows, x$design$variables, "newdata")
   added <- if (type == "response" && !is.null(fit_record(x)$classes) && !identical(interval, "prediction")) {
@@ -77,6 +95,10 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
     if (is.matrix(observed)) observed <- ifelse(observed[, 1L] == observed[, 2L], observed[, 1L], NA)
     prediction_columns(predicted, if (type == "response" || !has_link(x)) observed)
   }
+  if (!is.null(type.residuals) && !(identical(type.residuals, "response") && !is.null(newdata))) {
+    if (!is.null(newdata)) sgp_abort("`type.residuals` is for the training rows, but `newdata` is given. Drop one.")
+    added$.resid <- unname(stats::residuals(unpadded, type.residuals, exclude = exclude, re.form = re.form))
+  }
   if (!is.null(newdata)) return(with_columns(rows, added))
   if (is.null(data)) return(with_columns(with_geometry(rows, x$design), added))
   with_columns(data, lapply(added, `[`, training_slots(x, data)))
@@ -84,14 +106,52 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
 
 # nolint end
 
-tidy_coefficients <- function(fit, level) {
+tidy_coefficients <- function(fit, level, exponentiate) {
   estimate <- unname(coef(fit))
   se <- unname(sqrt(diag(vcov(fit))))
   table <- tibble::tibble(
     term = as.character(names(coef(fit))), estimate = estimate, std.error = se, statistic = estimate / se,
     p.value = 2 * stats::pnorm(-abs(estimate / se))
   )
-  with_bounds(table, fit, seq_along(estimate), level)
+  table <- with_bounds(table, fit, seq_along(estimate), level)
+  # As for glm(), the standard error stays on the scale of the link.
+  ratios <- if (exponentiate) intersect(c("estimate", "conf.low", "conf.high"), names(table))
+  replace(table, ratios, lapply(table[ratios], exp))
+}
+
+# The tables that broom.mixed gives for lmer().
+tidy_effects <- function(fit, effects, level, exponentiate) {
+  effects <- vapply(effects, check_choice, "", "effects", c("fixed", "ran_pars", "ran_vals"), USE.NAMES = FALSE)
+  tables <- lapply(effects, function(effect) {
+    table <- switch(effect,
+      fixed = tidy_coefficients(fit, level, exponentiate), ran_pars = tidy_variances(fit),
+      ran_vals = tidy_group_effects(fit, level)
+    )
+    tibble::tibble(effect = rep(effect, nrow(table)), table)
+  })
+  columns <- intersect(
+    c("effect", "group", "level", "term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high"),
+    unlist(lapply(tables, names))
+  )
+  do.call(rbind, lapply(tables, function(table) replace(table, setdiff(columns, names(table)), NA)[columns]))
+}
+
+tidy_variances <- function(fit) {
+  table <- as.data.frame(VarCorr.sgp_fit(fit))
+  first <- replace(table$var1, is.na(table$var1), "Observation")
+  term <- ifelse(is.na(table$var2), paste0("sd__", first), paste0("cor__", first, ".", table$var2))
+  tibble::tibble(group = table$grp, term = term, estimate = table$sdcor)
+}
+
+tidy_group_effects <- function(fit, level) {
+  effects <- as.data.frame(ranef.sgp_fit(fit))
+  table <- tibble::tibble(
+    group = effects$grpvar, level = as.character(effects$grp), term = as.character(effects$term),
+    estimate = effects$condval, std.error = effects$condsd
+  )
+  if (is.null(level)) return(table)
+  half <- stats::qnorm((1 + level) / 2) * table$std.error
+  tibble::tibble(table, conf.low = table$estimate - half, conf.high = table$estimate + half)
 }
 
 tidy_parameters <- function(fit, level) {

@@ -14,37 +14,46 @@ point_count <- function(sets) sum(vapply(sets$all, function(set) length(set$poin
 # number, before any points were known. Very many points get fewer.
 normal_count <- function(sets) {
   points <- point_count(sets)
-  most <- sets$declared %||% if (points > 0) min(points, most_normals) else most_normals
+  most <- sets$declared %||% if (points > 0) min(max(points, 2), most_normals) else most_normals
   min(most, max(2e7 %/% max(points, 1), 200))
 }
 
-# The predictions on the scale of the link or of the mean response, with the link moved by root %*% normals.
-moved_predictions <- function(sets, fit, newdata, on_link, normals) {
+# The position of the set for these rows, which is added if it is new.
+point_set <- function(sets, fit, newdata, exclude) {
   key <- .subset(newdata, intersect(c(fit$design$variables, "contrast"), names(newdata)))
   at <- Position(function(set) identical(set$key, key), sets$all)
-  if (is.na(at)) at <- add_point_set(sets, fit, newdata, key)
+  if (is.na(at)) add_point_set(sets, fit, prediction_points(fit, newdata, exclude), key) else at
+}
+
+# The predictions on the scale of the link or of the mean response, with the link moved by root %*% normals. One normal
+# alone is a step of the delta method, which follows the line that has the response's own standard error. All of them
+# together are a draw.
+moved_predictions <- function(sets, at, fit, on_link, normals) {
   record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
   values <- fit$model$observed
-  if (!on_link && is.null(sets$all[[at]]$mean)) {
-    link <- sets$all[[at]]$link
-    sets$all[[at]]$mean <- record$expected(link, values, thread_count(fit$control))$mean
+  link <- sets$all[[at]]$link
+  response <- if (!record$in_units) {
+    sets$all[[at]]$response <- sets$all[[at]]$response %||% record$expected(link, values, thread_count(fit$control), TRUE)
   }
-  mean <- if (on_link) sets$all[[at]]$link$mean else sets$all[[at]]$mean
+  mean <- response$mean %||% link$mean
   moved <- which(normals != 0)
   if (length(moved) && length(mean)) {
     if (is.null(sets$all[[at]]$root)) sets$all <- with_roots(sets$all, fit, length(normals))
     root <- sets$all[[at]]$root
-    moved <- moved[moved <= ncol(root)]
-    if (length(moved) < ncol(root)) root <- root[, moved, drop = FALSE]
-    shift <- drop(root %*% normals[moved])
-    mean <- record$mean(record$link_at(mean, values) + shift, values)
+    used <- moved[moved <= ncol(root)]
+    shift <- drop((if (length(used) < ncol(root)) root[, used, drop = FALSE] else root) %*% normals[used])
+    mean <- if (record$in_units || length(moved) > 1L) {
+      record$mean(link$mean + shift, values)
+    } else {
+      mean + shift * ifelse(link$variance > 0, response$sd / sqrt(link$variance), 0)
+    }
   }
   complete <- sets$all[[at]]$points$complete
   replace(rep(NA_real_, length(complete)), complete, mean)
 }
 
-add_point_set <- function(sets, fit, newdata, key) {
-  points <- design_rows(fit$design, newdata, noise = FALSE)
+add_point_set <- function(sets, fit, points, key) {
+  newdata <- points$data
   points$offset <- rep_len(points$offset, nrow(points$x))
   set <- list(key = key, points = points, link = link_moments(fit, points, has_link(fit)))
   set$contrast <- newdata[["contrast"]][points$complete]
@@ -71,14 +80,17 @@ is_pair <- function(lower, upper) {
 steps_between <- function(lower, upper) {
   rows <- which(grepl("^(mean\\(|exp\\()?[de]Y/[de]X\\)?$", lower$contrast))
   ends <- lapply(list(lower, upper), function(set) subset_of(set$points[c("x", "h", "offset")], rows))
-  c(Map(`-`, ends[[2L]], ends[[1L]]), list(rows = rows, middle = (ends[[1L]]$x + ends[[2L]]$x) / 2))
+  c(Map(`-`, ends[[2L]], ends[[1L]]), list(
+    rows = rows, middle = (ends[[1L]]$x + ends[[2L]]$x) / 2, terms = lower$points$terms
+  ))
 }
 
 # Calls `use(posterior, request)` for the change over each step, taken from the exact slope.
 along_steps <- function(fit, steps, use, variance = FALSE) {
   if (!length(steps$rows)) return(numeric())
   with_posterior(fit, fit$method, function(posterior) {
-    use(posterior, new_request(steps$middle, steps$h %*% posterior$basis$transform, variance, direction = steps$x))
+    h <- steps$h %*% posterior$basis$transform
+    use(posterior, new_request(steps$middle, h, variance, terms = steps$terms, direction = steps$x))
   })
 }
 
@@ -115,7 +127,8 @@ with_roots <- function(all, fit, count) {
 }
 
 stacked_points <- function(points) {
-  c(lapply(c(x = "x", h = "h"), function(name) do.call(rbind, lapply(points, `[[`, name))), offset = 0)
+  stacked <- lapply(c(x = "x", h = "h"), function(name) do.call(rbind, lapply(points, `[[`, name)))
+  c(stacked, list(offset = 0, terms = points[[1L]]$terms))
 }
 
 # The variance of a tiny step is a difference of numbers as large as the prior variance, so a longer step stands in.
@@ -159,6 +172,7 @@ step_root <- function(fit, gap, pair, steps, is_drawn) {
   finite <- setdiff(seq_along(block), slopes)
   if (is_drawn && length(finite)) {
     ends <- stacked_points(lapply(pair, function(set) subset_of(set$points[c("x", "h")], finite)))
+    ends$terms <- pair[[1L]]$points$terms
     sums <- link_sums(fit, ends, rep(c(-1, 1), each = length(finite)), rep(codes(finite), 2L))
     gap[finite, ] <- with_sum_variances(gap[finite, , drop = FALSE], codes(finite), sums$variance)
   }

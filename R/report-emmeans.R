@@ -1,24 +1,27 @@
 #' Marginal means with emmeans and ggeffects
 #'
 #' @description
-#' `emmeans::emmeans()`, `emmeans::emtrends()` and `ggeffects::predict_response()` work on a fit by any method. They use
-#' the joint covariance of the predictions on their reference grid, so standard errors, contrasts and intervals hold the
-#' uncertainty of the Gaussian process as well as that of \eqn{\beta}.
+#' `emmeans()`, `emtrends()` and `joint_tests()` of emmeans, and `ggeffects::predict_response()`, work on a fit by any
+#' method. Standard errors, contrasts and intervals hold the uncertainty of the Gaussian process as well as that of the
+#' coefficients. Tests are z and chi-squared tests, as in `summary()`.
+#'
+#' As for a mixed model, both packages give the [population]: group terms and areas are left out. Both take `exclude`
+#' and `re.form` to say otherwise, and ggeffects also keeps a group that is named in `terms` or `condition`.
 #'
 #' @details
 #' Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is
 #' not the average over the variable's values: give several with `at`, or use [sgp_average()].
 #'
-#' The grid of emmeans includes the variables of `basis`, of offsets and of group terms, and its means are on the scale
-#' of the link until `type = "response"` is asked for. For a fit that holds no rows, give typical ones as `data`.
+#' emmeans works as for [glm()]. Its means are on the scale of the link until `type = "response"` transforms them, and
+#' `offset = 0` gives rates. ggeffects gives the mean response, as `predict()` does, which under a link differs from the
+#' transformed link where that is uncertain. For a fit that holds no rows, give emmeans typical ones as `data`.
 #'
-#' ggeffects does not undo a transformed response for a model class that it does not know, so a fit to `log(y)` gives
-#' predictions of `log(y)`, with a warning. For the same reason its `margin = "empirical"` fails: use
-#' `marginaleffects::avg_predictions()`.
+#' Where the noise varies, a prediction interval of emmeans has each row's own `sigma` if the grid runs over one
+#' variable. Otherwise it is `NA` until you give `sigma`, which `predict(type = "sigma")` computes.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
-#' fit <- sgp_fit(len ~ dose + supp, ToothGrowth)
-#' means <- emmeans::emmeans(fit, ~ supp | dose, at = list(dose = c(0.75, 1.5)))
+#' fit <- sgp_fit(weight ~ s(Time) + s(Time, by = Diet) + (Time | Chick), ChickWeight)
+#' means <- emmeans::emmeans(fit, ~ Diet | Time, at = list(Time = 20))
 #' means
 #' pairs(means)
 #' @name sgp_emmeans
@@ -30,46 +33,119 @@ NULL
 recover_data.sgp_fit <- function(object, data = NULL, ...) {
   fit <- read_component(object, "object")
   if (is.null(data)) check_has_rows(fit, "emmeans without `data`")
-  variables <- stats::terms(new_formula(NULL, sum_of(lapply(fit$design$variables, as.name)), baseenv()))
+  rows <- data %||% fit$data
+  exclude <- emmeans_exclude(fit, list(...))
+  terms <- grid_terms(fit, rows, exclude)
   # emmeans reads a transformed response from the call.
-  emmeans::recover_data(call("sgp_fit", formula = fit$design$formula), variables, NULL, data = data %||% fit$data, ...)
+  call <- call("sgp_fit", formula = if (is_transformed(fit)) fit$design$formula)
+  constants <- setdiff(all.vars(terms), fit$design$variables)
+  recovered <- emmeans::recover_data(call, terms, NULL, data = rows, params = constants)
+  if (is.null(data) && fit$weighted) recovered[["(weights)"]] <- fit$weights[match(rownames(recovered), rownames(rows))]
+  recovered
 }
 
-# The coefficients are the function's values on the grid.
 #' @exportS3Method emmeans::emm_basis
-emm_basis.sgp_fit <- function(object, trms, xlev, grid, ...) {
+emm_basis.sgp_fit <- function(object, trms, xlev, grid, ..., vcov. = NULL) {
   fit <- read_component(object, "object")
-  points <- design_rows(fit$design, grid, noise = FALSE)
+  check_no_vcov(vcov., "vcov.")
+  points <- prediction_points(fit, with_fitted_classes(grid, fit$design), emmeans_exclude(fit, list(...)))
+  # emmeans adds the offset itself.
+  points$offset <- 0
   moments <- joint_link_moments(fit, points)
-  rows <- diag(nrow(grid))[, points$complete, drop = FALSE]
-  rows[!points$complete, ] <- NA
-  family <- fit_family(fit)
+  span <- additive_span(fit, points)
+  misc <- if (has_link(fit)) emmeans::.std.link.labels(family_object(fit_family(fit)), list()) else list()
+  if (!is.null(fit$observation$noise)) misc$postGridHook <- function(object, ...) with_row_sigmas(object, fit)
   list(
-    X = rows, bhat = moments$mean, V = moments$covariance, nbasis = matrix(NA),
-    dffun = function(k, dfargs) Inf, dfargs = list(),
-    misc = if (!has_link(fit)) list() else emmeans::.std.link.labels(family_object(family), list())
+    X = unname(pad_rows(span, points)), bhat = drop(crossprod(span, moments$mean)),
+    V = crossprod(span, moments$covariance %*% span), nbasis = matrix(NA),
+    dffun = function(k, dfargs) Inf, dfargs = list(), misc = misc
   )
 }
 
-#' @exportS3Method ggeffects::get_predictions
-get_predictions.sgp_fit <- function(model, data_grid = NULL, ci_level = 0.95, interval = "confidence", vcov = NULL,
-                                    ...) {
+# nolint end
+
+check_no_vcov <- function(vcov, name) {
   if (!is.null(vcov)) {
-    sgp_abort("`vcov` would vary the coefficients alone, and leave out the uncertainty of the process. Drop it.")
+    sgp_abort("`", name, "` would vary the coefficients alone, and leave out the uncertainty of the process. Drop it.")
   }
-  model <- read_component(model, "model")
-  design <- model$design
-  if (is.call(design$parts[[1L]]$expr) && !has_trials(model)) {
-    sgp_warn("`", design$response, "` is what these predictions are of: ggeffects does not undo the transformation.")
-  }
-  has_interval <- is_number(ci_level)
-  kind <- if (identical(interval, "prediction")) "prediction" else "confidence"
-  level <- if (has_interval) ci_level else 0.95
-  bounds <- predict.sgp_fit(model, data_grid, interval = kind, level = level, type = "mean", weights = 1)
-  if (!has_interval) bounds[, 2:3] <- NA
-  data_grid[c("predicted", "conf.low", "conf.high")] <- matrix_columns(bounds)
-  link <- predict.sgp_fit(model, data_grid, se.fit = TRUE, type = "link")
-  structure(data_grid, std.error = unname(link$se.fit), prediction.interval = kind == "prediction")
 }
 
-# nolint end
+is_transformed <- function(fit) is.call(fit$design$parts[[1L]]$expr) && is.null(fit$design$classes)
+
+# The contrasts of emmeans have an `exclude` of their own, for levels.
+emmeans_exclude <- function(fit, given) {
+  exclude <- given[["exclude"]]
+  levels <- unlist(lapply(fit$design$parts, `[[`, "levels"))
+  if (is.numeric(exclude) || length(exclude) && all(exclude %in% setdiff(levels, fit$design$variables))) {
+    given$exclude <- NULL
+  }
+  exclude <- left_out_by_default(fit, given)
+  if (length(exclude)) excluded_terms(fit$model$layout, fit$design, exclude)
+  exclude
+}
+
+# The model as lm() would write it: each variable, the sets of them that interact, and the offsets.
+grid_terms <- function(fit, rows, exclude) {
+  design <- fit$design
+  offsets <- design$parts[design$roles == "offset"]
+  variables <- remaining_variables(design, exclude)
+  coded <- coded_variables(design, rows)
+  written <- lapply(stats::setNames(nm = variables), function(name) {
+    if (name %in% coded) call("factor", as.name(name)) else as.name(name)
+  })
+  factors <- attr(design$basis_terms, "factors")
+  of_basis <- lapply(seq_along(labels(design$basis_terms)), function(j) {
+    unlist(lapply(all_variables(design$basis_terms)[factors[, j] > 0L], all.vars))
+  })
+  of_kernel <- lapply(summand_columns(fit, exclude), function(columns) {
+    needed_variables(Filter(function(part) part$label %in% design$columns$term[columns], input_parts(design)))
+  })
+  sets <- Filter(length, lapply(c(of_basis, of_kernel), function(set) intersect(variables, set)))
+  sets <- unique(c(as.list(intersect(variables, unlist(sets))), sets))
+  terms <- c(lapply(sets, function(set) join(unname(written[set]), ":")), lapply(offsets, `[[`, "call"))
+  scope <- if (length(offsets)) offsets[[1L]]$env else baseenv()
+  stats::terms(new_formula(NULL, if (length(terms)) sum_of(terms) else 1, scope))
+}
+
+# For each term of the kernel that `exclude` leaves, the columns of x that it reads.
+summand_columns <- function(fit, exclude) {
+  layout <- fit$model$layout
+  kept <- setdiff(seq_along(layout$terms), if (length(exclude)) excluded_terms(layout, fit$design, exclude))
+  lapply(layout$terms[kept], function(term) unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by")))))
+}
+
+# Orthonormal columns that span what the function can be at the points. Terms that only add up tie its values together,
+# and joint tests need coefficients that are free.
+additive_span <- function(fit, points) {
+  n <- nrow(points$x)
+  cells <- lapply(summand_columns(fit, points$exclude), function(columns) row_groups(points$x[, columns, drop = FALSE]))
+  if (any(vapply(cells, anyDuplicated, 0L) == 0L)) return(diag(n))
+  indicators <- lapply(cells, function(cell) outer(cell, unique(cell), `==`) + 0)
+  h <- conditioned_basis(fit$basis, points$h)
+  decomposition <- qr(do.call(cbind, c(indicators, list(h))), tol = 1e-11)
+  qr.Q(decomposition)[, seq_len(decomposition$rank), drop = FALSE]
+}
+
+# emmeans takes the mean of a date as a plain number.
+with_fitted_classes <- function(grid, design) {
+  for (name in intersect(names(grid), design$variables)) {
+    prototype <- design$prototype[[name]]
+    if (is.numeric(grid[[name]]) && inherits(prototype, c("Date", "POSIXct", "difftime"))) {
+      grid[[name]] <- with_class_of(grid[[name]], prototype)
+    }
+  }
+  grid
+}
+
+# emmeans does not average or reorder a vector of sigmas along with its rows, so one is safe only along one variable.
+with_row_sigmas <- function(grid, fit) {
+  if (!identical(grid@misc$sigma, stats::sigma(fit))) return(grid)
+  rows <- with_fitted_classes(grid@grid, fit$design)
+  exclude <- left_out_terms(fit, re_form = NA)
+  is_known <- all(c(fit$design$noise$variables, remaining_variables(fit$design, exclude)) %in% names(rows))
+  sigmas <- if (is_known) unname(predict.sgp_fit(fit, rows, type = "sigma", exclude = exclude)) else NA_real_
+  if (length(unique(sigmas)) == 1L) sigmas <- sigmas[1L]
+  grid@misc$sigma <- if (length(sigmas) == 1L || sum(lengths(grid@levels) > 1L) == 1L) sigmas else NA_real_
+  if (anyNA(grid@misc$sigma)) grid@misc$initMesg <- "The noise varies: a prediction interval needs `sigma`"
+  grid
+}

@@ -35,6 +35,7 @@ NULL
 #' @rdname sgp_groups
 #' @exportS3Method nlme::ranef
 ranef.sgp_fit <- function(object, condVar = TRUE, ...) {
+  warn_of_dots(..., .caller = "ranef()")
   fit <- read_component(object, "object")
   wants_covariance <- check_flag(condVar, "condVar")
   groups <- named_groups(fit, "ranef()")
@@ -54,11 +55,15 @@ ranef.sgp_fit <- function(object, condVar = TRUE, ...) {
 
 #' @rdname sgp_groups
 #' @exportS3Method nlme::fixef
-fixef.sgp_fit <- function(object, ...) stats::coef(object, complete = FALSE)
+fixef.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "fixef()")
+  stats::coef(object, complete = FALSE)
+}
 
 #' @rdname sgp_groups
 #' @exportS3Method nlme::VarCorr
 VarCorr.sgp_fit <- function(x, sigma = 1, ...) {
+  warn_of_dots(..., .caller = "VarCorr()")
   fit <- read_component(x, "x")
   covariances <- lapply(named_groups(fit, "VarCorr()"), coefficient_covariance, fit)
   has_noise <- any(fit$parameters$role == "sigma")

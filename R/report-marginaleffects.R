@@ -18,6 +18,9 @@
 #' `vcov` must be `TRUE`, `FALSE` or a method of `inferences()`, since a sandwich estimator would vary \eqn{\beta}
 #' alone. For a parsnip model or a workflow, pass the fit inside it, from `hardhat::extract_fit_engine()`.
 #'
+#' As for a mixed model, predictions include each row's group effects, and `re.form = NA` gives the [population].
+#' marginaleffects warns that it does not know `re.form` or `exclude` for this class, but both are used.
+#'
 #' @section Data:
 #' The default `newdata` is the rows and variables that the fit used, those of `basis` included. Give `newdata` to group
 #' `by` another column. For a fit that holds no rows, give it typical ones with `marginaleffects::set_modeldata()`.
@@ -96,7 +99,7 @@ get_vcov.sgp_fit <- function(model, vcov = NULL, type = NULL, ...) {
 }
 
 #' @exportS3Method marginaleffects::get_predict
-get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ...) {
+get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ..., exclude = NULL, re.form = NULL) {
   if (!is.null(type) && !isTRUE(type %in% c("response", "link"))) {
     sgp_abort(
       "`type` must be \"response\" or \"link\" in marginaleffects, not ", describe(type), ". ",
@@ -109,7 +112,10 @@ get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ...) {
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   newdata <- newdata %||% fit$data
   estimate <- rep(NA_real_, nrow(newdata))
-  if (!anyNA(normals)) estimate <- moved_predictions(sets, fit, newdata, identical(type, "link"), normals)
+  if (!anyNA(normals)) {
+    at <- point_set(sets, fit, newdata, left_out_terms(fit, exclude, re.form))
+    estimate <- moved_predictions(sets, at, fit, identical(type, "link"), normals)
+  }
   list2DF(list(rowid = newdata[["rowid"]] %||% seq_along(estimate), estimate = estimate))
 }
 

@@ -2,7 +2,8 @@
 #'
 #' A parsnip model specification that is fitted by [sgp_fit()]. Its modes are `"regression"` and, for two classes,
 #' `"classification"`, and its one engine is `"sparsegp"`.
-#' `method`, `inducing`, `neighbors` and `smoothness` can be marked with `tune()`; see [sgp_dials].
+#' `method`, `inducing`, `neighbors` and `smoothness` can be marked with `tune()`; see [sgp_dials]. So that they can be
+#' tuned together, `neighbors` applies only under `"vecchia"`, and `inducing` under every method but `"exact"`.
 #'
 #' @details
 #' The other arguments of [sgp_fit()], such as `basis`, `kernel`, `family` and `control`, go in `parsnip::set_engine()`.
@@ -71,6 +72,12 @@ translate.sgp_reg <- function(x, engine = x$engine, ...) { # nolint: object_name
     }
     if (is_string(nu) && nu %in% smoothness_values) nu <- as.double(nu)
     arguments$kernel <- bquote(sparsegp::kernel_matern(nu = .(nu)))
+  }
+  # A tuning grid crosses every method with every setting, including those that it has no use for.
+  method <- rlang::eval_tidy(arguments[["method"]])
+  if (is_string(method) && (method <- check_method(method)) != "auto") {
+    if (!uses_neighbors(method)) arguments[["neighbors"]] <- NULL
+    if (method == "exact") arguments[["inducing"]] <- NULL
   }
   x$method$fit$args <- arguments
   x

@@ -54,6 +54,7 @@
 #' coef(summary(fit))
 #' @export
 summary.sgp_fit <- function(object, ...) {
+  warn_of_dots(..., .caller = "summary()")
   fit <- read_component(object, "object")
   about <- describe_fit(fit)
   if (length(importance_inputs(fit$design)) > 1L && !is.null(fit$data)) {

@@ -22,6 +22,7 @@
 #' @importFrom stats drop1
 #' @export
 drop1.sgp_fit <- function(object, scope, test = "Chisq", ...) {
+  warn_of_dots(..., .caller = "drop1()")
   fit <- read_component(object, "object")
   check_choice(test, "test", "chisq")
   terms <- fit$design$basis_terms

@@ -9,6 +9,8 @@
 \alias{logLik.sgp_fit}
 \alias{fitted.sgp_fit}
 \alias{residuals.sgp_fit}
+\alias{deviance.sgp_fit}
+\alias{df.residual.sgp_fit}
 \alias{family.sgp_fit}
 \title{Extract parts of a fit}
 \usage{
@@ -18,17 +20,23 @@
 
 \method{sigma}{sgp_fit}(object, ...)
 
-\method{nobs}{sgp_fit}(object, ...)
+\method{nobs}{sgp_fit}(object, use.fallback = FALSE, ...)
 
-\method{logLik}{sgp_fit}(object, ...)
+\method{logLik}{sgp_fit}(object, REML = NULL, ...)
 
-\method{fitted}{sgp_fit}(object, ...)
+\method{fitted}{sgp_fit}(object, ..., exclude = NULL, re.form = NULL)
 
 \method{residuals}{sgp_fit}(
   object,
   type = c("response", "working", "pearson", "deviance", "quantile"),
-  ...
+  ...,
+  exclude = NULL,
+  re.form = NULL
 )
+
+\method{deviance}{sgp_fit}(object, ...)
+
+\method{df.residual}{sgp_fit}(object, ...)
 
 \method{family}{sgp_fit}(object, ...)
 }
@@ -37,7 +45,15 @@
 
 \item{complete}{Logical: whether to keep aliased coefficients, as \code{NA}.}
 
-\item{...}{Not used.}
+\item{...}{Not used; any argument here brings a warning that names it.}
+
+\item{use.fallback}{Logical, as in \code{\link[=nobs]{nobs()}}. A fit never needs it.}
+
+\item{REML}{Logical or \code{NULL}: whether to give the restricted likelihood, at the fit's own parameters. \code{NULL} follows
+\code{reml} of \code{\link[=sgp_fit]{sgp_fit()}}.}
+
+\item{exclude, re.form}{Character vector of terms to leave out, and formula or \code{NA} for the group terms to keep; see
+\link{population}.}
 
 \item{type}{String: \code{"response"} or \code{"working"} for the response minus the fitted value; \code{"pearson"} or \code{"deviance"}
 for that times the root of the row's weight. Under a link they are as in \code{\link[=residuals.glm]{residuals.glm()}}. \code{"quantile"} is each
@@ -57,6 +73,9 @@ The degrees of freedom of \code{logLik()} count \eqn{\beta} and the estimated co
 under \code{"vfe"} it is a lower bound. \code{fitted()} is \code{predict()} on the training rows, computed when asked for. Under
 \code{"sd"}, \code{nobs()} and \code{logLik()} count the active rows only. Under one of the \link{families}, \code{sigma()} is the scale of
 Student's t, the root of the dispersion, or else 1.
+
+\code{deviance()} is the sum of the squared deviance residuals. As for mgcv's \code{gam()}, \code{df.residual()} is the number of
+rows less the effective degrees of freedom, which are the sum of \code{hatvalues()}.
 }
 \examples{
 fit <- sgp_fit(dist ~ speed, cars, basis = ~speed)

@@ -18,6 +18,7 @@
   neighbors = NULL,
   ...,
   exclude = NULL,
+  re.form = NULL,
   each = NULL
 )
 }
@@ -54,9 +55,8 @@ A prediction interval for new rows from a weighted fit needs them.}
 
 \item{...}{Not used; any argument here brings a warning that names it.}
 
-\item{exclude}{Character vector or \code{NULL}: columns whose group effects and \code{by} kernels are left out, which gives the
-population's curve; or the labels of terms, such as \code{"s(depth)"}. \code{newdata} need not have their columns, unless the
-rest of the model reads them.}
+\item{exclude, re.form}{Character vector of terms to leave out, and formula or \code{NA} for the group terms to keep; see
+\link{population}.}
 
 \item{each}{Function or \code{NULL}, for \code{newdata} from \code{\link[=sgp_shards]{sgp_shards()}}: \code{each(prediction, data, part)} is called where the
 part is read, and its value is returned in place of the prediction.}

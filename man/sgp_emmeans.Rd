@@ -4,25 +4,28 @@
 \alias{sgp_emmeans}
 \title{Marginal means with emmeans and ggeffects}
 \description{
-\code{emmeans::emmeans()}, \code{emmeans::emtrends()} and \code{ggeffects::predict_response()} work on a fit by any method. They use
-the joint covariance of the predictions on their reference grid, so standard errors, contrasts and intervals hold the
-uncertainty of the Gaussian process as well as that of \eqn{\beta}.
+\code{emmeans()}, \code{emtrends()} and \code{joint_tests()} of emmeans, and \code{ggeffects::predict_response()}, work on a fit by any
+method. Standard errors, contrasts and intervals hold the uncertainty of the Gaussian process as well as that of the
+coefficients. Tests are z and chi-squared tests, as in \code{summary()}.
+
+As for a mixed model, both packages give the \link{population}: group terms and areas are left out. Both take \code{exclude}
+and \code{re.form} to say otherwise, and ggeffects also keeps a group that is named in \code{terms} or \code{condition}.
 }
 \details{
 Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is
 not the average over the variable's values: give several with \code{at}, or use \code{\link[=sgp_average]{sgp_average()}}.
 
-The grid of emmeans includes the variables of \code{basis}, of offsets and of group terms, and its means are on the scale
-of the link until \code{type = "response"} is asked for. For a fit that holds no rows, give typical ones as \code{data}.
+emmeans works as for \code{\link[=glm]{glm()}}. Its means are on the scale of the link until \code{type = "response"} transforms them, and
+\code{offset = 0} gives rates. ggeffects gives the mean response, as \code{predict()} does, which under a link differs from the
+transformed link where that is uncertain. For a fit that holds no rows, give emmeans typical ones as \code{data}.
 
-ggeffects does not undo a transformed response for a model class that it does not know, so a fit to \code{log(y)} gives
-predictions of \code{log(y)}, with a warning. For the same reason its \code{margin = "empirical"} fails: use
-\code{marginaleffects::avg_predictions()}.
+Where the noise varies, a prediction interval of emmeans has each row's own \code{sigma} if the grid runs over one
+variable. Otherwise it is \code{NA} until you give \code{sigma}, which \code{predict(type = "sigma")} computes.
 }
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
-fit <- sgp_fit(len ~ dose + supp, ToothGrowth)
-means <- emmeans::emmeans(fit, ~ supp | dose, at = list(dose = c(0.75, 1.5)))
+fit <- sgp_fit(weight ~ s(Time) + s(Time, by = Diet) + (Time | Chick), ChickWeight)
+means <- emmeans::emmeans(fit, ~ Diet | Time, at = list(Time = 20))
 means
 pairs(means)
 \dontshow{\}) # examplesIf}

@@ -20,6 +20,9 @@ Under a Matern 1/2 kernel the function has no derivative, so slopes in its input
 
 \code{vcov} must be \code{TRUE}, \code{FALSE} or a method of \code{inferences()}, since a sandwich estimator would vary \eqn{\beta}
 alone. For a parsnip model or a workflow, pass the fit inside it, from \code{hardhat::extract_fit_engine()}.
+
+As for a mixed model, predictions include each row's group effects, and \code{re.form = NA} gives the \link{population}.
+marginaleffects warns that it does not know \code{re.form} or \code{exclude} for this class, but both are used.
 }
 \section{Data}{
 

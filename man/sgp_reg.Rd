@@ -53,7 +53,8 @@ A model specification of class \code{sgp_reg}.
 \description{
 A parsnip model specification that is fitted by \code{\link[=sgp_fit]{sgp_fit()}}. Its modes are \code{"regression"} and, for two classes,
 \code{"classification"}, and its one engine is \code{"sparsegp"}.
-\code{method}, \code{inducing}, \code{neighbors} and \code{smoothness} can be marked with \code{tune()}; see \link{sgp_dials}.
+\code{method}, \code{inducing}, \code{neighbors} and \code{smoothness} can be marked with \code{tune()}; see \link{sgp_dials}. So that they can be
+tuned together, \code{neighbors} applies only under \code{"vecchia"}, and \code{inducing} under every method but \code{"exact"}.
 }
 \details{
 The other arguments of \code{\link[=sgp_fit]{sgp_fit()}}, such as \code{basis}, \code{kernel}, \code{family} and \code{control}, go in \code{parsnip::set_engine()}.

@@ -4,7 +4,16 @@
 \alias{sgp_score}
 \title{Score held-out predictions}
 \usage{
-sgp_score(fit, newdata, level = 0.95, weights = NULL, y = NULL, groups = NULL)
+sgp_score(
+  fit,
+  newdata,
+  level = 0.95,
+  weights = NULL,
+  y = NULL,
+  groups = NULL,
+  exclude = NULL,
+  re.form = NULL
+)
 }
 \arguments{
 \item{fit}{An \code{sgp_fit}.}
@@ -20,6 +29,9 @@ A weighted fit needs them.}
 \item{y}{Vector or \code{NULL}: the response of \code{newdata}, if that holds only inputs, as for a fit to \code{x} and \code{y}.}
 
 \item{groups}{Vector or \code{NULL}, as in \code{\link[=sgp_loo]{sgp_loo()}}: without \code{newdata}, each group is left out whole.}
+
+\item{exclude, re.form}{Character vector of terms to leave out, and formula or \code{NA} for the group terms to keep; see
+\link{population}.}
 }
 \value{
 A data frame of one row: the number of rows scored, \code{n}, and the scores above.

@@ -7,7 +7,7 @@
 sgp_sphere(lon, lat)
 }
 \arguments{
-\item{lon}{Numeric vector of longitudes in degrees east, from -180 to 360.}
+\item{lon}{Numeric vector of longitudes in degrees east, in any convention, such as -180 to 180 or 20 to 380.}
 
 \item{lat}{Numeric vector of latitudes in degrees north, from -90 to 90, as long as \code{lon}.}
 }
@@ -27,7 +27,7 @@ smooth kernels are not under great-circle distance. The two differ by 0.1\% at 1
 
 The geometry column of \code{sf} points needs no \code{sgp_sphere()}: name it in the formula, and degrees are converted. A
 third coordinate is a further input with its own length scale. Points without a reference system are planar, and are
-refused if their coordinates could be degrees.
+refused if their coordinates could be degrees. Coordinates are read in the order that \code{sf::st_axis_order()} says.
 
 For points in one region, \code{basis = "linear"} and \code{"quadratic"} are trends in km east and north of its middle. For
 points all over the globe, \code{"linear"} is linear in the three coordinates and \code{"quadratic"} is refused.

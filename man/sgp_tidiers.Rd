@@ -12,7 +12,9 @@ tidy.sgp_fit(
   conf.int = FALSE,
   conf.level = 0.95,
   component = c("coefficients", "parameters", "all"),
-  ...
+  ...,
+  exponentiate = FALSE,
+  effects = NULL
 )
 
 glance.sgp_fit(x, ...)
@@ -26,7 +28,10 @@ augment.sgp_fit(
   conf.level = 0.95,
   weights = NULL,
   ...,
-  type.predict = c("response", "link")
+  type.predict = c("response", "link"),
+  type.residuals = NULL,
+  exclude = NULL,
+  re.form = NULL
 )
 }
 \arguments{
@@ -39,7 +44,12 @@ augment.sgp_fit(
 \item{component}{String: \code{"coefficients"} for \eqn{\beta}, \code{"parameters"} for those of \code{\link[=sgp_parameters]{sgp_parameters()}}, or
 \code{"all"}. Tests use normal quantiles, and kernel parameters have none.}
 
-\item{...}{Not used.}
+\item{...}{Not used; any argument here brings a warning that names it.}
+
+\item{exponentiate}{Logical: whether to give \code{exp()} of the coefficients and their limits, as odds or rate ratios.}
+
+\item{effects}{Character vector or \code{NULL}: in place of \code{component}, any of \code{"fixed"}, \code{"ran_pars"} and \code{"ran_vals"},
+for the tables that broom.mixed gives.}
 
 \item{data}{Data frame that the model was fitted to, or \code{NULL} for the columns and rows that the fit holds. Rows that
 the fit left out get \code{NA}.}
@@ -53,11 +63,16 @@ the fit left out get \code{NA}.}
 \item{weights}{Numeric vector, one-sided formula or \code{NULL}: the weights of \code{newdata}, as in \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.}
 
 \item{type.predict}{String: \code{"response"}, or \code{"link"} for the scale of a family's link, which has no \code{.resid}.}
+
+\item{type.residuals}{String or \code{NULL}: a \code{type} of \link[=accessors]{residuals()} for \code{.resid}, such as \code{"pearson"}.}
+
+\item{exclude, re.form}{Character vector of terms to leave out, and formula or \code{NA} for the group terms to keep; see
+\link{population}.}
 }
 \value{
-A tibble. That of \code{glance()} has \code{method}, \code{sigma}, \code{df}, \code{logLik}, \code{AIC}, \code{BIC}, \code{nobs}, and the numbers of
-\code{inducing} points and \code{neighbors}. \code{augment()} adds \code{.fitted} and, if the response is there, \code{.resid}; sf points
-stay sf.
+A tibble. That of \code{glance()} has \code{method}, \code{sigma}, \code{df}, \code{logLik}, \code{AIC}, \code{BIC}, \code{deviance},
+\code{df.residual}, \code{nobs}, and the numbers of \code{inducing} points and \code{neighbors}. \code{augment()} adds \code{.fitted} and, if the
+response is there, \code{.resid}; sf points stay sf.
 }
 \description{
 \code{tidy()} gives a row for each coefficient or parameter, \code{glance()} one row for the fit, and \code{augment()} the data with

@@ -12,7 +12,9 @@
   latent = FALSE,
   weights = NULL,
   trend_uncertainty = TRUE,
-  ...
+  ...,
+  exclude = NULL,
+  re.form = NULL
 )
 }
 \arguments{
@@ -33,11 +35,17 @@ New observations from a weighted fit need them.}
 
 \item{trend_uncertainty}{Logical: whether \eqn{\beta} varies between draws.}
 
-\item{...}{Not used.}
+\item{...}{Not used; any argument here brings a warning that names it.}
+
+\item{exclude}{Character vector or \code{NULL}: terms to leave out; see \link{population}.}
+
+\item{re.form}{Formula, \code{NA} or \code{NULL}: the group terms that keep their fitted effects. As in lme4, the others have
+new effects in each draw. The default keeps all.}
 }
 \value{
 A data frame with a row for each row of \code{newdata}, \code{NA} for an incomplete row, and columns \code{sim_1}, \code{sim_2}
-and so on. Its \code{"seed"} attribute is as in \code{\link[=simulate]{simulate()}}.
+and so on. Its \code{"seed"} attribute is as in \code{\link[=simulate]{simulate()}}. As for \code{\link[=glm]{glm()}}, a factor response gives factors, and a
+\code{cbind()} response gives matrices of successes and failures.
 }
 \description{
 Joint draws of the function at the rows of \code{newdata},
@@ -55,6 +63,14 @@ and the part of the function that the inducing points explain are still exact. T
 time, each given the data and its nearest earlier points. Such draws have the spread of \code{predict(se.fit = TRUE)}
 closely, and their correlations less closely the farther apart the points are.
 }
+\section{Checking a model}{
+
+The draws are conditional on the data: the function and each group's effect stay near what was fitted. Draws at the
+training rows therefore lie closer to the data than new data would, and a check that is built on them, as by DHARMa,
+finds too little dispersion in a flexible fit. Use \code{residuals(fit, "quantile")} and \code{plot(fit, "loo")}, which compare
+each row with its prediction from the others.
+}
+
 \examples{
 fit <- sgp_fit(dist ~ speed, cars)
 grid <- data.frame(speed = seq(0, 30, by = 0.25))

@@ -61,13 +61,19 @@ test_that("points without a reference system are planar if they cannot be degree
   expect_refusal(design_rows(fit$design, points))
 })
 
-test_that("sf's axis order changes nothing", {
+test_that("the same places are the same inputs under either of sf's axis orders", {
   projected <- sf::st_transform(points, 3857)
-  fit <- train_on(y ~ geometry, projected)
+  fits <- lapply(list(projected, points), function(rows) train_on(y ~ geometry, rows))
   before <- sf::st_axis_order(TRUE)
   withr::defer(sf::st_axis_order(before))
-  expect_equal(design_rows(fit$design, points)$x, fit$x)
-  expect_true(sf::st_axis_order())
+  latitude_first <- sf::st_transform(projected, 4326)
+  expect_equal(unname(sf::st_coordinates(latitude_first)[, 1]), d$w + 50)
+  for (fit in fits) {
+    expect_equal(design_rows(fit$design, latitude_first)$x, fit$x)
+    expect_equal(design_rows(fit$design, projected)$x, fit$x)
+  }
+  expect_equal(train_on(y ~ geometry, latitude_first)$x, fits[[2]]$x)
+  expect_equal(sf::st_coordinates(as_points(cbind(d$u, d$w + 50), 4326)), sf::st_coordinates(latitude_first))
 })
 
 test_that("named trends on the sphere are those of a local projection", {

@@ -31,3 +31,21 @@ test_that("degrees are weighted by area, across the date line too", {
   expected <- sgp_average(fit, cells, weights = cospi(lat / 180))
   expect_close(unlist(sgp_average(fit, area)[1:2]), unlist(expected[1:2]), 0.005)
 })
+
+test_that("a polygon on the sphere is filled beyond its vertices", {
+  height <- function(shape) {
+    filled <- fill_polygon(sf::st_sfc(shape, crs = 4326), 4000)
+    sum(filled[, 3] * sinpi(filled[, 2] / 180))
+  }
+  cap <- sf::st_polygon(list(cbind(c(seq(-180, 178, 2), -180), -60)))
+  expect_close(height(cap), -(1 + sinpi(1 / 3)) / 2, 1e-3)
+  # The edge from (0, 45) to (120, 45) is the great circle tan(lat) = 2 cos(lon - 60).
+  top <- sin(atan(2 * cospi(seq(-59.95, 60, 0.1) / 180)))
+  expect_close(height(box(c(0, 120), c(0, 45))), sum(top^2 / 2) / sum(top), 5e-3)
+})
+
+test_that("a sliver is averaged along its length", {
+  sliver <- sf::st_sfc(sf::st_polygon(list(cbind(c(0, 3, 3, 0, 0), c(0, 1, 1 + 1e-9, 1e-9, 0)))))
+  filled <- fill_polygon(sliver, 200)
+  expect_close(sum(filled[, 3] * filled[, 1]^2), 3, 0.01)
+})

@@ -53,3 +53,18 @@ test_that("the seed and the shape follow stats::simulate()", {
     simulate(fit, latnet = TRUE)
   })
 })
+
+test_that("draws and the model frame have the shapes that glm() gives", {
+  rows <- data.frame(x = 1:12, k = c(1, 0, 2, 3, 2, 5, 6, 5, 8, 7, 9, 9), n = 10:21, class = gl(2, 1, 12, c("no", "yes")))
+  shape <- function(model) {
+    draws <- simulate(model, 2, 1)
+    list(dim(draws), class(draws[[2]]), levels(draws[[2]]), colnames(draws[[2]]), names(model.frame(model)))
+  }
+  for (formula in list(cbind(k, n - k) ~ x, class ~ x)) {
+    fit <- sgp_fit(formula, rows, kernel = kernel_se(3, 1), family = binomial())
+    expect_identical(shape(fit), shape(glm(formula, binomial(), rows)))
+  }
+  fit <- sgp_fit(cbind(k, n - k) ~ x, rows, kernel = kernel_se(3, 1), family = binomial())
+  expect_equal(unname(rowSums(simulate(fit, 1, 1)[[1]])), rows$n)
+  expect_equal(model.weights(model.frame(update(fit, weights = x))), rows$x)
+})

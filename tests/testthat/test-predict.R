@@ -41,7 +41,7 @@ test_that("an argument that is not used brings a warning that names it, and is n
   unused <- function(code, name) expect_warning(code, name, fixed = TRUE, class = "sgp_unused_argument_warning")
   unused(found <- predict(fit, cars, block = stop("evaluated")), "`block`")
   expect_identical(found, predict(fit, cars))
-  unused(predict(fit, re.form = NA, Alpha = 0.1), "`re.form`, `Alpha`")
+  unused(predict(fit, robust = NA, Alpha = 0.1), "`robust`, `Alpha`")
   unused(simulate(fit, seed = 1, use.u = TRUE), "`use.u`")
 })
 

@@ -45,3 +45,20 @@ test_that("formulas and terms have the dot written out", {
   expect_identical(attr(terms(fit, basis = TRUE), "response"), 0L)
   expect_null(weights(fit))
 })
+
+test_that("deviance, residual degrees of freedom and either likelihood are those of lm() without a process", {
+  plain <- lm(dist ~ speed, cars)
+  fit <- sgp_fit(dist ~ speed, cars, basis = ~speed, kernel = kernel_se(1, 1e-4), sigma = sigma(plain))
+  expect_close(c(deviance(fit), df.residual(fit)), c(deviance(plain), df.residual(plain)))
+  expect_close(logLik(fit, REML = TRUE), logLik(plain, REML = TRUE))
+  expect_close(logLik(update(fit, reml = TRUE), REML = FALSE), logLik(fit))
+})
+
+test_that("no method drops an argument in silence", {
+  fit <- unit_fit(y ~ x, sine_rows(20))
+  methods <- list(
+    coef, vcov, sigma, nobs, logLik, fitted, residuals, family, formula, terms, model.frame, model.matrix, deviance,
+    df.residual, hatvalues, rstandard, drop1, summary, simulate
+  )
+  for (method in methods) expect_warning(method(fit, robust = TRUE), "robust", class = "sgp_unused_argument_warning")
+})

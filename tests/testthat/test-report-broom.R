@@ -75,3 +75,24 @@ test_that("augment() gives a family's response or its link", {
   expect_close(table$.fitted, predict(fit, type = "link"))
   expect_false(".resid" %in% names(table))
 })
+
+test_that("ratios and residuals follow the conventions of glm()", {
+  fit <- sgp_fit(count ~ a, family_rows(60), basis = ~z, kernel = kernel_se(1, 1), family = poisson())
+  plain <- generics::tidy(fit, conf.int = TRUE)
+  ratios <- c("estimate", "conf.low", "conf.high")
+  expect_equal(generics::tidy(fit, conf.int = TRUE, exponentiate = TRUE), replace(plain, ratios, exp(plain[ratios])))
+  for (type in c("pearson", "deviance")) {
+    expect_close(generics::augment(fit, type.predict = "link", type.residuals = type)$.resid, residuals(fit, type))
+  }
+  expect_warning(generics::tidy(fit, robust = TRUE), class = "sgp_unused_argument_warning")
+})
+
+test_that("group terms are tidied as by broom.mixed, and left out of augment() on request", {
+  rows <- trial_rows()
+  fit <- sgp_fit(y ~ (x | id), rows, basis = ~x, prior = "none")
+  table <- generics::tidy(fit, effects = c("fixed", "ran_pars"))
+  expect_identical(table$term[-(1:2)], c("sd__(Intercept)", "sd__x", "cor__(Intercept).x", "sd__Observation"))
+  expect_close(table$estimate[c(1:2, 6)], c(coef(fit), sigma(fit)))
+  expect_close(generics::tidy(fit, effects = "ran_vals")$estimate, unlist(ranef.sgp_fit(fit)$id))
+  expect_close(generics::augment(fit, re.form = NA)$.resid, rows$y - cbind(1, rows$x) %*% coef(fit))
+})

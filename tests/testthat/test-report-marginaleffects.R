@@ -126,3 +126,24 @@ test_that("a fit to sf points has slopes in its covariates", {
   found <- marginaleffects::avg_slopes(fit, variables = "z")
   expect_close(c(found$estimate, found$std.error), coef(summary(fit))["z", 1:2], 1e-4)
 })
+
+test_that("a wide link gives the standard errors of predict()", {
+  local_marginaleffects()
+  fit <- sgp_fit(class ~ a + offset(o), family_rows(60), kernel = kernel_se(1, 3), family = binomial())
+  new <- data.frame(a = c(1, 30, 30), o = c(0, 0, -12))
+  expect_ratio_near_one(marginaleffects::predictions(fit, new)$std.error, predict(fit, new, se.fit = TRUE)$se.fit, 1e-4)
+})
+
+test_that("the fit's weights and the population can be asked for", {
+  local_marginaleffects()
+  rows <- transform(trial_rows(), id = as.integer(id), w = 1:3)
+  fit <- sgp_fit(y ~ x + (x | id), rows, basis = ~arm, weights = w^2, kernel = kernel_se(1, 1), prior = "none")
+  expect_close(marginaleffects::avg_predictions(fit, wts = TRUE)$estimate, weighted.mean(fitted(fit), rows$w^2))
+  expect_setequal(marginaleffects::avg_slopes(fit)$term, c("arm", "x"))
+  population <- function(verb, ...) suppressWarnings(verb(fit, ..., re.form = NA), "simpleWarning")
+  expected <- predict(fit, rows, se.fit = TRUE, exclude = "id")
+  expect_close(population(marginaleffects::predictions)$std.error, expected$se.fit)
+  expected <- predict(fit, rows, type = "gradient", se.fit = TRUE, exclude = "id")
+  slopes <- population(marginaleffects::slopes, variables = "x")
+  expect_close(c(slopes$estimate, slopes$std.error), c(expected$fit, expected$se.fit), 1e-3)
+})

@@ -106,6 +106,14 @@ test_that("parallel workers tune as this process does", {
   expect_true(mirai::mirai(isNamespaceLoaded("sparsegp"))[])
 })
 
+test_that("a method is tuned together with settings that only some methods use", {
+  spec <- fixed_spec(method = hardhat::tune(), inducing = 5, neighbors = hardhat::tune())
+  folds <- withr::with_seed(1, rsample::vfold_cv(mixed_rows(40), 2))
+  grid <- data.frame(method = c("vecchia", "fic", "exact"), neighbors = 5L)
+  tuned <- tune::tune_grid(workflows::workflow(y ~ a + g, spec), folds, grid = grid)
+  expect_setequal(tune::collect_metrics(tuned)$method, grid$method)
+})
+
 test_that("two classes are predicted as by a binomial fit", {
   rows <- family_rows(60)
   spec <- parsnip::set_engine(sgp_reg("classification"), "sparsegp", kernel = kernel_se(1, 1))

@@ -1,0 +1,47 @@
+# See ?sgp_emmeans. ggeffects builds its grid, and undoes a transformed response, from what insight says of the fit.
+
+# nolint start: object_name_linter.
+
+#' @exportS3Method ggeffects::get_predictions
+get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_level = 0.95, type = NULL, typical = NULL,
+                                    vcov = NULL, vcov_args = NULL, condition = NULL, interval = "confidence",
+                                    bias_correction = FALSE, link_inverse = NULL, model_info = NULL, verbose = TRUE,
+                                    ...) {
+  fit <- read_component(model, "model")
+  check_no_vcov(vcov, "vcov")
+  check_choice(type %||% "fixed", "type", c("fixed", "random"))
+  if (isTRUE(bias_correction)) {
+    sgp_abort("`bias_correction` is not available. For the mean over groups, give `condition` a new level of the group.")
+  }
+  given <- list(...)
+  is_ours <- names(given) %in% c("exclude", "re.form")
+  do.call(warn_of_dots, c(given[!is_ours], .caller = "ggeffects"))
+  # A term is a name, and perhaps its values in brackets.
+  exclude <- left_out_by_default(fit, given, c(trimws(sub("\\[.*", "", terms)), names(condition)))
+
+  has_interval <- is_number(ci_level)
+  kind <- if (identical(interval, "prediction")) "prediction" else "confidence"
+  level <- if (has_interval) ci_level else 0.95
+  rows <- with_numbers_restored(data_grid, fit$design)
+  bounds <- predict.sgp_fit(fit, rows, interval = kind, level = level, type = "mean", weights = 1, exclude = exclude)
+  if (!has_interval) bounds[, 2:3] <- NA
+  data_grid[c("predicted", "conf.low", "conf.high")] <- matrix_columns(bounds)
+  link <- predict.sgp_fit(fit, rows, se.fit = TRUE, type = "link", exclude = exclude)
+  structure(data_grid, std.error = unname(link$se.fit), prediction.interval = kind == "prediction")
+}
+
+# nolint end
+
+# ggeffects takes an unknown model for an empty argument if as.character() gives "NULL" for any of its fields.
+#' @export
+as.character.sgp_fit <- function(x, ...) paste0("<sgp_fit: ", expression_label(x$design$formula), ">")
+
+# ggeffects makes factors of the numbers that the model takes as categories.
+with_numbers_restored <- function(grid, design) {
+  for (name in intersect(names(grid), design$variables)) {
+    if (is.factor(grid[[name]]) && is.numeric(design$prototype[[name]])) {
+      grid[[name]] <- as.double(as.character(grid[[name]]))
+    }
+  }
+  grid
+}
