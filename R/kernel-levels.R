@@ -53,21 +53,30 @@ bind_levels <- function(spec, inputs, data, size) {
       format_count(most_mixing_weights), " parameters. Give it a low `rank`, or use `by` or (1 | ", spec$inputs, ")."
     )
   }
-  entries <- unname(which(lower.tri(matrix(0, count, rank), diag = rank < count), arr.ind = TRUE)) + 0
-  pairs <- paste0(labels[entries[, 1L]], ".", entries[, 2L])
-  # With no weight on a shared factor, the likelihood is flat in all of them.
-  start <- if (rank < count) ifelse(entries[, 2L] == 1, 1, (entries[, 1L] == entries[, 2L]) / 2) else 0
-  tables <- list(
-    sd = amplitude_parameters(spec, data, size, restart_of(spec, "sd", count),
-      name = paste0("sd.", labels), inputs = labels
-    ),
-    mixing = if (count > 1L) {
-      new_parameters(restart_of(spec, "mixing", nrow(entries)), "mixing", -100, 100,
-        name = paste0("mixing.", pairs), link = "identity", start = start, prior_sd = 2, inputs = pairs
-      )
-    }
+  sds <- amplitude_parameters(spec, data, size, restart_of(spec, "sd", count),
+    name = paste0("sd.", labels), inputs = labels
   )
-  list(tables = tables, settings = list(entries = entries, rank = as.double(rank)))
+  mixing <- if (rank < count) shared_weights(spec, labels, rank, data$x[, inputs])
+  list(
+    tables = list(sd = sds, mixing = mixing$table %||% mixing_parameters(spec, labels)),
+    settings = c(mixing$settings, list(rank = as.double(rank)))
+  )
+}
+
+# Rotating the shared factors changes neither the covariance nor the prior, so W is made triangular. The levels that
+# lead it are those with most rows, and then the first among the shuffled `codes`, whatever their labels.
+shared_weights <- function(spec, labels, rank, codes) {
+  leading <- order(-tabulate(codes, length(labels)), match(seq_along(labels), codes))
+  entries <- unname(which(lower.tri(matrix(0, length(labels), rank), diag = TRUE), arr.ind = TRUE)) + 0
+  # With no weight on a shared factor, the likelihood is flat in all of them.
+  start <- ifelse(entries[, 2L] == 1, 1, (entries[, 1L] == entries[, 2L]) / 2)
+  entries[, 1L] <- leading[entries[, 1L]]
+  listed <- order(entries[, 2L], entries[, 1L])
+  pairs <- paste0(labels[entries[listed, 1L]], ".", entries[listed, 2L])
+  table <- new_parameters(restart_of(spec, "mixing", length(pairs)), "mixing", -100, 100,
+    name = paste0("mixing.", pairs), link = "identity", start = start[listed], prior_sd = 2, inputs = pairs
+  )
+  list(table = table, settings = list(entries = entries[listed, , drop = FALSE]))
 }
 
 describe_levels <- function(leaf, model, design) {

@@ -18,7 +18,7 @@ plausible_models <- function(problem, stage, candidates) {
   open <- if (!is.null(best$curvature)) interior(problem$parameters, best$point)
   if (!length(open)) return(NULL)
   # An order that neither the inputs' names nor their order in the formula can change.
-  open <- open[order(round(best$point[open], 3L))]
+  open <- open[order(best$point[open])]
   settings <- uncertainty_settings
   curvature <- best$curvature$matrix[open, open, drop = FALSE]
   learnt <- length(open) - sum(core_inverse(curvature) * problem$prior$precision[open, open])

@@ -1,8 +1,11 @@
-// A covariance among a factor's levels: W W' + c I, rescaled so that each level has its own sd. At full rank W is unit
-// lower triangular and c = 0; otherwise W has few columns and c = 1. A level that the fit never saw is independent of
-// the rest, with their mean variance. The features are the level's rescaled row of W, and then its code.
+// A covariance among a factor's levels: W W' + c I, rescaled so that each level has its own sd. At a low rank W has
+// few columns of free weights, and c = 1. At full rank c = 0 and W is the root of a Covariance, or in fits of format 2
+// unit lower triangular. A level that the fit never saw is independent of the rest, with their mean variance. The
+// features are the level's rescaled row of W, and then its code.
 #include <cmath>
+#include <optional>
 
+#include "kernel/covariance.h"
 #include "kernel/leaf.h"
 
 namespace sparsegp {
@@ -10,22 +13,20 @@ namespace {
 
 class LevelsLeaf final : public Leaf {
  public:
-  // The setting "entries" has the row and column of W for each parameter, counting from 1.
+  // The setting "entries" has the row and column of W for each free weight, counting from 1.
   explicit LevelsLeaf(const LeafSpec& spec)
       : input_(spec.inputs.at(0)),
         sds_(spec.all("sd")),
-        entries_(spec.setting("entries").at(0).cast<int>().array() - 1),
-        weights_(spec.exactly(entries_.rows(), "mixing")),
         count_(static_cast<Index>(sds_.size())),
         rank_(std::lround(spec.setting("rank").at(0)(0))),
-        w_(Matrix::Zero(count_, rank_)),
         own_(Vector::Zero(count_ + 1)) {
-    check_spec(rank_ >= 1 && rank_ <= count_ && entries_.cols() == 2);
+    check_spec(rank_ >= 1 && rank_ <= count_);
     const double c = rank_ == count_ ? 0 : 1;
-    if (rank_ == count_) w_.setIdentity();
-    for (Index p = 0; p < entries_.rows(); ++p) {
-      check_spec(entries_.row(p).minCoeff() >= 0 && entries_(p, 0) < count_ && entries_(p, 1) < rank_);
-      w_(entries_(p, 0), entries_(p, 1)) = weights_[p].value;
+    if (spec.setting("entries").empty()) {
+      check_spec(rank_ == count_);
+      w_ = full_.emplace(sds_, spec.all("mixing")).root();
+    } else {
+      read_weights(spec);
     }
     norms_ = w_.rowwise().squaredNorm().array() + c;
     scales_.resize(count_);
@@ -55,6 +56,10 @@ class LevelsLeaf final : public Leaf {
 
   void contract(const ConstMatrixRef& adjoint, const Points& points, LeafWork& /*work*/, Vector& gradient,
                 MatrixRef /*b_adjoint*/) const override {
+    if (full_) {
+      contract_by_pair(*full_, adjoint, points, gradient);
+      return;
+    }
     Matrix shared = Matrix::Zero(count_ + 1, rank_);
     const auto collect = [&](const Matrix& pulled, const ConstMatrixRef& features) {
       for (Index i = 0; i < pulled.rows(); ++i) shared.row(level(features, i)) += pulled.row(i);
@@ -94,6 +99,31 @@ class LevelsLeaf final : public Leaf {
   }
 
  private:
+  void read_weights(const LeafSpec& spec) {
+    entries_ = spec.setting("entries").at(0).cast<int>().array() - 1;
+    check_spec(entries_.cols() == 2);
+    weights_ = spec.exactly(entries_.rows(), "mixing");
+    w_.setZero(count_, rank_);
+    if (rank_ == count_) w_.setIdentity();
+    for (Index p = 0; p < entries_.rows(); ++p) {
+      check_spec(entries_.row(p).minCoeff() >= 0 && entries_(p, 0) < count_ && entries_(p, 1) < rank_);
+      w_(entries_(p, 0), entries_(p, 1)) = weights_[p].value;
+    }
+  }
+
+  // Sums the adjoint over each pair of levels.
+  void contract_by_pair(const Covariance& covariance, const ConstMatrixRef& adjoint, const Points& points,
+                        Vector& gradient) const {
+    Matrix by_column = Matrix::Zero(points.a.rows(), count_ + 1);
+    for (Index j = 0; j < points.b.rows(); ++j) by_column.col(level(points.b, j)) += adjoint.col(j);
+    Matrix by_pair = Matrix::Zero(count_ + 1, count_);
+    for (Index i = 0; i < points.a.rows(); ++i) by_pair.row(level(points.a, i)) += by_column.row(i).head(count_);
+    double unknown = 0;
+    for_own_parts(points, [&](Index i, Index j, Index /*level*/) { unknown += adjoint(i, j); });
+    by_pair.diagonal().array() += unknown / static_cast<double>(count_);
+    covariance.add_gradient(by_pair.topRows(count_), gradient);
+  }
+
   [[nodiscard]] double variance(Index l) const { return sds_[l].value * sds_[l].value; }
 
   // From 0, or count_ for any level that is not known.
@@ -117,10 +147,11 @@ class LevelsLeaf final : public Leaf {
 
   int input_;
   Parameters sds_;
-  IndexMatrix entries_;
-  Parameters weights_;
   Index count_;
   Index rank_;
+  std::optional<Covariance> full_;
+  IndexMatrix entries_;
+  Parameters weights_;
   Matrix w_;
   Vector own_;     // The variance that each level does not share, and then that of an unknown one.
   Vector norms_;   // The diagonal of W W' + c I.

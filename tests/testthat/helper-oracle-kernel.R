@@ -91,21 +91,27 @@ oracle_rotation <- function(pairs, values) {
 
 oracle_levels <- function(a, b, settings, value) {
   count <- length(value$sd)
-  full <- settings$rank == count
-  w <- if (full) diag(count) else matrix(0, count, settings$rank)
-  w[settings$entries] <- value$mixing
-  known <- cov2cor(tcrossprod(w) + diag(as.double(!full), count)) * tcrossprod(value$sd)
+  known <- if (settings$rank == count) {
+    oracle_correlated(value)
+  } else {
+    w <- replace(matrix(0, count, settings$rank), settings$entries, value$mixing)
+    cov2cor(tcrossprod(w) + diag(count)) * tcrossprod(value$sd)
+  }
   k <- known[match(a, seq_len(count)), match(b, seq_len(count)), drop = FALSE]
   ifelse(is.na(k), outer(a, b, "==") * mean(value$sd^2), k)
 }
 
-oracle_coefficients <- function(a, b, leaf, value) {
+oracle_correlated <- function(value) {
   s <- diag(0, length(value$sd))
   s[lower.tri(s)] <- value$mixing
   exponential <- Reduce(function(total, power) diag(nrow(s)) + (s + t(s)) %*% total / power, 80:1, diag(nrow(s)))
+  cov2cor(exponential) * tcrossprod(value$sd)
+}
+
+oracle_coefficients <- function(a, b, leaf, value) {
   loads <- function(x) cbind(1, x[, leaf$by, drop = FALSE]) %*% leaf$settings$transform
   same <- outer(a[, leaf$inputs], b[, leaf$inputs], "==") & a[, leaf$inputs] != 0
-  same * loads(a) %*% (cov2cor(exponential) * tcrossprod(value$sd)) %*% t(loads(b))
+  same * loads(a) %*% oracle_correlated(value) %*% t(loads(b))
 }
 
 oracle_areas <- function(a, b, settings, value) {

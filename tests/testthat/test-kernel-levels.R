@@ -32,3 +32,25 @@ test_that("too many levels are refused at once", {
     kernel_levels("id", 0)
   })
 })
+
+test_that("the names and order of the levels do not change the fit", {
+  rows <- withr::with_seed(1, {
+    rows <- data.frame(g = rep(1:5, each = 10), x = runif(50))
+    transform(rows, y = rnorm(5)[g] * sin(8 * x) + rnorm(5, sd = 0.5)[g] * cos(5 * x) + rnorm(50, sd = 0.3))
+  })
+  for (rank in list(NULL, 2)) {
+    predictions <- lapply(list(letters[1:5], c("c", "e", "a", "d", "b")), function(labels) {
+      rows$g <- labels[rows$g]
+      fit <- sgp_fit(y ~ x + g, rows, kernel = kernel_se(inputs = "x") * kernel_levels("g", rank))
+      predict(fit, interval = "confidence")
+    })
+    expect_equal(predictions[[1L]], predictions[[2L]], tolerance = 1e-4)
+  }
+})
+
+test_that("the triangular weights of a saved fit keep their meaning", {
+  model <- moved_kernel(kernel_levels("h"), y ~ h, transform(mixed_rows(12), h = gl(3, 4)))$model
+  model$layout$leaves[[1L]]$settings$entries <- cbind(c(2, 3, 3), c(1, 1, 2))
+  w <- replace(diag(3), lower.tri(diag(3)), model$theta[4:6])
+  expect_close(kernel_matrix(model, cbind(1:3 + 0)), cov2cor(tcrossprod(w)) * tcrossprod(model$theta[1:3]))
+})
