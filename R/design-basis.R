@@ -53,21 +53,27 @@ bind_columns <- function(numbers, n, names) {
   x
 }
 
-# A fit holds up to this many copies of the basis, and of its triangular factor.
-basis_copies <- 5
+# A fit holds up to this many copies of a model matrix, and of its triangular factor.
+matrix_copies <- 5
 
-check_basis_memory <- function(terms, parts, n, control) {
-  parts <- Filter(function(part) part$role == "basis", parts)
-  if (!length(parts)) return(invisible())
-  widths <- vapply(parts, function(part) max(length(part$levels), part$width), 1)
-  names(widths) <- vapply(parts, `[[`, "", "label")
-  count <- sum(vapply(term_factors(terms), function(term) prod(widths[vapply(term, expression_label, "")]), 1))
-  widest <- parts[[which.max(widths)]]
-  as_group <- paste0("Move `", widest$label, "` to the formula as (1 | ", widest$label, ")")
-  check_memory(
-    8 * basis_copies * count * (n + count), control, paste("`basis`, with about", format_count(count), "columns,"),
-    if (widest$categorical) as_group else "Use fewer terms"
-  )
+check_matrix_memory <- function(model, parts, n, control) {
+  for (role in intersect(c("basis", "noise"), vapply(parts, `[[`, "", "role"))) {
+    own <- Filter(function(part) part$role == role, parts)
+    widths <- vapply(own, function(part) max(length(part$levels), part$width), 1)
+    names(widths) <- vapply(own, `[[`, "", "label")
+    terms <- term_factors(model[[paste0(role, "_terms")]])
+    count <- sum(vapply(terms, function(term) prod(widths[vapply(term, expression_label, "")]), 1))
+    widest <- own[[which.max(widths)]]
+    remedy <- if (!widest$categorical) {
+      "Use fewer terms"
+    } else if (role == "basis") {
+      paste0("Move `", widest$label, "` to the formula as (1 | ", widest$label, ")")
+    } else {
+      paste0("Merge levels of `", widest$label, "`")
+    }
+    work <- paste0("`", if (role == "basis") role else "sigma", "`, with about ", format_count(count), " columns,")
+    check_memory(8 * matrix_copies * count * (n + count), control, work, remedy)
+  }
 }
 
 # The parts of a "linear" or "quadratic" basis, from those of the inputs and their `values`.

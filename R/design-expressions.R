@@ -138,13 +138,22 @@ with_captured_environment <- function(value, copies) {
   if (!is_local_function(value)) return(value)
   code <- call("function", formals(value), body(value))
   names <- free_names(code)
-  # An enclosing function's dots cannot be copied by name.
-  if ("..." %in% names$values) return(value)
   from <- environment(value)
   # A source reference holds the text of the whole script.
   if (!is.null(attr(value, "srcref"))) value <- utils::removeSource(value)
-  environment(value) <- copy_names(names, from, scope_for(from, copies), copies, list(code))
+  has_dots <- any(startsWith(all.names(code), "..")) && !"..." %in% names(formals(value))
+  names$values <- setdiff(names$values, "...")
+  scope <- copy_names(names, from, scope_for(from, copies), copies, list(code))
+  environment(value) <- if (has_dots) with_dots(scope, from, copies) else scope
   value
+}
+
+# An enclosing function's dots cannot be copied by name. Their values become those of a new frame within `scope`.
+with_dots <- function(scope, from, copies) {
+  dots <- value_or_null(eval(quote(list(...)), from))
+  # A promise holds on to its caller until it is forced.
+  frame <- as.function(c(formals(function(...) NULL), quote(list(environment(), ...)[[1L]])), scope)
+  do.call(frame, with_captured_environment(as.list(dots), copies), quote = TRUE)
 }
 
 local_methods <- function(name, from) {

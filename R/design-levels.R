@@ -2,8 +2,9 @@
 
 settle_levels <- function(part, value, frame) {
   if (is.logical(value)) return(c("FALSE", "TRUE"))
-  # Ranks count levels that no row has, and so do two classes.
-  keeps_unused <- part$ranked || part$role == "response" && nlevels(value) == 2L
+  # Ranks count levels that no row has, and so do two classes and a kernel of the user's own.
+  keeps_unused <- part$ranked || isTRUE(part$numbered) && is.factor(value) ||
+    part$role == "response" && nlevels(value) == 2L
   labels <- if (keeps_unused) levels(value) else observed_labels(value)
   source <- converted_variable(part$expr)
   check_encoding(labels, part$label)

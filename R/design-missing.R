@@ -91,32 +91,36 @@ missing_from_source <- function(part, frame) {
 abort_no_complete_rows <- function(blame) {
   sgp_abort(
     enumerate(blame), " leaves no row without a missing value, and a fit needs at least one. ",
-    "Check how the data were read, or leave out what is mostly missing."
+    "Check how the data were read, and leave out what is mostly missing or use `na.action = na.pass`."
   )
 }
 
-# What `na.action` does with a missing value: "omit", "exclude" or "fail".
+# What `na.action` does with a missing value: "omit", "exclude", "pass" or "fail".
 missing_policy <- function(na_action) {
   na_action <- na_action %||% getOption("na.action", "na.omit")
   action <- if (is_string(na_action)) get0(na_action, mode = "function") else na_action
   if (!is.function(action)) {
     sgp_abort("`na.action` must be a function such as na.omit, or its name, not ", describe(na_action), ".")
   }
-  outcome <- class(attr(value_or_null(action(data.frame(value = c(0, NA)))), "na.action"))
-  c(intersect(c("exclude", "omit"), outcome), "fail")[1L]
+  outcome <- value_or_null(action(data.frame(value = c(0, NA))))
+  c(intersect(c("exclude", "omit"), class(attr(outcome, "na.action"))), if (anyNA(outcome)) "pass", "fail")[1L]
 }
+
+# The class of a fit's `na.action`. Rows without a response are dropped under na.pass too.
+omitted_class <- function(policy) if (policy == "exclude") policy else "omit"
 
 # Positions count within the subset, as in lm(). Under na.exclude, rows of weight 0 are padded too.
 record_omitted <- function(policy, usable, frame) {
   if (length(usable$rows) == nrow(frame)) return(NULL)
   if (length(usable$missing) && policy == "fail") abort_missing_values(frame, usable$missing, usable$blame)
   rows <- if (policy == "exclude") seq_len(nrow(frame))[-usable$rows] else usable$missing
-  if (length(rows)) structure(rows, names = as.character(row_labels(frame)[rows]), class = policy)
+  if (length(rows)) structure(rows, names = as.character(row_labels(frame)[rows]), class = omitted_class(policy))
 }
 
 abort_missing_values <- function(frame, rows, blame = names(Filter(anyNA, take_rows(frame, rows)))) {
   sgp_abort(
     if (length(blame)) enumerate(blame) else "A term or weight", " has missing values, first in row ",
-    row_labels(frame)[rows[1L]], ", and `na.action` does not drop them. Fill them in, or use `na.action = na.omit`."
+    row_labels(frame)[rows[1L]], ", and `na.action` does not drop them. Fill them in, or use `na.action = na.omit`. ",
+    "`na.action = na.pass` keeps rows whose inputs are missing."
   )
 }

@@ -6,6 +6,7 @@
 #   needs    the raw variables that it reads, and `env`, where it finds everything else
 #   classes  the classes that those variables have while it is evaluated, and `zone`, the time zone then
 #   type     what it evaluates to, with the `levels`, `contrasts` or `units` that fix its meaning
+#   fill     under na.pass, what stands in for a missing value (see R/design-fill.R)
 
 # `home` is the environment of the part's formula, from which what it names is copied into `env`.
 new_part <- function(expr, role, raw, env, home, use = NULL, call = expr) {
@@ -87,7 +88,18 @@ training_value <- function(part, frame) {
 }
 
 part_value <- function(part, columns, n, what) {
-  if (is.name(part$call)) return(columns[[part$needs]])
+  value <- if (is.name(part$call)) columns[[part$needs]] else computed_value(part, columns, n, what)
+  if (is.null(part$fill) || !anyNA(value)) value else filled_value(part, value)
+}
+
+filled_value <- function(part, value) {
+  if (part$categorical) return(replace(as.character(value), is.na(value), part$fill))
+  numbers <- matrix(part_numbers(part, value), NROW(value), part$width)
+  holes <- which(is.na(numbers))
+  replace(numbers, holes, part$fill[(holes - 1L) %/% nrow(numbers) + 1L])
+}
+
+computed_value <- function(part, columns, n, what) {
   if (is.numeric(part$call)) return(matrix(part$call, n, part$width))
   if (n == 0L) return(logical())
   columns <- columns[part$needs]
@@ -96,7 +108,7 @@ part_value <- function(part, columns, n, what) {
     holes <- unlist(lapply(columns, missing_rows))
     if (!length(holes)) abort_evaluation(part$label, e, columns, what)
     rows <- seq_len(n)[-holes]
-    slice(part_value(part, lapply(columns, slice, rows), length(rows), what), match(seq_len(n), rows))
+    slice(computed_value(part, lapply(columns, slice, rows), length(rows), what), match(seq_len(n), rows))
   })
   check_row_count(value, part, n, what)
   if (!is_all_missing(value) && (column_type(value) != part$type || NCOL(value) != part$width)) {
@@ -128,7 +140,7 @@ settle_part <- function(part, value, frame, reads = "numbers") {
   check_part_type(part, value, reads)
   part$type <- column_type(value)
   part$categorical <- part$type == "text" || part$type == "logical" && part$role != "response"
-  part$ranked <- is_seen(part) && is.ordered(value)
+  part$ranked <- is_seen(part) && is_rank(value)
   part$suffixes <- column_suffixes(value)
   part$width <- NCOL(value)
   part$sphere <- identical(colnames(value)[1:3], sphere_axes)

@@ -3,34 +3,47 @@
 # of a formula (R/design-parts.R).
 
 # `by` names the columns that kernels are multiplied by, and `noise` is a one-sided formula. `reads` are the
-# kinds of response to take (see R/design-response.R). With a `control`, the matrices keep to `max_memory`.
+# kinds of response to take (see R/design-response.R). With a `control`, the matrices keep to `max_memory`. The
+# `kernel` tells which factors must keep all their levels.
 design_train <- function(formula, basis, data, weights, subset, na_action, env, by = character(), noise = NULL,
-                         reads = "numbers", control = NULL) {
+                         reads = "numbers", control = NULL, kernel = NULL) {
   data <- as_training_data(data)
   model <- read_formulas(formula, basis, noise, by, data, env)
   raw <- gather_variables(model, data)
   raw$envs <- lapply(raw$homes, function(home) new_scope())
-  parts <- model_parts(model, raw)
+  parts <- with_numbered_levels(model_parts(model, raw), kernel, model$smooths)
   scope <- environment(model$terms)
 
   candidates <- subset_rows(evaluate_argument(subset, "subset", data, scope, env), raw$frame)
   weights <- check_weights(evaluate_argument(weights, "weights", data, scope, env), raw$frame, candidates)
   frame <- take_rows(raw$frame, candidates)
-  usable <- usable_rows(parts, frame, weights)
   na_policy <- missing_policy(na_action)
+  passes <- na_policy == "pass" & passing_parts(parts)
+  usable <- usable_rows(parts[!passes], frame, weights)
   omitted <- record_omitted(na_policy, usable, frame)
   frame <- take_rows(frame, usable$rows)
 
-  parts <- Map(settle_part, parts, usable$values, MoreArgs = list(frame = frame, reads = reads))
+  values <- replace(vector("list", length(parts)), !passes, usable$values)
+  usable$values <- NULL
+  for (i in seq_along(parts)) {
+    own <- if (passes[i]) usable_rows(parts[i], frame, NULL)
+    if (passes[i]) values[i] <- own$values
+    parts[[i]] <- settle_part(parts[[i]], values[[i]], if (passes[i]) take_rows(frame, own$rows) else frame, reads)
+  }
+  check_by_codes(parts, values)
   in_basis <- vapply(parts, `[[`, "", "role") == "basis"
   if (identical(basis, "linear") || identical(basis, "quadratic")) {
-    trend <- trend_parts(parts[in_basis], usable$values[in_basis], basis)
+    trend <- trend_parts(parts[in_basis], values[in_basis], basis)
     model$basis_terms <- terms_of(lapply(trend, `[[`, "expr"), model$basis_terms)
     parts <- c(parts[!in_basis], trend)
   }
-  usable$values <- NULL
-  if (!is.null(control)) check_basis_memory(model$basis_terms, parts, nrow(frame), control)
+  values <- NULL
+  if (na_policy == "pass") parts <- with_fills(parts, frame)
+  model$smooths <- c(model$smooths, mark_smooths(parts))
+  if (!is.null(control)) check_matrix_memory(model, parts, nrow(frame), control)
+  frame <- without_unused_levels(frame, parts)
   design <- new_design(model, parts, raw, frame, data)
+  design$dropped_for_inputs <- any(usable$blame %in% vapply(Filter(is_seen, parts), `[[`, "", "label"))
   keep_smooth_options(model$smooths, raw$homes$kernel, raw$envs$kernel)
 
   # Training rows take the path of new rows, so that fitted values and predictions agree to the last bit.
@@ -125,11 +138,11 @@ new_design <- function(model, parts, raw, frame, data) {
 # A design as version 0.1.0 saved it, where an ordered factor was categorical.
 migrate_design <- function(design) {
   design$parts <- lapply(design$parts, function(part) c(part, list(is_input = part$role == "input", ranked = FALSE)))
-  design$columns$is_input <- TRUE
+  design$columns[c("is_input", "marks")] <- list(TRUE, "")
   design$layout[c("intercept", "argument")] <- list(design$intercept, "basis")
   for (name in names(design$sources)) design$sources[[name]]$open <- takes_new_levels(name, design$parts)
   design[c("groups", "smooths", "by")] <- list(list(), list(), stats::setNames(character(), character()))
-  replace(design, c("classes", "noise", "ranges"), list(NULL))
+  replace(design, c("classes", "noise", "ranges", "dropped_for_inputs"), list(NULL))
 }
 
 with_predvars <- function(terms, parts, env) {
@@ -151,7 +164,7 @@ input_columns <- function(inputs) {
   data.frame(
     name = name, term = term, input = ifelse(is_place, term, name),
     categorical = each(is_unordered, NA), sphere = is_place & each(function(part) part$sphere, NA),
-    is_input = each(function(part) part$is_input, NA)
+    is_input = each(function(part) part$is_input, NA), marks = each(function(part) part$marks %||% "", "")
   )
 }
 

@@ -113,11 +113,13 @@ count_rows <- function(pool) {
 # design_train() on the sample and its extreme rows, with the rows that are `sampled`.
 sample_design <- function(pool, recipe, spec, prototype, n) {
   first <- Find(function(summary) summary$rows > 0, pool$summaries)
+  na_policy <- missing_policy(recipe$na_action)
+  na_action <- if (na_policy == "pass") stats::na.pass else stats::na.omit
   settle <- function(excerpt) {
     # The columns that were not kept are named, for the message about a misspelt one.
     frame <- excerpt$frame
     frame[setdiff(first$names, c(names(frame), "", NA))] <- NA
-    settled <- replace(recipe, c("weights", "subset", "na_action"), list(excerpt$weights, NULL, stats::na.omit))
+    settled <- replace(recipe, c("weights", "subset", "na_action"), list(excerpt$weights, NULL, na_action))
     training_rows(settled, frame, spec)
   }
   sample <- fetch_excerpt(pool, sample_positions(n, sample_size, spec$control$seed), "kept", prototype)
@@ -129,7 +131,7 @@ sample_design <- function(pool, recipe, spec, prototype, n) {
   }
   for (name in names(train$design$sources)) train$design$sources[[name]]["units"] <- list(first$units[[name]])
   train$sampled <- which(row_labels(train$data) %in% row_labels(sample$frame))
-  train$na_policy <- missing_policy(recipe$na_action)
+  train$na_policy <- na_policy
   # The prior that keeps beta finite is spread over all the rows.
   separation <- train$observation$separation
   if (!is.null(separation)) train$observation$separation <- separation * sqrt(NROW(train$y) / n)

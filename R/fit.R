@@ -66,7 +66,13 @@
 #' that cannot be frozen, such as `rank(u)`, is refused. Helpers and constants that a formula names are copied into the
 #' fit.
 #'
-#' Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank. Text that
+#' `na.action = na.pass` keeps the rows whose kernel inputs are missing, in the fit and in its predictions. A missing
+#' category is then a level, `<NA>`. A missing number `u` is put at its median, and the kernel gets one more input,
+#' `is.na(u)`, so the fit can learn what a missing value says. Terms of `basis` and `sigma` in those variables are
+#' filled in likewise. Rows without a response, a weight, a group or an offset are still dropped.
+#'
+#' Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank, unless its
+#' labels are numbered out of that order, as the subjects of `ChickWeight` are. Text that
 #' looks like numbers or dates is refused unless the formula says `factor(x)`; so are empty labels and labels that
 #' differ only by spaces. A level that the fit has not seen is predicted as unlike all others: with a warning in an
 #' input, and silently in a group. In `basis` it is an error.
@@ -91,7 +97,7 @@
 #' @param weights Numeric vector, looked up in `data`: row i has noise variance `sigma^2 / weights[i]`. For known
 #'   standard errors use `sigma = 1, weights = 1 / se^2`. Under a family they are as in [glm()].
 #' @param subset Logical or integer vector, looked up in `data`: the rows to use.
-#' @param na.action Function or its name, as in [lm()].
+#' @param na.action Function or its name, as in [lm()]. `na.pass` keeps rows whose inputs are missing.
 #' @param reml Logical: whether the likelihood is the restricted one, which allows for having estimated \eqn{\beta}.
 #'   The weak prior always allows for that, so under it this changes only [logLik()].
 #' @param control A list from [sgp_control()].

@@ -13,7 +13,7 @@
 #'
 #' @param fun Function of two numeric matrices, with a row for each point and a named column for each input, and then of
 #'   the parameters by name. It returns the matrix of covariances, with a row for each row of the first and a column for
-#'   each row of the second. A factor's column holds the numbers of its levels.
+#'   each row of the second. A factor's column holds the numbers of its levels, counting those that no row has.
 #' @param ... The positive parameters of `fun`, by name. Each is a number or numeric vector (used as given), an
 #'   [sgp_estimate()], or `NULL` (estimated from 1). Their units are unknown, so give a start of the right size.
 #' @inheritParams kernels

@@ -140,7 +140,8 @@ leaf_columns <- function(spec, data) {
   } else if (is.null(spec$inputs)) {
     columns$is_input & (takes != "numeric" | !columns$categorical)
   } else {
-    columns$is_input & named_columns(spec$inputs, columns)
+    named <- columns$is_input & named_columns(spec$inputs, columns)
+    named | takes != "levels" & columns$name %in% columns$name[columns$marks %in% columns$term[named]]
   }
   if (takes == "numeric" && (!any(seen) || any(seen & columns$categorical))) {
     abort_numeric_only(spec$type, columns$name[columns$categorical & if (any(seen)) seen else columns$is_input])

@@ -24,13 +24,14 @@
 #' lubridate period or a `units` value. It is converted to the input's unit, or refused if that is not known.
 #'
 #' A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. An ordered
-#' factor counts as its rank. The periodic and linear kernels see numeric inputs only.
+#' factor counts as its rank (see [sgp_fit()]). The periodic and linear kernels see numeric inputs only.
 #'
 #' A product estimates one amplitude: where several factors leave `sd` as `NULL`, all but one are fixed at 1.
 #'
 #' @section A curve for each level, and varying coefficients:
 #' * `by = "g"`, for a factor, gives an independent curve for each level, all with the same parameters.
-#' * `by = "z"`, for a number, gives a coefficient of `z` that varies over the kernel's inputs.
+#' * `by = "z"`, for a number, gives a coefficient of `z` that varies over the kernel's inputs. Whole numbers that look
+#'   like codes, such as subject numbers, are refused unless `z` is in `basis` too.
 #'
 #' Each of these has mean zero. So add a kernel without `by` for the curve that the levels share, and put `z` in `basis`
 #' for its average coefficient. A new level is predicted with the variance between levels, and

@@ -77,8 +77,11 @@ design_slope <- function(design, parts, numbers, slopes, n) {
 # The slope of a part's numbers in column j of the variable `name`, whose `training` values may be NULL.
 part_slope <- function(part, raw, name, j, training) {
   n <- NROW(raw[[name]])
-  if (part$categorical || !name %in% part$needs || n == 0L) return(NULL)
-  if (is.name(part$call)) return(rep(as.double(seq_len(part$width) == j), each = n))
+  if (part$categorical || !is.null(part$marks) || !name %in% part$needs || n == 0L) return(NULL)
+  if (is.name(part$call)) {
+    slopes <- rep(as.double(seq_len(part$width) == j), each = n)
+    return(replace(slopes, slopes == 1 & is.na(raw[[name]]), NA))
+  }
   if (deparse1(part$call[[1L]]) %in% c("sgp_sphere", "sparsegp::sgp_sphere")) part$call[[1L]] <- endless_sphere
 
   cells <- function(count) (j - 1L) * count + seq_len(count)

@@ -49,12 +49,14 @@ excerpt_rows <- function(excerpt, rows) {
   c(picked, list(frame = new_frame(lapply(excerpt$frame, slice, rows), labels)))
 }
 
-# A design settled on the sample may lack rare levels, and the full range that a spline's boundary knots should span.
-# The extreme rows are those that show them.
+# A design settled on the sample may lack rare levels, rare missing inputs, and the full range that a spline's boundary
+# knots should span. The extreme rows are those that show them.
 needs_extreme_rows <- function(design) {
   has_levels <- vapply(design$parts, function(part) part$categorical && part$type == "text", NA)
-  any(has_levels) || length(ranged_variables(design)) > 0L
+  any(has_levels) || length(c(ranged_variables(design), filled_variables(design))) > 0L
 }
+
+filled_variables <- function(design) needed_variables(Filter(function(part) !is.null(part$fill), design$parts))
 
 ranged_variables <- function(design) {
   learning <- Filter(function(part) !identical(part$call, part$expr) && !part$spatial, design$parts)
@@ -75,7 +77,7 @@ merge_extreme_rows <- function(excerpts, design, prototype) {
   if (!is.null(joined)) excerpt_rows(joined, extreme_rows(joined, design))
 }
 
-# Among the complete rows, the first with each level that the design lacks, and the first at each extreme.
+# Among the complete rows, the first with each level that the design lacks, at each extreme, and missing each input.
 extreme_rows <- function(piece, design) {
   n <- nrow(piece$frame)
   columns <- new_columns(design, piece$frame, names(design$sources), "data")
@@ -87,7 +89,10 @@ extreme_rows <- function(piece, design) {
     if (column_type(column) == "text" || is.list(column) || is.matrix(column)) return(NULL)
     c(which.min(unclass(column)[complete]), which.max(unclass(column)[complete]))
   })
-  complete[sort(unique(c(integer(), unlist(c(novel, extreme), use.names = FALSE))))]
+  missing <- lapply(columns[filled_variables(design)], function(column) {
+    apply(as.matrix(is.na(slice(column, complete))), 2L, match, x = TRUE)
+  })
+  complete[sort(unique(c(integer(), unlist(c(novel, extreme, missing), use.names = FALSE))))]
 }
 
 novel_rows <- function(part, value) {

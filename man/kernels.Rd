@@ -104,7 +104,7 @@ counts in days and a \code{POSIXct} in seconds. A fixed period or length scale m
 lubridate period or a \code{units} value. It is converted to the input's unit, or refused if that is not known.
 
 A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. An ordered
-factor counts as its rank. The periodic and linear kernels see numeric inputs only.
+factor counts as its rank (see \code{\link[=sgp_fit]{sgp_fit()}}). The periodic and linear kernels see numeric inputs only.
 
 A product estimates one amplitude: where several factors leave \code{sd} as \code{NULL}, all but one are fixed at 1.
 }
@@ -112,7 +112,8 @@ A product estimates one amplitude: where several factors leave \code{sd} as \cod
 
 \itemize{
 \item \code{by = "g"}, for a factor, gives an independent curve for each level, all with the same parameters.
-\item \code{by = "z"}, for a number, gives a coefficient of \code{z} that varies over the kernel's inputs.
+\item \code{by = "z"}, for a number, gives a coefficient of \code{z} that varies over the kernel's inputs. Whole numbers that look
+like codes, such as subject numbers, are refused unless \code{z} is in \code{basis} too.
 }
 
 Each of these has mean zero. So add a kernel without \code{by} for the curve that the levels share, and put \code{z} in \code{basis}

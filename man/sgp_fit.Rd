@@ -52,7 +52,7 @@ standard errors use \verb{sigma = 1, weights = 1 / se^2}. Under a family they ar
 
 \item{subset}{Logical or integer vector, looked up in \code{data}: the rows to use.}
 
-\item{na.action}{Function or its name, as in \code{\link[=lm]{lm()}}.}
+\item{na.action}{Function or its name, as in \code{\link[=lm]{lm()}}. \code{na.pass} keeps rows whose inputs are missing.}
 
 \item{reml}{Logical: whether the likelihood is the restricted one, which allows for having estimated \eqn{\beta}.
 The weak prior always allows for that, so under it this changes only \code{\link[=logLik]{logLik()}}.}
@@ -151,7 +151,13 @@ and levels are settled. Summaries inside a term, such as the mean in \code{I(u -
 that cannot be frozen, such as \code{rank(u)}, is refused. Helpers and constants that a formula names are copied into the
 fit.
 
-Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank. Text that
+\code{na.action = na.pass} keeps the rows whose kernel inputs are missing, in the fit and in its predictions. A missing
+category is then a level, \verb{<NA>}. A missing number \code{u} is put at its median, and the kernel gets one more input,
+\code{is.na(u)}, so the fit can learn what a missing value says. Terms of \code{basis} and \code{sigma} in those variables are
+filled in likewise. Rows without a response, a weight, a group or an offset are still dropped.
+
+Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank, unless its
+labels are numbered out of that order, as the subjects of \code{ChickWeight} are. Text that
 looks like numbers or dates is refused unless the formula says \code{factor(x)}; so are empty labels and labels that
 differ only by spaces. A level that the fit has not seen is predicted as unlike all others: with a warning in an
 input, and silently in a group. In \code{basis} it is an error.

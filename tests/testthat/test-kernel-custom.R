@@ -86,3 +86,13 @@ test_that("estimates at which the function is no kernel are refused", {
   expect_error(fit(), "not positive definite.*at the estimates power = 2", class = "sgp_error")
   expect_close(sgp_parameters(fit(upper = 2))$estimate[1L], 2)
 })
+
+test_that("a kernel keeps the values of an enclosing function's dots, and not that function's caller", {
+  kernel <- local({
+    note <- paste0("NOTE", 17)
+    wrapper <- function(...) kernel_custom(function(a, b) ..2 * exp(-abs(outer(a[, 1], b[, 1], "-")) / sum(...)))
+    wrapper(1, nchar(note) / 3)
+  }, new.env(parent = globalenv()))
+  expect_length(grepRaw("NOTE17", serialize(kernel, NULL), fixed = TRUE), 0L)
+  expect_equal(unserialize(serialize(kernel, NULL))$fun(cbind(0), cbind(3)), matrix(2 * exp(-1)))
+})
