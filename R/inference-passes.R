@@ -26,16 +26,18 @@ inference_passes <- list(
     replace(share, "rows", list(observed_gradient(observation, slopes, rows$z)))
   },
 
-  # Takes new cavities, and gives the `distances` of compare_sites() with the `correction` at those cavities.
+  # Takes new cavities, and gives the `distances` of compare_sites() with the `correction` at those cavities. One more
+  # distance is the `agreement` of the errors with the last ones, their inner product.
   cavities = function(chunk, model, sums, reml) {
     cavity <- chunk_at(chunk, model)$engine$cavities(model, sums)
     compared <- compare_sites(chunk$observation, chunk$held$rows, model$observed, cavity, reml, chunk$control)
     if (!all(is.finite(compared$distances))) return(NULL)
-    list2env(compared[c("rows", "wanted")], chunk$held)
+    distances <- c(compared$distances, agreement = sum(compared$errors * chunk$held$errors))
+    list2env(compared[c("rows", "wanted", "errors")], chunk$held)
     # The sites have not moved, so the engine's rows still hold.
     chunk$loaded$rows <- compared$rows
     chunk$terms <- site_terms(chunk, model$observed, compared$tilted)
-    list(distances = compared$distances, correction = chunk$terms$correction)
+    list(distances = distances, correction = chunk$terms$correction)
   },
 
   # Makes the sites again, about the trend that was taken out of them.

@@ -99,7 +99,8 @@ with_cavity <- function(observation, rows, cavity) {
 # Takes the `cavity` that the source found, with beta integrated out under `reml` and otherwise at its estimate. Gives
 # the `rows` with it, the sites that are now `wanted`, the `tilted` moments, and two distances in units of log
 # likelihood that add over rows: how far the wanted sites would move each row's `own` posterior, and how far the other
-# rows have `moved` it since the last cavity. With those come the sums of the lacking `pull` and of the `precision`.
+# rows have `moved` it since the last cavity. The first is the sum of the squared `errors`. With them come the sums of
+# the lacking `pull` and of the `precision`.
 compare_sites <- function(observation, rows, values, cavity, reml, control) {
   before <- rows
   rows$precision <- followed_sites(observation, rows, values)$precision
@@ -115,9 +116,11 @@ compare_sites <- function(observation, rows, values, cavity, reml, control) {
   pull <- score_mismatch(rows, wanted$tilted)
   # Beta moves with the sites in either case.
   precision <- 1 / pmax(cavity$variance, variance, na.rm = TRUE) + rows$precision
-  own <- sum(pull^2 / precision + log1p((wanted$precision - rows$precision) / precision)^2 / 2) / 2
-  distances <- c(own = own, moved = moved, pull = sum(pull), precision = sum(wanted$precision))
-  list(rows = rows, wanted = wanted[c("site", "precision")], tilted = wanted$tilted, distances = distances)
+  errors <- c(pull / sqrt(2 * precision), log1p((wanted$precision - rows$precision) / precision) / 2)
+  distances <- c(own = sum(errors^2), moved = moved, pull = sum(pull), precision = sum(wanted$precision))
+  list(
+    rows = rows, wanted = wanted[c("site", "precision")], tilted = wanted$tilted, errors = errors, distances = distances
+  )
 }
 
 # Moves the sites `step` of the way to the `wanted` ones, in their natural parameters.

@@ -13,10 +13,9 @@ site_settings <- list(
   runaway = 100,
   # The most sweeps in an evaluation, and in a refresh.
   sweeps = 25L, refresh_sweeps = 200L,
-  # A step shrinks by this factor while the error does not, down to this length.
-  shrink = 0.7, least_step = 0.2,
-  # Sweeps give up when this many in a row have not shrunk the error by that factor.
-  patience = 8L,
+  least_step = 0.2, most_growth = 1.15,
+  # Sweeps that circle give up when this many in a row have not shrunk the error by this factor.
+  patience = 8L, shrink = 0.7,
   # Cells of this many rows are as good as Gaussian, once there are this many rows in all.
   cell_rows = 4, pooled_rows = 2000
 )
@@ -34,7 +33,7 @@ site_tolerance <- function(n, control) min(control$tol %||% Inf, max(1e-6, 1e-6 
 
 # A function that sweeps at a model until the sites' `error` is within tolerance or a `share` of what it was. It gives
 # the last evaluation, with that error and the `distance` that the sites gained. `eager` starts with the move that the
-# last call left undone. Whole steps are Newton's and the fastest, so they shrink only while the error fails to.
+# last call left undone. Whole steps are Newton's and the fastest, so they shrink only while the errors overshoot.
 site_sweeper <- function(one_sweep, tol) {
   settings <- site_settings
   step <- 1
@@ -50,12 +49,13 @@ site_sweeper <- function(one_sweep, tol) {
       own[count] <- distances[["own"]]
       if (count > 1L) {
         gain <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), settings$most_gain)
-        step <<- next_step(step, own[count] / own[count - 1L])
+        step <<- next_step(step, distances[["agreement"]] / own[count - 1L])
       }
       # The last move may have been of other rows than the next, which at least shifts the level by their joint pull.
       level <- distances[["pull"]]^2 / (2 * distances[["precision"]])
       gain <<- max(gain, settings$level_weight * level / own[count], na.rm = TRUE)
-      if (own[count] <= max(tol / gain, min(share * own[1L], settings$most_left / gain)) || has_stalled(own)) break
+      if (own[count] <= max(tol / gain, min(share * own[1L], settings$most_left / gain))) break
+      if (step < 1 && has_stalled(own)) break
     }
     c(evaluation, list(error = own[count] * gain, distance = max(own[1L] - own[count], 0) * gain))
   }
@@ -75,9 +75,11 @@ restarting_sweeper <- function(one_sweep, restart, tol) {
   }
 }
 
-next_step <- function(step, error_ratio) {
-  if (error_ratio <= site_settings$shrink) return(min(1.1 * step, 1))
-  max(site_settings$shrink * step, site_settings$least_step)
+# A step left this share of the errors, along their old direction, so by the secant rule one 1 / (1 - share) times as
+# long would have left none. It grows only slowly, as a row that changes between outlier and not upsets that rule.
+next_step <- function(step, share_left) {
+  stretch <- 1 / max(1 - share_left, 1 / site_settings$most_growth, na.rm = TRUE)
+  min(max(step * stretch, site_settings$least_step), 1)
 }
 
 has_stalled <- function(errors) {
