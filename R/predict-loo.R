@@ -157,7 +157,6 @@ left_out_links <- function(fit, posterior, groups) {
     )
   })
   average <- if (length(results) > 1L) average_left_out(results, groups) else results[[1L]]
-  if (!length(fit_record(fit)$parameter_names)) results <- list(c(average, list(values = fit$model$observed)))
   links <- lapply(results, function(one) list(mean = one$residual, variance = one$variance, values = one$values))
   list(links = links, shares = if (length(links) > 1L) average$shares, hat = average$hat)
 }
