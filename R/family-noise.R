@@ -40,6 +40,20 @@ new_noise_model <- function(sigma, train, control) {
   noise
 }
 
+# The matrix that takes the parameters of these `names` to those of stated_model().
+to_formula_columns <- function(noise, names) {
+  map <- diag(length(names))
+  own <- match(noise$names, names)
+  if (!is.null(noise$axes)) map[own, own] <- noise$axes
+  map
+}
+
+# A model as the user sees it, with the noise's coefficients on the formula's own columns.
+stated_model <- function(noise, model) {
+  if (!is.null(noise$axes)) model$observed[noise$names] <- noise$axes %*% model$observed[noise$names]
+  model
+}
+
 formula_noise <- function(z) {
   if (!length(z)) return(NULL)
   kept <- sort(independent_columns(z, colMeans(z))$kept)

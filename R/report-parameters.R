@@ -26,12 +26,14 @@
 sgp_parameters <- function(fit, se = FALSE) {
   fit <- read_component(fit)
   parameters <- fit$parameters
-  table <- data.frame(parameter = parameters$name, estimate = model_values(fit$model), fixed = parameters$fixed)
+  table <- data.frame(parameter = parameters$name, estimate = stated_values(fit), fixed = parameters$fixed)
   if (check_flag(se, "se")) {
     table$std.error <- link_standard_errors(fit) * from_link_slope(table$estimate, parameters)
   }
   table
 }
+
+stated_values <- function(fit) model_values(stated_model(fit$observation$noise, fit$model))
 
 # For every row of the parameter table, the standard error on its link scale, or NA.
 link_standard_errors <- function(fit) {
@@ -44,19 +46,20 @@ link_standard_errors <- function(fit) {
   on.exit(stage$likelihood$close())
   curvature <- measure_curvature(problem, stage, evaluate_candidate(problem, stage, fit$model), open, central = TRUE)
   known <- is.finite(diag(curvature))
-  if (any(known)) {
-    errors[which(!table$fixed)[open[known]]] <- sqrt(identified_variances(curvature[known, known, drop = FALSE]))
-  }
-  errors
+  if (!any(known)) return(errors)
+  measured <- which(!table$fixed)[open[known]]
+  map <- to_formula_columns(fit$observation$noise, table$name) * outer(1 / table$unit, table$unit)
+  variances <- identified_variances(curvature[known, known, drop = FALSE], map[, measured, drop = FALSE])
+  ifelse(rowSums(map[, -measured, drop = FALSE] != 0) > 0, NA, sqrt(variances))
 }
 
 # Below this curvature, a factor of e^10 costs less than half a unit of log likelihood.
 flat_curvature <- 0.01
 
-# The diagonal of the inverse, with NA for each parameter whose variance comes mostly from flat directions.
-identified_variances <- function(hessian) {
+# The variances of `map` times the parameters, with NA for each that comes mostly from flat directions.
+identified_variances <- function(hessian, map = diag(nrow(hessian))) {
   spectrum <- eigen(hessian, symmetric = TRUE)
-  shares <- spectrum$vectors^2 / rep(pmax(spectrum$values, flat_curvature), each = nrow(hessian))
+  shares <- (map %*% spectrum$vectors)^2 / rep(pmax(spectrum$values, flat_curvature), each = nrow(map))
   variances <- rowSums(shares)
   replace(variances, rowSums(shares[, spectrum$values < flat_curvature, drop = FALSE]) > variances / 2, NA)
 }
@@ -92,7 +95,7 @@ confint.sgp_fit <- function(object, parm, level = 0.95, ...) {
   limits <- beta + outer(sqrt(diag(object$vcov)), z)
   if (any(chosen > length(beta))) {
     table <- object$parameters
-    points <- to_link(model_values(object$model), table) + outer(link_standard_errors(object), z)
+    points <- to_link(stated_values(object), table) + outer(link_standard_errors(object), z)
     limits <- rbind(limits, cbind(from_link(points[, 1L], table), from_link(points[, 2L], table)))
   }
   labels <- paste(format(100 * tails, trim = TRUE, scientific = FALSE, digits = 3), "%")
@@ -134,7 +137,9 @@ sgp_objective <- function(fit) {
   free <- !fit$parameters$fixed
   table <- subset_parameters(fit$parameters, free)
   in_data_units <- replace(table, "unit", 1)
-  own <- model_values(fit$model)
+  own <- stated_values(fit)
+  from_stated <- to_formula_columns(fit$observation$noise, table$name)
+  if (any(free)) from_stated <- solve(from_stated, tol = 0)
   function(log_parameters = to_link(own[free], in_data_units)) {
     if (!is.numeric(log_parameters) || length(log_parameters) != sum(free) || anyNA(log_parameters)) {
       sgp_abort(
@@ -142,10 +147,11 @@ sgp_objective <- function(fit) {
         describe(log_parameters), "."
       )
     }
-    model <- with_values(fit$model, replace(own, free, from_link(log_parameters, in_data_units)))
+    values <- from_link(drop(from_stated %*% log_parameters), in_data_units)
+    model <- with_values(fit$model, replace(own, free, values))
     evaluation <- likelihood$evaluate(model)
     gradient <- if (!is.null(evaluation)) likelihood$gradient(model, evaluation)$values[free]
-    gradient <- (gradient %||% NaN) / ifelse(table$link == "log", 1, table$unit)
+    gradient <- drop(((gradient %||% NaN) / ifelse(table$link == "log", 1, table$unit)) %*% from_stated)
     value <- (evaluation$value %||% Inf) + reml_shift(fit$basis, fit$reml)
     structure(value, gradient = stats::setNames(gradient, table$name))
   }

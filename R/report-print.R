@@ -142,7 +142,10 @@ rows_words <- function(about) {
     if (!uses_subset(about$method) && about$rows > about$nobs) ", as copies of a row count once",
     if (!is.null(about$shards)) paste0(", from ", format_count(about$shards$parts), " shard(s)"),
     if (isTRUE(about$shards$omitted > 0)) paste0(" (", format_count(about$shards$omitted), " incomplete rows dropped)"),
-    if (nzchar(about$missing)) paste0(" (", about$missing, ")"),
+    if (about$scales_weights) ", with relative weights",
+    if (nzchar(about$missing)) {
+      paste0(" (", about$missing, if (about$missing_inputs) "; na.action = na.pass keeps rows that lack an input", ")")
+    },
     if (isTRUE(about$updates > 0)) paste0("; ", format_count(about$updates), " added at the same parameters")
   )
 }
@@ -224,6 +227,7 @@ noise_words <- function(about, digits) {
   if (!is.null(slopes)) slopes$parameter <- sub("^sigma[.]", "", slopes$parameter)
   c(
     if (has_sigma(about$family)) sigma_words(about, digits),
+    local_scale_words(about$scale),
     if (!is.null(slopes)) paste("Effects on log sigma:", listed(slopes)),
     if (nrow(about$family_parameters)) paste("Family parameters:", listed(about$family_parameters)),
     unlist(Map(function(title, values) {
@@ -238,6 +242,14 @@ sigma_words <- function(about, digits) {
     if (about$weighted) " at weight 1",
     if (about$sigma_fixed) " (fixed)" else if (isTRUE(about$convergence$sigma_at_floor)) " (at its floor)",
     if (!is.null(about$noise)) " in a typical row, and varying"
+  )
+}
+
+local_scale_words <- function(scale) {
+  if (is.null(scale$range)) return(if (scale$asked) "Local scale: none, as the errors are about one size")
+  paste0(
+    "Local scale: errors are ", paste(signif(scale$range, 2L), collapse = " to "), " times their usual size, which ",
+    "improves the log score by ", sprintf("%.2f", scale$gain)
   )
 }
 

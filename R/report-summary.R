@@ -75,7 +75,7 @@ describe_fit <- function(fit) {
     call = fit$call, method = fit$method, automatic = fit$spec$method == "auto", reml = fit$reml,
     prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$draws) > 1L) length(fit$draws) else 0L,
     nobs = nobs(fit), rows = max(NROW(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
-    missing = stats::naprint(fit$na.action),
+    missing = stats::naprint(fit$na.action), missing_inputs = isTRUE(fit$design$dropped_for_inputs),
     inducing = list(
       m = inducing_count(model), select = fit$inducing[["select"]], optimize = isTRUE(fit$inducing$optimize)
     ),
@@ -89,6 +89,7 @@ describe_fit <- function(fit) {
     }),
     family = fit_family(fit), family_parameters = parameter_values(fit, fit$parameters$block == "family"),
     family_details = fit_record(fit)$details(model$observed), noise = describe_noise_model(fit),
+    scale = describe_scale(fit), scales_weights = !is.null(fit$observation$weight_unit),
     sigma = fit$sigma, sigma_fixed = all(fit$parameters$fixed[fit$parameters$role == "sigma"]),
     weighted = fit$weighted, logLik = logLik(fit), unexplained = fit$inducing$unexplained,
     jitter = if (inducing_count(model) > 0L) model$jitter else 0, nugget = model$nugget,
@@ -98,14 +99,20 @@ describe_fit <- function(fit) {
 
 parameter_values <- function(fit, which) {
   table <- fit$parameters
-  data.frame(parameter = table$name, estimate = model_values(fit$model), fixed = table$fixed, unit = "")[which, ]
+  data.frame(parameter = table$name, estimate = stated_values(fit), fixed = table$fixed, unit = "")[which, ]
 }
 
-# NULL for constant noise. The coefficients of "varying" mean nothing one by one, and are left out.
+# NULL for constant noise. The coefficients of format 2's "varying" mean nothing one by one, and are left out.
 describe_noise_model <- function(fit) {
   noise <- fit$observation$noise
   if (is.null(noise)) return(NULL)
   list(coefficients = if (is.null(noise$waves)) parameter_values(fit, fit$parameters$name %in% noise$names))
+}
+
+# The `range` of any local scale over most rows and its `gain` in log score, and whether one was `asked` for.
+describe_scale <- function(fit) {
+  range <- if (!is.null(fit$scale)) exp(stats::quantile(fit$scale$left_out, c(0.025, 0.975), names = FALSE) / 2)
+  list(range = range, gain = fit$scale$gain, asked = is.character(fit$spec$sigma) && is.null(fit$observation$noise))
 }
 
 # Each length scale gets the importance of the most important variable that its input is computed from.
