@@ -47,15 +47,10 @@ merged_normal <- function(parts, of) {
   list(mean = mean, variance = mean_over_parts(parts, function(part, own) own$variance + square(own), each))
 }
 
-# The parts that the mean of the response is taken over: the merged link alone, unless the parameters matter to it.
-mean_parts <- function(predictive) {
-  if (predictive$record$mean_has_parameters) predictive$parts else list(list(link = predictive$link, share = 1))
-}
-
 # The predicted `mean` of y, and with `sd` its standard error.
 predictive_mean <- function(predictive, sd = FALSE) {
   threads <- thread_count(predictive$control)
-  moments <- merged_normal(mean_parts(predictive), function(part) {
+  moments <- merged_normal(predictive$parts, function(part) {
     own <- predictive$record$expected(part$link, part$values, threads, sd)
     list(mean = own$mean, variance = if (sd) own$sd^2 else 0)
   })
@@ -67,8 +62,9 @@ predictive_mean <- function(predictive, sd = FALSE) {
 predictive_limits <- function(predictive, mean, level) {
   record <- predictive$record
   z <- stats::qnorm((1 + level) / 2)
+  parts <- if (record$mean_has_parameters) predictive$parts else list(predictive["link"])
   limit <- function(side) {
-    merged <- merged_normal(mean_parts(predictive), function(part) {
+    merged <- merged_normal(parts, function(part) {
       ends <- lapply(c(0, side * z), function(by) record$mean(part$link$mean + by * sqrt(part$link$variance), part$values))
       list(mean = ends[[1L]], variance = ((ends[[2L]] - ends[[1L]]) / z)^2, limit = ends[[2L]])
     })

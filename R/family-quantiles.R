@@ -12,20 +12,22 @@ predictive_position <- function(predictive, y) {
   list(below = replace(up_to, apart, predictive_cdf(subset_predictive(predictive, apart), q[apart, 1L])), up_to = up_to)
 }
 
-# A cdf costs an integral for each part. So parts are put in order of their noise, and runs of them are merged.
+# A cdf costs an integral for each part. So parts are put in order of their noise and then of their link's variance,
+# and runs of them are merged.
 with_few_parts <- function(predictive, most = 6L) {
   parts <- predictive$parts
   if (length(parts) <= most) return(predictive)
   typical <- function(x) stats::median(x[is.finite(x)])
   link <- typical(predictive$link$mean)
   noise <- vapply(parts, function(part) predictive$record$variance(link, part$values) / typical(part$weights), 0)
-  runs <- split(parts[order(noise)], ceiling(seq_along(parts) * most / length(parts)))
+  spread <- vapply(parts, function(part) typical(part$link$variance), 0)
+  runs <- split(parts[order(noise, spread)], ceiling(seq_along(parts) * most / length(parts)))
   predictive$parts <- lapply(unname(runs), function(run) {
     geometric_mean <- function(f) exp(Reduce(`+`, lapply(run, function(part) log(f(part)))) / length(run))
     is_weighted_alike <- all(vapply(run, function(part) identical(part$weights, run[[1L]]$weights), NA))
     list(
       link = merged_normal(run, function(part) part$link),
-      values = geometric_mean(function(part) part$values[predictive$record$parameter_names]),
+      values = geometric_mean(function(part) c(numeric(), part$values[predictive$record$parameter_names])),
       weights = if (is_weighted_alike) run[[1L]]$weights else geometric_mean(function(part) part$weights),
       share = Reduce(`+`, lapply(run, `[[`, "share"))
     )

@@ -13,8 +13,10 @@
 #' of the log. For a mean or total of `y` itself, transform and add up the draws of [simulate.sgp_fit()], or fit with a
 #' log link (see [families]).
 #'
-#' Under a family, the estimate is that of the mean response. Its standard error errs on the large side where the link
-#' is very uncertain, and its interval is formed on the scale of the link. A mean slope is always that of the link.
+#' Under a family with a link, the estimate is the mean or total of what [predict.sgp_fit()] gives. Its standard error
+#' and interval are those of the fit's own draws of that mean or total, which are skewed where the link is uncertain.
+#' The draws are seeded by the fit, so a result repeats. Over tens of thousands of rows, the estimate may differ from
+#' the sum of the predictions by a small part of its standard error. A mean slope is always that of the link.
 #'
 #' Rows with a missing variable, weight or group are left out, with a warning.
 #'
@@ -33,11 +35,13 @@
 #' @param total Logical: whether to give the weighted sum in place of the mean.
 #' @param slope String or `NULL`: a numeric variable, to average the slope in it (see [predict.sgp_fit()]).
 #' @param level Number between 0 and 1: the coverage of the interval.
-#' @param type String: `"response"`, or `"link"` for the scale of a family's link.
+#' @param type String: `"response"`, or `"link"` for the scale of a family's link. Under [family_ordinal()] the first gives
+#'   a row for each `class`, and `"mean"` the mean of the class numbers.
 #' @param exclude Character vector or `NULL`: columns whose group effects and `by` terms are left out, as in
 #'   [predict.sgp_fit()].
 #' @param coords Character vector: for polygons, the two variables of the fit that hold their x and y coordinates. Not
 #'   needed for a fit to sf points or to [sgp_sphere()].
+#' @param re.form Formula, `NA` or `NULL`: the group terms to keep, as in lme4; see [population].
 #' @return A data frame with a row for each group: the columns of `by`, the `estimate`, its `std.error`, the interval
 #'   from `conf.low` to `conf.high`, and the number of rows or points used, `n`.
 #' @seealso [sgp_importance()], [sgp_marginaleffects]
@@ -47,11 +51,13 @@
 #' sgp_average(fit, slope = "Temp")
 #' @export
 sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, slope = NULL, level = 0.95,
-                        type = c("response", "link", "mean"), exclude = NULL, coords = NULL) {
+                        type = c("response", "link", "mean"), exclude = NULL, coords = NULL,
+                        re.form = NULL) { # nolint: object_name_linter.
   fit <- read_component(fit)
   check_level(level)
+  exclude <- left_out_terms(fit, exclude, re.form)
   check_flag(total, "total")
-  on_link <- check_choice(type, "type", c("response", "link", "mean")) == "link" || !is.null(slope)
+  type <- check_choice(type, "type", c("response", "link", "mean"))
   if (missing(newdata) || is.null(newdata)) {
     check_has_rows(fit, "sgp_average() without `newdata`")
     newdata <- fit$data
@@ -67,18 +73,29 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
   group <- match(cells$group, present)
   sizes <- as.vector(rowsum(cells$weights, group))
   weights <- if (total) cells$weights else cells$weights / replace(sizes, sizes == 0, 1)[group]
-  record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
-  sums <- if (is.null(slope)) {
-    response_sums(fit, points, weights, group, record)
+  is_linear <- type == "link" || !is.null(slope) || !has_link(fit)
+  classes <- if (!is_linear && type == "response") fit_record(fit)$classes
+  sums <- if (!is_linear) {
+    responses <- response_cells(fit, points, by_class = !is.null(classes))
+    do.call(rbind, response_totals(responses, weights, group, level, fit$control$seed))
+  } else if (is.null(slope)) {
+    normal_intervals(link_sums(fit, points, weights, group), level)
   } else {
-    slope_sums(fit, points, weights, group, slope)
+    normal_intervals(slope_sums(fit, points, weights, group, slope), level)
   }
-  if (any(weights < 0)) record <- family_record(gaussian_family)
-  found <- cbind(average_intervals(sums, if (total) sizes else 1, record, level), n = tabulate(group))
-  if (!total) found[sizes == 0, 1:4] <- NA
-  found <- found[match(seq_len(nrow(cells$labels)), present), ]
-  found$n[is.na(found$n)] <- 0L
-  data.frame(cells$labels, found, row.names = NULL, check.names = FALSE)
+  average_table(sums, cells$labels, match(seq_len(nrow(cells$labels)), present), tabulate(group), total | sizes != 0, classes)
+}
+
+# `sums` has a row for each group that has rows, or for each of its `classes`, and `slots` gives those groups' places
+# among all `labels`.
+average_table <- function(sums, labels, slots, counts, is_defined, classes) {
+  each <- max(length(classes), 1L)
+  label <- rep(seq_along(slots), each = each)
+  rows <- (replace(slots, !is_defined[slots], NA)[label] - 1L) * each + seq_len(each)
+  columns <- stats::setNames(matrix_columns(unname(sums[rows, , drop = FALSE])), c("estimate", "std.error", "conf.low", "conf.high"))
+  keys <- lapply(labels, `[`, label)
+  if (!is.null(classes)) keys[[utils::tail(make.unique(c(names(keys), "class")), 1L)]] <- rep_len(factor(classes, classes), length(label))
+  list2DF(c(keys, columns, list(n = replace(counts[slots], is.na(slots), 0L)[label])))
 }
 
 as_averaged_frame <- function(design, newdata) {
@@ -155,31 +172,9 @@ average_groups <- function(newdata, by, each_row) {
 # For each row of a list of columns, the first row with the same values.
 equal_values <- function(columns) row_groups(do.call(cbind, lapply(columns, function(column) match(column, column))))
 
-average_intervals <- function(sums, sizes, record, level) {
+normal_intervals <- function(sums, level) {
   se <- sqrt(sums$variance)
-  half <- stats::qnorm((1 + level) / 2) * se
-  bounds <- sums$mean + cbind(-half, half)
-  if (!record$in_units) {
-    sizes <- replace(sizes, sizes == 0, 1)
-    link <- record$link_at(pmax(sums$mean / sizes, 1e-300))
-    half <- half / sizes / record$slope(link)
-    bounds <- sizes * record$mean(link + cbind(-half, half))
-  }
-  data.frame(estimate = sums$mean, std.error = se, conf.low = bounds[, 1L], conf.high = bounds[, 2L])
-}
-
-# The `mean` and `variance` of each group's weighted sum of the mean response; `group` counts from 1 without gaps. Each
-# row's response is taken as linear in its link, with the slope that gives it the right variance. That can only
-# overstate the correlation between rows.
-response_sums <- function(fit, points, weights, group, record) {
-  if (record$in_units) return(link_sums(fit, points, weights, group))
-  link <- link_moments(fit, points)
-  response <- record$expected(link, fit$model$observed, thread_count(fit$control), sd = TRUE)
-  slope <- ifelse(link$variance > 0, response$sd / sqrt(link$variance), 0)
-  list(
-    mean = as.vector(rowsum(weights * response$mean, group)),
-    variance = link_sums(fit, points, weights * slope, group)$variance
-  )
+  cbind(sums$mean, se, sums$mean + outer(se, stats::qnorm((1 + c(-1, 1) * level) / 2)))
 }
 
 slope_sums <- function(fit, points, weights, group, slope) {
@@ -197,20 +192,4 @@ slope_sums <- function(fit, points, weights, group, slope) {
     )
   }
   sums
-}
-
-# The same on the scale of the link, for the function or for a `column` as in predict_columns().
-link_sums <- function(fit, points, weights, group, column = NULL) {
-  with_posterior(fit, fit$method, function(posterior) {
-    basis <- posterior$basis
-    column <- if (!is.null(column)) column(basis)
-    column <- column %||% list(h = conditioned_basis(basis, points$h), offset = points$offset, terms = points$terms)
-    request <- new_request(points$x, column$h, variance = TRUE, terms = column$terms, direction = column$direction)
-    sums <- posterior$average(request, weights, group)
-    trend <- as.vector(rowsum(weights * (drop(column$h %*% basis$fit) + column$offset), group))
-    list(
-      mean = replace(sums$mean + trend, group[column$undefined], NA),
-      variance = replace(sums$variance, group[c(column$undefined, column$rough)], NA)
-    )
-  })
 }

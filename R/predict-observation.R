@@ -56,15 +56,9 @@ noise_variance <- function(fit, points) {
   Reduce(add, models, 0) / length(models)
 }
 
-# The links that fit_predictive() takes. A family's parameters go with the link that they were drawn with. Where only
-# the mean is wanted and they do not matter to it, the draws need not be kept apart.
-predicted_links <- function(fit, points, wanted = own_request(fit), only_mean = FALSE) {
-  record <- fit_record(fit)
-  if (length(record$parameter_names) && (!only_mean || record$mean_has_parameters)) {
-    return(drawn_moments(fit, points, wanted))
-  }
-  list(c(predict_moments(fit, points, wanted), list(values = fit$model$observed)))
-}
+# The links that fit_predictive() takes, one for each draw of the parameters. The normal with their mean and variance
+# would not do: the wider of them lie lower, so it would overstate a rare event.
+predicted_links <- function(fit, points, wanted = own_request(fit)) drawn_moments(fit, points, wanted)
 
 # The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance and the
 # `values` of the parameters, and `shares` are as in mix_predictives().
@@ -80,7 +74,7 @@ fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
 # The mean of the response at the complete rows of `points`.
 response_means <- function(fit, points) {
   if (!has_link(fit)) return(link_moments(fit, points, variance = FALSE)$mean)
-  predictive_mean(fit_predictive(fit, points, predicted_links(fit, points, only_mean = TRUE)))$mean
+  predictive_mean(fit_predictive(fit, points, predicted_links(fit, points)))$mean
 }
 
 # The `fit`, its `se`, its interval's `limits` and any `covariance`, for the link or for normal noise about it.
@@ -99,7 +93,7 @@ response_prediction <- function(fit, points, wanted) {
   is_new_row <- wanted$interval == "prediction"
   record <- fit_record(fit)
   if (record$has_normal_noise || record$in_units && !is_new_row) return(normal_prediction(fit, points, wanted))
-  links <- predicted_links(fit, points, replace(wanted, c("variance", "joint"), list(TRUE, FALSE)), !is_new_row)
+  links <- predicted_links(fit, points, replace(wanted, c("variance", "joint"), list(TRUE, FALSE)))
   predictive <- fit_predictive(fit, points, links, wanted$weights %||% 1)
   response <- predictive_mean(predictive, wanted$se || wanted$joint)
   limits <- if (is_new_row) {

@@ -32,9 +32,7 @@ moved_predictions <- function(sets, at, fit, on_link, normals) {
   record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
   values <- fit$model$observed
   link <- sets$all[[at]]$link
-  response <- if (!record$in_units) {
-    sets$all[[at]]$response <- sets$all[[at]]$response %||% record$expected(link, values, thread_count(fit$control), TRUE)
-  }
+  response <- if (!record$in_units) sets$all[[at]]$response
   mean <- response$mean %||% link$mean
   moved <- which(normals != 0)
   if (length(moved) && length(mean)) {
@@ -55,7 +53,7 @@ moved_predictions <- function(sets, at, fit, on_link, normals) {
 add_point_set <- function(sets, fit, points, key) {
   newdata <- points$data
   points$offset <- rep_len(points$offset, nrow(points$x))
-  set <- list(key = key, points = points, link = link_moments(fit, points, has_link(fit)))
+  set <- list(key = key, points = points, links = drawn_moments(fit, points, own_request(fit, has_link(fit))))
   set$contrast <- newdata[["contrast"]][points$complete]
   set$block <- paste(newdata[["term"]], newdata[["contrast"]])[points$complete]
   if (length(sets$all) == 1L && is_pair(sets$all[[1L]], set) && uses_neighbors(fit$method)) {
@@ -64,8 +62,17 @@ add_point_set <- function(sets, fit, points, key) {
     along <- along_steps(fit, steps, function(posterior, request) {
       posterior$predict(request)$mean + drop(request$h %*% posterior$basis$fit)
     })
-    set$link$mean[steps$rows] <- sets$all[[1L]]$link$mean[steps$rows] + along + steps$offset
-    set$link$variance[steps$rows] <- sets$all[[1L]]$link$variance[steps$rows]
+    set$links <- Map(function(link, lower) {
+      link$mean[steps$rows] <- lower$mean[steps$rows] + along + steps$offset
+      if (has_link(fit)) link$variance[steps$rows] <- lower$variance[steps$rows]
+      link
+    }, set$links, sets$all[[1L]]$links)
+  }
+  if (has_link(fit)) {
+    predictive <- fit_predictive(fit, points, set$links)
+    set[c("link", "response")] <- list(predictive$link, predictive_mean(predictive, sd = TRUE))
+  } else {
+    set$link <- list(mean = Reduce(`+`, lapply(set$links, `[[`, "mean")) / length(set$links))
   }
   sets$all <- c(sets$all, list(set))
   length(sets$all)

@@ -32,7 +32,7 @@ test_that("classes are 0 and 1, logical, a factor, counts or a proportion", {
   counted <- fit(quote(cbind(y, trials - y)))
   expect_equal(sgp_score(counted, rows), sgp_score(fit(quote(y / trials), weights = trials), rows, weights = trials))
   expect_error(predict(counted, rows, interval = "prediction"), "trials", class = "sgp_error")
-  expect_true(all(unlist(simulate(counted, 5, seed = 1)) %in% (0:5 / 5)))
+  expect_true(all(vapply(simulate(counted, 5, seed = 1), rowSums, numeric(40)) == 5))
   twice <- sgp_update(sgp_update(counted, rows[1:20, ]), rows[21:40, ])
   expect_equal(fitted(twice)[1:40], fitted(fit(quote(cbind(2 * y, 2 * (trials - y))))), tolerance = 0.02)
 })
