@@ -14,7 +14,8 @@ sgp_average(
   level = 0.95,
   type = c("response", "link", "mean"),
   exclude = NULL,
-  coords = NULL
+  coords = NULL,
+  re.form = NULL
 )
 }
 \arguments{
@@ -33,13 +34,16 @@ equal weights. Those of a total may be negative, which gives a contrast.}
 
 \item{level}{Number between 0 and 1: the coverage of the interval.}
 
-\item{type}{String: \code{"response"}, or \code{"link"} for the scale of a family's link.}
+\item{type}{String: \code{"response"}, or \code{"link"} for the scale of a family's link. Under \code{\link[=family_ordinal]{family_ordinal()}} the first gives
+a row for each \code{class}, and \code{"mean"} the mean of the class numbers.}
 
 \item{exclude}{Character vector or \code{NULL}: columns whose group effects and \code{by} terms are left out, as in
 \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.}
 
 \item{coords}{Character vector: for polygons, the two variables of the fit that hold their x and y coordinates. Not
 needed for a fit to sf points or to \code{\link[=sgp_sphere]{sgp_sphere()}}.}
+
+\item{re.form}{Formula, \code{NA} or \code{NULL}: the group terms to keep, as in lme4; see \link{population}.}
 }
 \value{
 A data frame with a row for each group: the columns of \code{by}, the \code{estimate}, its \code{std.error}, the interval
@@ -58,8 +62,10 @@ Results are for the function, without noise, on the scale of the formula's respo
 of the log. For a mean or total of \code{y} itself, transform and add up the draws of \code{\link[=simulate.sgp_fit]{simulate.sgp_fit()}}, or fit with a
 log link (see \link{families}).
 
-Under a family, the estimate is that of the mean response. Its standard error errs on the large side where the link
-is very uncertain, and its interval is formed on the scale of the link. A mean slope is always that of the link.
+Under a family with a link, the estimate is the mean or total of what \code{\link[=predict.sgp_fit]{predict.sgp_fit()}} gives. Its standard error
+and interval are those of the fit's own draws of that mean or total, which are skewed where the link is uncertain.
+The draws are seeded by the fit, so a result repeats. Over tens of thousands of rows, the estimate may differ from
+the sum of the predictions by a small part of its standard error. A mean slope is always that of the link.
 
 Rows with a missing variable, weight or group are left out, with a warning.
 }
