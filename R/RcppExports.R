@@ -97,8 +97,8 @@ cpp_cell_deviations <- function(values, weights, cell, means, precision, threads
     .Call(`_sparsegp_cpp_cell_deviations`, values, weights, cell, means, precision, threads)
 }
 
-cpp_plan_grid <- function(model, noise, x, codes, corners) {
-    .Call(`_sparsegp_cpp_plan_grid`, model, noise, x, codes, corners)
+cpp_plan_grid <- function(model, noise, x, codes, corners, rows) {
+    .Call(`_sparsegp_cpp_plan_grid`, model, noise, x, codes, corners, rows)
 }
 
 cpp_grid_cells <- function(grid, loss, x) {

@@ -11,7 +11,7 @@ condition_basis <- function(h, y, intercept) {
   decomposition <- independent_columns(factor, sqrt(colSums(factor^2) + n * shift^2))
   kept <- decomposition$kept
   transform <- matrix(0, ncol(h), length(kept))
-  if (length(kept)) transform[kept, ] <- backsolve(decomposition$r, diag(sqrt(n), length(kept)))
+  transform[kept, ] <- sqrt(n) * invert_triangle(decomposition$r[, kept, drop = FALSE])
   basis <- list(
     shift = shift, transform = transform, kept = kept, intercept = intercept,
     log_det = sum(log(abs(diag(transform[kept, , drop = FALSE]))))
@@ -19,7 +19,7 @@ condition_basis <- function(h, y, intercept) {
 
   # Each column that was left out, in terms of the orthogonal ones.
   aliased <- setdiff(seq_len(ncol(h)), kept)
-  if (length(aliased)) basis$aliases <- qr.coef(qr(factor %*% transform), factor[, aliased, drop = FALSE])
+  if (length(aliased)) basis$aliases <- decomposition$r[, aliased, drop = FALSE] / sqrt(n)
 
   # The second sweep removes what rounding left of a response that is far from zero.
   basis$fit <- numeric(length(kept))
@@ -32,6 +32,16 @@ condition_basis <- function(h, y, intercept) {
     basis$fit <- basis$fit + drop(crossprod(transform, Reduce(`+`, moments))) / n
   }
   basis
+}
+
+# A few columns at a time, so that a wide basis can be interrupted.
+invert_triangle <- function(r) {
+  inverse <- diag(nrow(r))
+  for (columns in chunk_ranges(nrow(r), 64L)) {
+    rows <- seq_len(max(columns))
+    inverse[rows, columns] <- backsolve(r, inverse[rows, columns, drop = FALSE], max(columns))
+  }
+  inverse
 }
 
 # Work on a large basis goes through blocks of rows, so that it makes no copies of the whole.
@@ -50,7 +60,8 @@ conditioned_rows <- function(basis, x, h, y, weights) {
   r <- matrix(0, nrow(h), length(basis$kept) + 1L)
   for (rows in row_blocks(h)) {
     orthogonal <- conditioned_basis(basis, h[rows, , drop = FALSE])
-    r[rows, ] <- c(orthogonal, y[rows] - core_product(orthogonal, basis$fit))
+    r[rows, seq_along(basis$kept)] <- orthogonal
+    r[rows, ncol(r)] <- y[rows] - core_product(orthogonal, basis$fit)
   }
   list(x = x, r = r, weights = weights)
 }
@@ -62,7 +73,7 @@ basis_coefficients <- function(basis, likelihood, names) {
   map[setdiff(seq_along(names), basis$kept), ] <- NA
   list(
     coefficients = stats::setNames(drop(map %*% (basis$fit + likelihood$beta)), names),
-    vcov = structure(tcrossprod(map %*% likelihood$beta_root), dimnames = list(names, names))
+    vcov = structure(core_inner(t(core_product(map, likelihood$beta_root))), dimnames = list(names, names))
   )
 }
 

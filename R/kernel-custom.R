@@ -125,9 +125,14 @@ custom_is_rough <- function(leaf, model) {
 
 # The core calls this. It puts categorical inputs last, and the user's function gets them in the formula's order.
 custom_block <- function(leaf, a, b, values) {
-  colnames(a) <- colnames(b) <- leaf$columns
-  parameters <- split(values, factor(leaf$arguments, unique(leaf$arguments)))
-  call_with <- function(...) leaf$fun(a[, leaf$order, drop = FALSE], b[, leaf$order, drop = FALSE], ...)
+  dimnames(a) <- dimnames(b) <- list(NULL, leaf$columns)
+  if (is.unsorted(leaf$order)) {
+    a <- a[, leaf$order, drop = FALSE]
+    b <- b[, leaf$order, drop = FALSE]
+  }
+  parameters <- list()
+  for (name in unique(leaf$arguments)) parameters[[name]] <- values[leaf$arguments == name]
+  call_with <- function(...) leaf$fun(a, b, ...)
   k <- withCallingHandlers(do.call(call_with, parameters), error = function(e) {
     sgp_abort("`fun` of kernel_custom() failed: ", sub("[.]?$", ".", conditionMessage(e)))
   })
@@ -140,5 +145,5 @@ custom_block <- function(leaf, a, b, values) {
       " rows. It must return a numeric matrix with a row for each row of the first and a column for each of the second."
     )
   }
-  matrix(as.double(k), size[1L])
+  if (is.double(k) && identical(attributes(k), list(dim = size))) k else matrix(as.double(k), size[1L])
 }

@@ -296,8 +296,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_plan_grid
-SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners);
-RcppExport SEXP _sparsegp_cpp_plan_grid(SEXP modelSEXP, SEXP noiseSEXP, SEXP xSEXP, SEXP codesSEXP, SEXP cornersSEXP) {
+SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners, double rows);
+RcppExport SEXP _sparsegp_cpp_plan_grid(SEXP modelSEXP, SEXP noiseSEXP, SEXP xSEXP, SEXP codesSEXP, SEXP cornersSEXP, SEXP rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
@@ -305,7 +305,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type corners(cornersSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_grid(model, noise, x, codes, corners));
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_grid(model, noise, x, codes, corners, rows));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -535,7 +536,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_near_cells", (DL_FUNC) &_sparsegp_cpp_near_cells, 4},
     {"_sparsegp_cpp_cell_means", (DL_FUNC) &_sparsegp_cpp_cell_means, 5},
     {"_sparsegp_cpp_cell_deviations", (DL_FUNC) &_sparsegp_cpp_cell_deviations, 6},
-    {"_sparsegp_cpp_plan_grid", (DL_FUNC) &_sparsegp_cpp_plan_grid, 5},
+    {"_sparsegp_cpp_plan_grid", (DL_FUNC) &_sparsegp_cpp_plan_grid, 6},
     {"_sparsegp_cpp_grid_cells", (DL_FUNC) &_sparsegp_cpp_grid_cells, 3},
     {"_sparsegp_cpp_tilted", (DL_FUNC) &_sparsegp_cpp_tilted, 7},
     {"_sparsegp_cpp_kernel_matrix", (DL_FUNC) &_sparsegp_cpp_kernel_matrix, 3},

@@ -68,9 +68,10 @@ SEXP cpp_cell_deviations(SEXP values, SEXP weights, SEXP cell, SEXP means, SEXP 
                             Rcpp::Named("log_weights") = sums.log_weights);
 }
 
-// `corners` has the least value of each input above the greatest.
+// `corners` has the least value of each input above the greatest. The plan comes with the `loss` that suits so many
+// rows.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners) {
+SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners, double rows) {
   const Kernel kernel = as_kernel(model);
   const ConstMatrixMap box = as_matrix(corners);
   require(box.rows() == 2 && box.cols() == kernel.input_count(), "corners");
@@ -78,7 +79,8 @@ SEXP cpp_plan_grid(SEXP model, double noise, SEXP x, SEXP codes, SEXP corners) {
       plan_grid(kernel, noise, as_inputs(x, kernel), as_positions(codes, kernel.input_count()), box.row(0), box.row(1));
   return Rcpp::List::create(Rcpp::Named("lower") = to_r(plan.lower), Rcpp::Named("width") = to_r(plan.width),
                             Rcpp::Named("reach") = to_r(plan.reach), Rcpp::Named("power") = plan.power,
-                            Rcpp::Named("cuts") = to_positions(plan.cuts));
+                            Rcpp::Named("cuts") = to_positions(plan.cuts),
+                            Rcpp::Named("loss") = loss_limit(plan.power, rows));
 }
 
 // `grid` is a plan with its `sample` and what each row of that `stands_for`.
@@ -94,4 +96,4 @@ SEXP cpp_grid_cells(SEXP grid, double loss, SEXP x) {
   return to_positions(
       equal_keys(grid_keys(Grid(plan), sample, Rcpp::as<double>(field(grid, "stands_for")), loss, as_matrix(x))));
 }
-#include "neighbors/grid.cpp" 
+#include "neighbors/grid.cpp"

@@ -18,9 +18,11 @@ constexpr Index kLeastLeaf = 8;
 // second leave little to gain.
 constexpr Index kLeastChosen = 32;
 constexpr Index kMostChosen = 128;
-// The nearest rows will do if choosing gains less than this in expected log likelihood a row, on so many blocks.
-constexpr double kLeastGain = 1e-3;
 constexpr Index kTrialBlocks = 64;
+
+// The nearest rows will do if choosing gains less than this in expected log likelihood a row. More rows pin down the
+// parameters with less.
+double least_gain(Index rows) { return std::clamp(2e-8 * static_cast<double>(rows), 0.001, 0.02); }
 
 // The leaves that fall in the plan's sample, from left to right.
 std::vector<int> sampled_leaves(const KdTree& tree, const BlockPlan& plan) {
@@ -108,7 +110,7 @@ Blocks arrange_blocks(const Embedding& embedding, const ConstMatrixRef& x, const
       return choices[worker].choose(&order[leaf.start], leaf.size, plan.neighbors, best) -
              choices[worker].choose(&order[leaf.start], leaf.size, plan.neighbors, nearest, false);
     });
-    return !(gain / 2 < kLeastGain * static_cast<double>(kTrialBlocks * plan.rows));
+    return !(gain / 2 < least_gain(x.rows()) * static_cast<double>(kTrialBlocks * plan.rows));
   };
   const bool chooses = may_choose && (all.size < 8 * kTrialBlocks || choosing_pays());
   Blocks total;

@@ -3,12 +3,21 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace sparsegp {
 namespace {
 
 // Rows meet their cells in no order, so each cell is asked for this many rows early.
 constexpr Index kAhead = 24;
+
+// By these, a missing value equals itself, and -0 equals 0.
+std::uint64_t bits_of(double value) {
+  value += 0.0;
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
 
 std::uint64_t mix(std::uint64_t hash, std::uint64_t bits) {
   const std::uint64_t mixed = (hash ^ bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U;
@@ -19,18 +28,29 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t bits) {
 template <typename Equal>
 std::vector<int> number_rows(const std::vector<std::uint64_t>& hashes, const Equal& are_equal) {
   const auto n = static_cast<int>(hashes.size());
-  std::size_t slots = 2;
-  while (slots < 2 * hashes.size()) slots *= 2;
-  std::vector<int> first_rows(slots, -1);
+  std::vector<int> first_rows(16, -1);
+  const auto home = [&](Index row) { return hashes[row] & (first_rows.size() - 1); };
+  const auto slot_of = [&](int row) -> int& {
+    const auto differs = [&](int other) { return hashes[other] != hashes[row] || !are_equal(other, row); };
+    std::size_t slot = home(row);
+    while (first_rows[slot] >= 0 && differs(first_rows[slot])) slot = (slot + 1) & (first_rows.size() - 1);
+    return first_rows[slot];
+  };
   std::vector<int> cells(n);
-  int count = 0;
+  std::size_t count = 0;
   for (int i = 0; i < n; ++i) {
-    __builtin_prefetch(&first_rows[hashes[std::min<Index>(i + kAhead, n - 1)] & (slots - 1)]);
-    std::size_t slot = hashes[i] & (slots - 1);
-    const auto differs = [&](int other) { return hashes[other] != hashes[i] || !are_equal(other, i); };
-    while (first_rows[slot] >= 0 && differs(first_rows[slot])) slot = (slot + 1) & (slots - 1);
-    if (first_rows[slot] < 0) first_rows[slot] = i;
-    cells[i] = first_rows[slot] == i ? count++ : cells[first_rows[slot]];
+    // The table stays small where rows repeat, and otherwise reaches its full size in a few steps.
+    if (2 * count >= first_rows.size()) {
+      std::size_t slots = 2 * first_rows.size();
+      while (slots < std::min(128 * count, 2 * (count + n - i))) slots *= 2;
+      for (const int row : std::exchange(first_rows, std::vector<int>(slots, -1))) {
+        if (row >= 0) slot_of(row) = row;
+      }
+    }
+    __builtin_prefetch(&first_rows[home(std::min<Index>(i + kAhead, n - 1))]);
+    int& first = slot_of(i);
+    if (first < 0) first = i;
+    cells[i] = first == i ? static_cast<int>(count++) : cells[first];
   }
   return cells;
 }
@@ -64,14 +84,13 @@ void set_column_means(const CellRows& rows, Index column, double* means, Index c
 std::vector<int> equal_rows(const ConstMatrixRef& x) {
   std::vector<std::uint64_t> hashes(x.rows(), 0);
   for (Index c = 0; c < x.cols(); ++c) {
-    for (Index i = 0; i < x.rows(); ++i) {
-      const double value = x(i, c) + 0.0;  // Makes -0 into 0.
-      std::uint64_t bits = 0;
-      std::memcpy(&bits, &value, sizeof bits);
-      hashes[i] = mix(hashes[i], bits);
-    }
+    for (Index i = 0; i < x.rows(); ++i) hashes[i] = mix(hashes[i], bits_of(x(i, c)));
   }
-  return number_rows(hashes, [&](int a, int b) { return x.row(a) == x.row(b); });
+  return number_rows(hashes, [&](int a, int b) {
+    Index c = 0;
+    while (c < x.cols() && bits_of(x(a, c)) == bits_of(x(b, c))) ++c;
+    return c == x.cols();
+  });
 }
 
 // Mixing can be undone, so equal hashes are equal keys.

@@ -30,6 +30,9 @@ struct Cells {
   std::vector<double> blur;
 };
 
+// The loss that a cell may have, for a grid of this power; see grid.h.
+double loss_limit(double power, double rows);
+
 // Pools equal rows, and those that the kernel cannot tell apart beside their noise.
 Cells near_cells(const Kernel& kernel, const NearRows& rows, const Executor& executor);
 

@@ -10,7 +10,6 @@ void NeighborChoice::Conditioning::start(const ConstMatrixRef& lower, const Cons
   MatrixMap given = covariance.shape_aligned(lower.rows(), lower.rows());
   given = lower;
   add_small_product(given, explained, as_transposed(explained), -1, Part::kLower);
-  mirror(given);
   factor.shape_aligned(given.rows(), most);
   rank = 0;
   left = given.diagonal();
@@ -23,7 +22,11 @@ void NeighborChoice::Conditioning::add(Index pivot) {
   weights.head(rank) = l.row(pivot).head(rank);
   auto column = l.col(rank);
   ops().combine(column.data(), columns_of(l.leftCols(rank)), weights.data(), l.rows());
-  column = (covariance.get().col(pivot) - column) * (1 / std::sqrt(left(pivot)));
+  const MatrixMap lower = covariance.get();
+  const Index below = lower.rows() - pivot;
+  const double scale = 1 / std::sqrt(left(pivot));
+  column.head(pivot) = (lower.row(pivot).head(pivot).transpose() - column.head(pivot)) * scale;
+  column.tail(below) = (lower.col(pivot).tail(below) - column.tail(below)) * scale;
   left -= column.cwiseAbs2();
   ++rank;
 }

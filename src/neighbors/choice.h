@@ -28,7 +28,7 @@ class NeighborChoice {
     void start(const ConstMatrixRef& lower, const ConstMatrixRef& explained, Index most);
     void add(Index pivot);
 
-    Buffer covariance;
+    Buffer covariance;  // Its lower triangle.
     Buffer factor;
     Index rank = 0;
     Vector left;

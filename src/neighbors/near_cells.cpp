@@ -12,6 +12,7 @@
 namespace sparsegp {
 namespace {
 
+// The limit on a cell's loss, and on its share for each contrast. See loss_limit().
 constexpr double kMostLoss = 0.1;
 // Fewer cells than this would save no time.
 constexpr double kLeastCells = 2000;
@@ -165,7 +166,7 @@ class Pooler {
       const bool is_heavy = total * kLeastCells > static_cast<double>(rows_->x.rows());
       // Rows with equal keys may still differ.
       if (is_heavy || !(loss + grid_->box_loss(total, grid_->depth()) <= limit_)) return -1;
-      if (i + 1 == size) return loss;
+      if (i + 1 == size && loss <= kMostLoss * static_cast<double>(i)) return loss;
     }
     return -1;
   }
@@ -251,15 +252,23 @@ Cells numbered_cells(std::vector<int> first_rows, const Pooled& pooled) {
 
 }  // namespace
 
+// A slope cancels in a cell's mean, so only the function's bending harms predictions. That is the variance of a second
+// difference, which is 4 - 2^power times that of a first. Millions of rows are worth the coarser cells that it allows.
+double loss_limit(double power, double rows) {
+  const double for_smoothness = 0.4 / std::max(4 - std::exp2(power), 0.08);
+  return kMostLoss * std::max(std::min(for_smoothness, rows / 1e6), 1.0);
+}
+
 Cells near_cells(const Kernel& kernel, const NearRows& rows, const Executor& executor) {
   const auto equal_only = [&] { return Cells{equal_rows(rows.x), {}}; };
   if (static_cast<double>(rows.x.rows()) < 2 * kLeastCells) return equal_only();
   const double mean_weight = rows.weights.size() > 0 ? rows.weights.mean() : 1;
-  const Grid grid(plan_grid(kernel, rows.sigma * rows.sigma / mean_weight, rows.x, rows.codes,
-                            rows.x.colwise().minCoeff(), rows.x.colwise().maxCoeff()));
-  if (grid.depth() == 0) return equal_only();
+  const GridPlan plan = plan_grid(kernel, rows.sigma * rows.sigma / mean_weight, rows.x, rows.codes,
+                                  rows.x.colwise().minCoeff(), rows.x.colwise().maxCoeff());
+  if (plan.cuts.empty()) return equal_only();
+  const Grid grid(plan);
   Pooler pooler(grid, rows, mean_weight, executor);
-  for (double limit = kMostLoss; limit > 1e-9; limit /= 16) {
+  for (double limit = loss_limit(plan.power, static_cast<double>(rows.x.rows())); limit > 1e-9; limit /= 16) {
     const Pooled pooled = pooler.pool(limit, executor);
     if (pooled.checks.show_structure()) continue;
     Cells cells = numbered_cells(std::move(pooler.first_rows()), pooled);

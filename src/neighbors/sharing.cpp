@@ -9,7 +9,7 @@ namespace sparsegp {
 namespace {
 
 // The rows that a search may look at, for each neighbour that it is to find.
-constexpr Index kEffort = 100;
+constexpr Index kEffort = 32;
 // Smaller neighbourhoods are cheap enough to make for each point, and have no rows to spare.
 constexpr Index kLeastShared = 64;
 // A cell's radius, as a share of its neighbourhood's.

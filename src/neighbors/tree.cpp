@@ -124,8 +124,9 @@ class Cutter {
     Index left = 0;
     Index right = 0;
     for (Index i = 0; i < static_cast<Index>(values_.size()); ++i) {
-      auto goes_left = static_cast<Index>(values_[i] < threshold);
-      if (values_[i] == threshold) goes_left = static_cast<Index>(ties-- > 0);
+      const auto is_tied = static_cast<Index>(values_[i] == threshold);
+      const Index goes_left = static_cast<Index>(values_[i] < threshold) | (is_tied & static_cast<Index>(ties > 0));
+      ties -= is_tied;
       const int row = rows[i];
       rows[left] = row;
       spare_rows_[right] = row;
