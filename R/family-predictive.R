@@ -3,6 +3,8 @@
 #   values    the family's parameters
 #   weights   those of the rows, with whatever a noise model makes of them
 #   share     its weight in the mixture, for all rows or for each
+# That of a joint family has its `components` in place of parts, and what is `joined` from them answers for it (see
+# R/family-joint.R).
 
 new_predictive <- function(family, values, link, weights, control) {
   record <- family_record(family)
@@ -23,6 +25,7 @@ mix_predictives <- function(predictives, shares = NULL) {
 }
 
 subset_predictive <- function(predictive, which) {
+  if (!is.null(predictive$joined)) return(predictive$joined$subset(which))
   at_rows <- function(x) replace(x, c("link", "weights"), list(lapply(x$link, `[`, which), x$weights[which]))
   predictive$parts <- lapply(predictive$parts, function(part) {
     if (length(part$share) > 1L) part$share <- part$share[which]
@@ -49,6 +52,7 @@ merged_normal <- function(parts, of) {
 
 # The predicted `mean` of y, and with `sd` its standard error.
 predictive_mean <- function(predictive, sd = FALSE) {
+  if (!is.null(predictive$joined)) return(predictive$joined$mean(sd))
   threads <- thread_count(predictive$control)
   moments <- merged_normal(predictive$parts, function(part) {
     own <- predictive$record$expected(part$link, part$values, threads, sd)
@@ -60,6 +64,7 @@ predictive_mean <- function(predictive, sd = FALSE) {
 # The confidence limits of the mean response, in two columns: those of the link, transformed. Where the link is very
 # uncertain the predicted `mean` can lie beyond them, and they are widened to hold it.
 predictive_limits <- function(predictive, mean, level) {
+  if (!is.null(predictive$joined)) return(predictive$joined$limits(mean, level))
   record <- predictive$record
   z <- stats::qnorm((1 + level) / 2)
   parts <- if (record$mean_has_parameters) predictive$parts else list(predictive["link"])
@@ -75,12 +80,24 @@ predictive_limits <- function(predictive, mean, level) {
 
 # The `mean` and `sd` of a new observation. Student's t has no sd with two degrees of freedom or fewer.
 predictive_moments <- function(predictive) {
+  if (!is.null(predictive$joined)) return(predictive$joined$moments())
   record <- predictive$record
   threads <- thread_count(predictive$control)
   response <- predictive_mean(predictive, sd = TRUE)
   noise <- mean_over_parts(predictive$parts, function(part) record$noise(part$link, part$values, threads) / part$weights)
   list(mean = response$mean, sd = sqrt(response$sd^2 + noise))
 }
+
+# The sd of a new observation of weight 1, if its mean were known to be the predicted one.
+predictive_sigma <- function(predictive) {
+  if (!is.null(predictive$joined)) return(predictive$joined$sigma())
+  record <- predictive$record
+  mean <- predictive_mean(predictive)$mean
+  sqrt(mean_over_parts(predictive$parts, function(part) record$variance(record$link_at(mean, part$values), part$values)))
+}
+
+# The normal link of each component.
+component_links <- function(predictive) lapply(predictive$components %||% list(predictive), `[[`, "link")
 
 # Each row's response `y` as one number.
 observed_values <- function(predictive, y) {
@@ -89,6 +106,7 @@ observed_values <- function(predictive, y) {
 }
 
 predictive_log_density <- function(predictive, y) {
+  if (!is.null(predictive$joined)) return(predictive$joined$log_density(y))
   each <- lapply(predictive$parts, function(part) {
     tilted_moments(predictive$family, part$values, y, part$weights, part$link, predictive$control)$log_mass
   })
@@ -98,6 +116,7 @@ predictive_log_density <- function(predictive, y) {
 
 # A column for each class.
 predictive_probabilities <- function(predictive) {
+  if (!is.null(predictive$joined)) return(predictive$joined$probabilities())
   classes <- predictive$record$classes
   n <- length(predictive$weights)
   each <- lapply(seq_along(classes), function(class) exp(predictive_log_density(predictive, rep(class, n))))
@@ -107,6 +126,7 @@ predictive_probabilities <- function(predictive) {
 
 # What class_uncertainty() gives, from the moments of each class's probability and of its log odds.
 predictive_class_uncertainty <- function(predictive, probabilities, level) {
+  if (!is.null(predictive$joined)) return(predictive$joined$class_uncertainty(level))
   each <- lapply(predictive$parts, function(part) {
     link_averages(part$link, function(at) class_terms(predictive$record$probabilities(at, part$values), probabilities))
   })
@@ -114,9 +134,11 @@ predictive_class_uncertainty <- function(predictive, probabilities, level) {
   class_uncertainty(probabilities, moments, level)
 }
 
-# A response for each value in the matrix `links`, which has a row for each of the predictive's. Each column is drawn
-# from the part that `from` gives for it. A row whose weight is NA has no distribution.
-draw_responses <- function(predictive, links, from = rep(1L, ncol(links))) {
+# A response for each value in the matrix `links`, which has a row for each of the predictive's. A row whose weight is
+# NA has no distribution.
+draw_responses <- function(predictive, links) {
+  if (!is.null(predictive$joined)) return(predictive$joined$draw(links))
+  from <- parts_drawn(links)
   record <- predictive$record
   is_exposed <- links[, 1L] > -Inf
   links[!is_exposed, ] <- record$support[1L]
@@ -128,6 +150,25 @@ draw_responses <- function(predictive, links, from = rep(1L, ncol(links))) {
     links[rows, from == i] <- record$draw(own, rep_len(part$weights[rows], length(own)), part$values)
   }
   links
+}
+
+# The part that each column of draws of the link comes from.
+parts_drawn <- function(links) attr(links, "parameter_draw") %||% rep(1L, ncol(links))
+
+# The same for the mean response, or `by_class` for each class's probability, as a list of matrices.
+draw_means <- function(predictive, links, by_class = FALSE) {
+  if (!is.null(predictive$joined)) return(predictive$joined$mean_draws(links))
+  record <- predictive$record
+  from <- parts_drawn(links)
+  links <- finite_link(record, links)
+  if (!record$mean_has_parameters) return(list(record$mean(links)))
+  outputs <- matrix(0, length(links), if (by_class) length(record$classes) else 1L)
+  of_link <- if (by_class) record$probabilities else record$mean
+  for (i in unique(from)) {
+    own <- rep(from == i, each = nrow(links))
+    outputs[own, ] <- of_link(links[own], predictive$parts[[i]]$values)
+  }
+  lapply(matrix_columns(outputs), matrix, nrow(links))
 }
 
 # The link within the range where its exponential, and the square of that, are finite.

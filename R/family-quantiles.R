@@ -5,6 +5,7 @@ count_scale <- function(record, weights) if (record$weights_are == "trials") wei
 
 # P(Y < y) and P(Y <= y), as `below` and `up_to`.
 predictive_position <- function(predictive, y) {
+  if (!is.null(predictive$joined)) return(predictive$joined$position(y))
   predictive <- with_few_parts(predictive)
   q <- predictive$record$cdf_limits(y, predictive$weights)
   up_to <- predictive_cdf(predictive, q[, 2L])
@@ -80,6 +81,7 @@ predictive_cdf <- function(predictive, q) {
 
 # The least y with P(Y <= y) >= p, for one p or one for each row.
 predictive_quantile <- function(predictive, p) {
+  if (!is.null(predictive$joined)) return(predictive$joined$quantile(p))
   predictive <- with_few_parts(predictive)
   record <- predictive$record
   support <- record$support

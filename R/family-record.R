@@ -35,6 +35,8 @@
 #   has_normal_noise                whether a new observation is the link plus normal noise
 #   scores(held_out, level)         those of sgp_score() that are the family's own (see R/family-scores.R)
 #   details(values)                 named vectors that a summary shows beside the parameters
+#
+# A family of several latent functions has the fields of R/family-joint.R in place of the last two groups.
 
 # `fields` and then `...` replace the defaults.
 new_family_record <- function(family, label, links, support, weights_are, ..., fields = list()) {
@@ -44,6 +46,7 @@ new_family_record <- function(family, label, links, support, weights_are, ..., f
     label = label, link = link, link_label = paste(link, "of the mean"),
     links = links, support = support, weights_are = weights_are, reads = "numbers",
     is_discrete = is_discrete, has_ties = is_discrete, has_normal_noise = FALSE, mean_has_parameters = FALSE,
+    is_product = TRUE,
     settle = function(y, weights, design) family,
     response = function(y, weights, refuse) list(y = y, weights = weights),
     side = function(y) (y == record$support[2L]) - (y == record$support[1L]),

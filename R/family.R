@@ -79,12 +79,83 @@ family_ordinal <- function(link = c("logit", "probit")) {
   family_object(list(name = "ordinal", link = check_choice(link, "link", names(ordinal_noise)), given = list()))
 }
 
+#' Hurdles, and three or more classes
+#'
+#' @description
+#' These families of [sgp_fit()] have several latent functions, called components. Each has its own kernel parameters
+#' and coefficients, and chooses its own method and extensions.
+#'
+#' `family_hurdle()` is for amounts or counts with many zeros, and is the delta model of fisheries. Its component
+#' `"presence"` is a binomial fit of `y > 0`, and `"positive"` is a fit of the rows above zero. The mean response is the
+#' product of the two.
+#'
+#' `family_multinomial()` is for classes that have no order. Each class has a component, which is a binomial fit of it
+#' against the rest. A row's log odds then all move by the amount that makes its probabilities add up to 1.
+#'
+#' @section Results:
+#' Predictions of the response, draws, averages, scores, residuals and [logLik()] are those of the whole model. Results
+#' on the scale of a link are given for each component:
+#'
+#' | Result | For each component |
+#' |---|---|
+#' | [coef()], [vcov()], [confint()], [sgp_parameters()], [drop1()] | names such as `"presence:(Intercept)"` |
+#' | [predict()] with `type` `"link"`, `"terms"` or `"gradient"` | columns |
+#' | [sgp_importance()], [sgp_average()] of the link or a slope, `broom::tidy()` | rows, with a column `component` |
+#' | [simulate()] with `latent = TRUE`, [ranef()], [VarCorr()] | an element of a list |
+#'
+#' [sgp_component()] takes one out as an ordinary fit. To set them apart in [sgp_fit()], give `kernel`, `method` or
+#' `inducing` as a list with an element for each, by name.
+#'
+#' @section The hurdle:
+#' An `offset()` belongs to the positive part, so the mean of an amount is in proportion to the exposure. If more
+#' exposure also makes a zero less likely, as it does for counts, use `link = "cloglog"`: both parts then take the
+#' offset. Both parts take `weights`, each as its own family does.
+#'
+#' Counts above zero are truncated, and their link is the log of the mean before truncation. A level of `basis` that has
+#' only zeros gets no coefficient in the positive part, and is predicted there as an average row.
+#'
+#' @section Classes:
+#' [predict()] gives a column of probabilities for each class, or the likeliest with `type = "class"`. The order of the
+#' classes does not matter. A coefficient is an effect on the log odds of its class against all others, not against a
+#' baseline class. The components are fitted apart, so [vcov()] has no covariances between them. `weights` count copies
+#' of a row. For classes in order, see [family_ordinal()].
+#'
+#' @param positive Family of the values above zero: `Gamma("log")`, `poisson()` or [family_negbin()].
+#' @param link String: the link of the chance of a value above zero.
+#' @return An object of class `family`, for the `family` argument of [sgp_fit()].
+#' @seealso [families], and `vignette("species")` for a survey index.
+#' @examples
+#' years <- data.frame(year = 1860:1959, count = as.numeric(discoveries))
+#' fit <- sgp_fit(count ~ year, years, family = family_hurdle(poisson()))
+#' predict(fit, data.frame(year = c(1885, 1950)), interval = "confidence")
+#' predict(fit, data.frame(year = c(1885, 1950)), type = "link")
+#'
+#' fit <- sgp_fit(Species ~ Sepal.Length, iris, family = family_multinomial())
+#' predict(fit, data.frame(Sepal.Length = 5:7))
+#' @importFrom stats Gamma
+#' @export
+family_hurdle <- function(positive = Gamma("log"), link = c("logit", "probit", "cloglog")) {
+  positive <- check_family(positive)
+  if (!positive$name %in% names(positive_families)) {
+    sgp_abort(
+      "`positive` is the ", family_record(positive)$label, " family, but the values above a hurdle must be amounts or ",
+      "counts. Use Gamma(\"log\"), poisson() or family_negbin()."
+    )
+  }
+  link <- check_choice(link, "link", c("logit", "probit", "cloglog"))
+  family_object(list(name = "hurdle", link = link, given = list(positive = positive)))
+}
+
+#' @rdname family_hurdle
+#' @export
+family_multinomial <- function() new_family("multinomial")
+
 # Inside the package a family is plain data: its `name` here, its `link`, the parameters `given`, and whatever its
 # record has settled on the training rows. These functions give its record (see R/family-record.R).
 family_records <- list(
   gaussian = gaussian_record, binomial = binomial_record, poisson = poisson_record, negbin = negbin_record,
   Gamma = gamma_record, tweedie = tweedie_record, student = student_record, beta = beta_record,
-  ordinal = ordinal_record, censored = censored_record,
+  ordinal = ordinal_record, censored = censored_record, hurdle = hurdle_record, multinomial = multinomial_record,
   truncated_poisson = function(family) truncated_record(family, poisson_record(family)),
   truncated_negbin = function(family) truncated_record(family, negbin_record(family))
 )
@@ -93,7 +164,8 @@ family_records <- list(
 family_constructors <- list(
   gaussian = function() stats::gaussian(), binomial = function() stats::binomial(),
   poisson = function() stats::poisson(), Gamma = function() stats::Gamma(), negbin = family_negbin,
-  tweedie = family_tweedie, student = family_student, beta = family_beta, ordinal = family_ordinal
+  tweedie = family_tweedie, student = family_student, beta = family_beta, ordinal = family_ordinal,
+  hurdle = family_hurdle, multinomial = family_multinomial
 )
 
 gaussian_family <- list(name = "gaussian", link = "identity", given = list())
@@ -149,6 +221,8 @@ check_family <- function(family) {
 
 # What to use for the families of other packages, by a pattern of their names.
 family_advice <- c(
+  "delta|^zi|zero|truncated" = "For zeros and the values above them, use family_hurdle().",
+  "multinom|categorical" = "For three or more classes, use family_multinomial().",
   "quasipoisson|negative|^nb" = "For counts that vary more than the Poisson allows, use family_negbin().",
   "quasibinomial|beta" = "For shares between 0 and 1, use family_beta().",
   "ordered|cumulative|ocat" = "For ordered classes, use family_ordinal().",

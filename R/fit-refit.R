@@ -22,7 +22,7 @@
 #' @importFrom stats update
 #' @export
 update.sgp_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   changes <- as.list(match.call(expand.dots = FALSE)$...)
   if (sum(nzchar(names(changes))) < length(changes)) check_no_extras(1L, NULL, NULL, "update()")
   if (!missing(formula.) && !inherits(formula., "formula")) {
@@ -85,7 +85,10 @@ arguments_by_row <- function(call, fit, changes) {
 
 holds_all_rows <- function(fit) identical(fit$rows, seq_len(fit$n_data %||% 0L))
 
-has_given_rows <- function(fit) is.null(fit$inducing$select) && !is.null(fit$inducing$rows)
+has_given_rows <- function(fit) {
+  plan <- fit_components(fit)[[1L]]$inducing
+  is.null(plan$select) && !is.null(plan$rows)
+}
 
 held_argument <- function(name, fit, on_held_rows) {
   if (name %in% c("weights", "subset") && !on_held_rows && !(name == "weights" && holds_all_rows(fit))) {
@@ -108,6 +111,11 @@ held_argument <- function(name, fit, on_held_rows) {
 }
 
 held_inducing <- function(fit, on_held_rows) {
+  if (is_joint(fit)) {
+    components <- fit_components(fit)
+    if (has_given_rows(fit)) return(held_inducing(components[[1L]], on_held_rows))
+    return(lapply(components, held_inducing, on_held_rows))
+  }
   plan <- fit$inducing
   if (has_given_rows(fit)) return(sgp_inducing(rows = if (on_held_rows) plan$rows else fit$rows[plan$rows]))
   if (is.null(plan$select)) return(chosen_inducing(plan$points, fit$design, plan$optimize))

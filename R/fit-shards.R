@@ -3,17 +3,37 @@
 
 fit_shards <- function(shards, recipe, spec, call) {
   # Refuses a wrong method before any part is read. The default one waits for the response, which may be censored.
-  shard_method(spec)
-  pool <- new_pool(shards)
-  on.exit(close_pool(pool))
-  open_pool(pool, shards, spec$control, reading_setup(recipe, spec, shards$cluster))
-  read_parts(pool)
+  if (!any(vapply(spec[component_arguments], is_by_component, NA))) shard_method(spec)
+  pool <- NULL
+  on.exit(if (!is.null(pool)) close_pool(pool))
+  read <- function() {
+    if (!is.null(pool)) close_pool(pool)
+    pool <<- new_pool(shards)
+    open_pool(pool, shards, spec$control, reading_setup(recipe, spec, shards$cluster))
+    read_parts(pool)
+  }
+  read()
   counts <- count_rows(pool)
   prototype <- common_prototype(pool$summaries, pool$parts)
 
   train <- sample_design(pool, recipe, spec, prototype, counts$kept)
+  counts$share <- NROW(train$y) / counts$kept
+  is_fresh <- TRUE
+  fit_each_component(train, spec, call, function(train, spec, call) {
+    # A fit turns the parts' rows into its own, so each further component reads them again.
+    if (!is_fresh) read()
+    is_fresh <<- FALSE
+    fit_pool(pool, train, spec, call, prototype, counts, is.null(shards$cluster))
+  })
+}
+
+# One component, from the rows of a `pool` and the `train` of its sample, which is `counts$share` of them.
+fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
   spec$family <- train$observation$family
   method <- shard_method(spec)
+  # The prior that keeps beta finite is spread over all the rows.
+  separation <- train$observation$separation
+  if (!is.null(separation)) train$observation$separation <- separation * sqrt(counts$share)
   plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
   observation <- portable_observation(train$observation)
   whole <- measure_pool(pool, train, observation)
@@ -36,11 +56,11 @@ fit_shards <- function(shards, recipe, spec, call) {
   train[c("data", "y", "weights", "rows", "n_data", "na.action")] <- list(NULL)
   estimate[c("order", "inducing_rows")] <- list(NULL)
   estimate$problem$inducing["rows"] <- list(NULL)
-  new_fit(list(estimated_component(train, spec, estimate, call, shards = list(
-    parts = length(pool$parts), rows = counts$rows, omitted = counts$kept - whole$n, sample = length(order),
-    workers = if (is.null(shards$cluster)) 0L else pool$started, lost = pool$started - length(pool$workers),
+  estimated_component(train, spec, estimate, call, shards = list(
+    parts = length(pool$parts), rows = counts$rows, omitted = if (!isTRUE(train$design$drops_rows)) counts$kept - whole$n,
+    sample = length(order), workers = if (is_local) 0L else pool$started, lost = pool$started - length(pool$workers),
     error_ratio = sized$error_ratio
-  ))))
+  ))
 }
 
 shard_method <- function(spec) {
@@ -96,7 +116,7 @@ reading_setup <- function(recipe, spec, cluster) {
   basis <- basis_formula(recipe$basis, recipe$env)
   list(
     variables = c(
-      all.vars(recipe$formula), setdiff(all.vars(basis), "."), kernel_by_columns(spec$kernel),
+      all.vars(recipe$formula), setdiff(all.vars(basis), "."), kernel_by_columns(any_kernel(spec)),
       if (is_noise_formula(spec$sigma)) all.vars(spec$sigma)
     ),
     weights = argument(recipe$weights), subset = argument(recipe$subset), na_policy = missing_policy(recipe$na_action)
@@ -132,9 +152,6 @@ sample_design <- function(pool, recipe, spec, prototype, n) {
   for (name in names(train$design$sources)) train$design$sources[[name]]["units"] <- list(first$units[[name]])
   train$sampled <- which(row_labels(train$data) %in% row_labels(sample$frame))
   train$na_policy <- na_policy
-  # The prior that keeps beta finite is spread over all the rows.
-  separation <- train$observation$separation
-  if (!is.null(separation)) train$observation$separation <- separation * sqrt(NROW(train$y) / n)
   train
 }
 

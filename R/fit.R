@@ -126,8 +126,8 @@ sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = NULL, method = "a
                     x = NULL, y = NULL) {
   check_no_extras(...length(), ...names(), names(formals(sgp_fit)), "sgp_fit()")
   spec <- list(
-    kernel = if (!is.null(kernel)) check_kernel(kernel), method = check_method(method),
-    inducing = as_inducing(inducing),
+    kernel = check_by_component(kernel, function(kernel) if (!is.null(kernel)) check_kernel(kernel)),
+    method = check_by_component(method, check_method), inducing = check_by_component(inducing, as_inducing),
     neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors),
     sigma = check_sigma(sigma), family = check_family(family), prior = check_choice(prior, "prior", c("weak", "none")),
     reml = check_flag(reml, "reml"), control = check_control(control)
@@ -142,7 +142,7 @@ sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = NULL, method = "a
   if (is_shards(given$data)) {
     fit_shards(given$data, recipe, spec, call)
   } else {
-    fit_rows(training_rows(recipe, given$data, spec), spec, call)
+    fit_each_component(training_rows(recipe, given$data, spec), spec, call, function(...) fit_components(fit_rows(...))[[1L]])
   }
 }
 
@@ -182,5 +182,3 @@ light_call <- function(call) {
   arguments <- as.list(call)[-1L]
   as.call(c(call[[1L]], Map(lighten, arguments, names(arguments))))
 }
-
-placeholder <- function(name) as.name(paste0("<", name, ">"))

@@ -53,7 +53,7 @@
 sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, slope = NULL, level = 0.95,
                         type = c("response", "link", "mean"), exclude = NULL, coords = NULL,
                         re.form = NULL) { # nolint: object_name_linter.
-  fit <- read_component(fit)
+  fit <- read_model(fit)
   check_level(level)
   exclude <- left_out_terms(fit, exclude, re.form)
   check_flag(total, "total")
@@ -75,15 +75,19 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
   weights <- if (total) cells$weights else cells$weights / replace(sizes, sizes == 0, 1)[group]
   is_linear <- type == "link" || !is.null(slope) || !has_link(fit)
   classes <- if (!is_linear && type == "response") fit_record(fit)$classes
-  sums <- if (!is_linear) {
-    responses <- response_cells(fit, points, by_class = !is.null(classes))
-    do.call(rbind, response_totals(responses, weights, group, level, fit$control$seed))
-  } else if (is.null(slope)) {
-    normal_intervals(link_sums(fit, points, weights, group), level)
-  } else {
-    normal_intervals(slope_sums(fit, points, weights, group, slope), level)
+  tabulated <- function(sums) {
+    slots <- match(seq_len(nrow(cells$labels)), present)
+    average_table(sums, cells$labels, slots, tabulate(group), total | sizes != 0, classes)
   }
-  average_table(sums, cells$labels, match(seq_len(nrow(cells$labels)), present), tabulate(group), total | sizes != 0, classes)
+  if (!is_linear) {
+    if (is.null(classes)) check_has_mean(fit, "type = \"mean\"")
+    responses <- response_cells(fit, points, by_class = !is.null(classes))
+    return(tabulated(do.call(rbind, response_totals(responses, weights, group, level, fit$control$seed))))
+  }
+  joined_tables(over_components(fit, points, function(own, points) {
+    sums <- if (is.null(slope)) link_sums(own, points, weights, group) else slope_sums(own, points, weights, group, slope)
+    tabulated(normal_intervals(sums, level))
+  }))
 }
 
 # `sums` has a row for each group that has rows, or for each of its `classes`, and `slots` gives those groups' places

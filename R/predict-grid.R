@@ -68,5 +68,6 @@ prediction_layers <- function(prediction) {
     if (!is.matrix(values)) return(stats::setNames(list(as.vector(values)), name))
     stats::setNames(matrix_columns(values), paste0(if (name != "fit") paste0(name, "."), colnames(values)))
   }
-  c(as_layers(prediction$fit, "fit"), if (!is.null(prediction$se.fit)) as_layers(prediction$se.fit, "se.fit"))
+  names <- intersect(c("fit", "se.fit", "lwr", "upr"), names(prediction))
+  do.call(c, unname(Map(as_layers, prediction[names], names)))
 }

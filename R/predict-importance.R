@@ -27,10 +27,11 @@
 #' sgp_importance(sgp_fit(log(Ozone) ~ Solar.R + Wind + Temp, airquality))
 #' @export
 sgp_importance <- function(fit, data = NULL, size = 2000) {
-  fit <- read_component(fit)
+  fit <- read_model(fit)
   size <- check_count(size, "size", 2, 1e7)
   if (is.null(data)) check_has_rows(fit, "sgp_importance() without `data`")
-  importance_table(input_importance(fit, if (!is.null(data)) complete_rows(fit$design, data)$rows, size))
+  rows <- if (!is.null(data)) complete_rows(fit$design, data)$rows
+  joined_tables(lapply(fit_components(fit), function(own) importance_table(input_importance(own, rows, size))))
 }
 
 importance_table <- function(importance) {

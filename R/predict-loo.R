@@ -47,11 +47,10 @@
 #' which(abs(rstandard(fit)) > 2)
 #' @export
 sgp_loo <- function(fit, groups = NULL) {
-  fit <- read_component(fit)
+  fit <- read_model(fit)
   loo <- leave_one_out(fit, "sgp_loo()", training_groups(fit, substitute(groups), parent.frame()))
   columns <- cbind(fit = loo$fit, se = loo$se, residual = loo$residual)
-  link <- loo$predictive$link
-  if (has_link(fit)) columns <- cbind(columns, link = link$mean, link_se = sqrt(link$variance))
+  if (has_link(fit)) columns <- cbind(columns, link_columns(loo$predictive))
   if (!is.null(fit_record(fit)$classes)) columns <- cbind(columns, class_columns(loo$predictive))
   structure(as.data.frame(pad_training_rows(columns, fit)), edf = if (length(loo$hat)) sum(loo$hat))
 }
@@ -60,7 +59,7 @@ sgp_loo <- function(fit, groups = NULL) {
 #' @importFrom stats hatvalues
 #' @export
 hatvalues.sgp_fit <- function(model, ...) {
-  model <- read_component(model, "model")
+  model <- read_model(model, "model")
   warn_of_dots(..., .caller = "hatvalues()")
   hat <- pad_training_rows(leave_one_out(model, "hatvalues()")$hat, model)
   # As in lm(), an excluded row has no influence.
@@ -71,7 +70,7 @@ hatvalues.sgp_fit <- function(model, ...) {
 #' @importFrom stats rstandard
 #' @export
 rstandard.sgp_fit <- function(model, type = c("sd.1", "predictive"), ...) {
-  model <- read_component(model, "model")
+  model <- read_model(model, "model")
   warn_of_dots(..., .caller = "rstandard()")
   type <- check_choice(type, "type", c("sd.1", "predictive"))
   loo <- leave_one_out(model, "rstandard()")
@@ -102,6 +101,7 @@ training_groups <- function(fit, expr, env) {
 # `residual` and, without `groups`, the `hat` value. Under a family, also what predictive_errors() gives.
 leave_one_out <- function(fit, purpose, groups = NULL) {
   check_has_rows(fit, purpose)
+  if (is_joint(fit)) return(leave_one_out_jointly(fit, purpose, groups))
   if (length(fit$order) < NROW(fit$y) && !is.null(groups) && uses_subset(fit$method)) {
     sgp_abort("`groups` cannot be left out under method \"sd\", which fits only some rows. Use another method.")
   }
@@ -169,16 +169,79 @@ left_out_responses <- function(fit, left_out, by_row, points, held) {
   shares <- if (length(links) > 1L) apply(left_out$shares, 2L, by_row, 1 / length(links))
   points <- prediction_points(fit, NULL)
   predictive <- fit_predictive(fit, points, links, new_weights(fit, points, NULL, emptyenv()), shares)
-  c(predictive_errors(predictive, fit$y, fit$weights), list(se = predictive_moments(predictive)$sd))
+  c(predictive_errors(predictive, fit$y, fit$weights, se = TRUE), list(links = links, shares = shares))
 }
 
-# The responses `y` beside their `predictive`: its mean as `fit`, each as one `observed` number, the `residual`, and the
-# `counts` of rows that each stands for.
-predictive_errors <- function(predictive, y, weights) {
-  fit <- predictive_mean(predictive)$mean
-  observed <- observed_values(predictive, y)
-  counts <- rep_len(if (predictive$record$weights_are == "copies") weights %||% 1 else 1, length(fit))
-  list(y = y, predictive = predictive, fit = fit, observed = observed, residual = observed - fit, counts = counts)
+# A row is left out of every component, and its hat value is the sum of theirs.
+leave_one_out_jointly <- function(fit, purpose, groups) {
+  points <- prediction_points(fit, NULL)
+  weights <- new_weights(fit, points, NULL, emptyenv())
+  each <- over_components(fit, points, function(component, points) {
+    is_own <- design_rows(component$design, fit$data, response = TRUE, what = "data")$complete
+    loo <- leave_one_out(component, purpose, groups[is_own])
+    if (all(is_own)) loo else with_other_rows(loo, component, points, is_own, groups)
+  })
+  predictive <- fit_predictive(fit, points, lapply(each, `[[`, "links"), weights, lapply(each, `[[`, "shares"))
+  hat <- if (is.null(groups)) Reduce(`+`, lapply(each, `[[`, "hat"))
+  c(predictive_errors(predictive, fit$y, fit$weights, se = TRUE), list(hat = hat))
+}
+
+# A component's `links`, `shares` and `hat` values over all the `points`. It has not seen those that are not its own.
+with_other_rows <- function(loo, component, points, is_own, groups) {
+  others <- subset_points(points, which(!is_own))
+  predicted <- predicted_links(component, others)
+  if (!is.null(groups)) predicted <- without_groups(predicted, component, others, groups[!is_own], groups[is_own])
+  spread <- function(own, other) replace(replace(numeric(length(is_own)), is_own, own), !is_own, other)
+  links <- Map(function(own, other) {
+    list(mean = spread(own$mean, other$mean), variance = spread(own$variance, other$variance), values = own$values)
+  }, loo$links, predicted)
+  shares <- if (!is.null(loo$shares)) apply(loo$shares, 2L, spread, 1 / length(links))
+  list(links = links, shares = shares, hat = if (is.null(groups)) spread(loo$hat, 0))
+}
+
+# The `links` at `points`, but without the component's rows of each point's group, which get next to no weight. That
+# takes a posterior each time, so many groups are left out a tenth at a time.
+without_groups <- function(links, component, points, groups, own_groups) {
+  shared <- intersect(groups, own_groups)
+  fold_of <- function(groups) match(groups, shared) %% 10L
+  rows <- pseudo_rows(component$observation, likelihood_rows(component, "Leaving out groups"), component$model)
+  for (fold in unique(fold_of(shared))) {
+    faint <- replace(rows, "weights", list(rows$weights * ifelse(fold_of(own_groups[component$order]) %in% fold, 1e-8, 1)))
+    posterior <- jittered_posterior(component, component$model, faint, component$arrangement)
+    at <- which(fold_of(groups) == fold)
+    moments <- moments_at(posterior, component$basis, subset_points(points, at), own_request(component))
+    posterior$close()
+    links <- lapply(links, function(link) {
+      list(mean = replace(link$mean, at, moments$mean), variance = replace(link$variance, at, moments$variance))
+    })
+  }
+  links
+}
+
+# The responses `y` beside their `predictive`: its mean as `fit`, if asked for the `se` of a new one, each as one
+# `observed` number, the `residual`, and the `counts` of rows that each stands for. Where classes have no order, the
+# number is that the row has its own class.
+predictive_errors <- function(predictive, y, weights, se = FALSE) {
+  if (is_nominal(predictive$record)) {
+    chance <- own_class(predictive_probabilities(predictive), y)
+    moments <- list(mean = chance, sd = sqrt(chance * (1 - chance)))
+    observed <- rep(1, length(y))
+  } else {
+    moments <- if (se) predictive_moments(predictive) else predictive_mean(predictive)
+    observed <- observed_values(predictive, y)
+  }
+  counts <- rep_len(if (predictive$record$weights_are == "copies") weights %||% 1 else 1, NROW(y))
+  list(
+    y = y, predictive = predictive, fit = moments$mean, se = moments$sd, observed = observed,
+    residual = observed - moments$mean, counts = counts
+  )
+}
+
+link_columns <- function(predictive) {
+  links <- component_links(predictive)
+  columns <- do.call(cbind, lapply(links, function(link) cbind(link$mean, sqrt(link$variance))))
+  suffixes <- if (length(links) > 1L) paste0("_", rep(names(links), each = 2L))
+  `colnames<-`(columns, paste0(c("link", "link_se"), suffixes))
 }
 
 class_columns <- function(predictive) {

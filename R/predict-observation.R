@@ -58,11 +58,22 @@ noise_variance <- function(fit, points) {
 
 # The links that fit_predictive() takes, one for each draw of the parameters. The normal with their mean and variance
 # would not do: the wider of them lie lower, so it would overstate a rare event.
-predicted_links <- function(fit, points, wanted = own_request(fit)) drawn_moments(fit, points, wanted)
+# A joint fit has such a list for each component.
+predicted_links <- function(fit, points, wanted = own_request(fit)) {
+  if (!is_joint(fit)) return(drawn_moments(fit, points, wanted))
+  over_components(fit, points, function(own, points) drawn_moments(own, points, for_component(wanted, own)))
+}
 
 # The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance and the
 # `values` of the parameters, and `shares` are as in mix_predictives().
 fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
+  if (is_joint(fit)) {
+    # The weights of new rows are not trials of a component.
+    predictives <- over_components(fit, points, function(own, points, links, shares) {
+      fit_predictive(own, points, links, if (has_trials(own)) 1 else weights, shares)
+    }, links, shares %||% list(NULL))
+    return(joint_predictive(fit_family(fit), predictives, weights))
+  }
   noise <- fit$observation$noise
   z <- if (!is.null(points$z) || !is.null(noise$waves)) noise_columns(noise, points)
   mix_predictives(shares = shares, lapply(links, function(link) {
@@ -120,21 +131,25 @@ likeliest_classes <- function(fit, points, wanted) {
     return(structure(chosen, levels = fit$design$classes %||% c("0", "1"), class = "factor"))
   }
   probabilities <- class_prediction(fit, points, wanted)$fit
-  # Only classes in order have a cdf.
-  is_ordered <- !is.null(fit_record(fit)$cdf)
+  is_ordered <- !is_nominal(fit_record(fit))
   factor(max.col(probabilities, "first"), seq_len(ncol(probabilities)), colnames(probabilities), ordered = is_ordered)
 }
 
 # The noise's sd at a weight of 1. Under a link it is the family's, at the predicted mean.
 predict_sigma <- function(fit, points, wanted) {
   if (!has_link(fit)) return(sqrt(noise_variance(fit, points)))
-  record <- fit_record(fit)
-  predictive <- fit_predictive(fit, points, predicted_links(fit, points, replace(wanted, "variance", TRUE)))
-  mean <- predictive_mean(predictive)$mean
-  sqrt(mean_over_parts(predictive$parts, function(part) record$variance(record$link_at(mean, part$values), part$values)))
+  predictive_sigma(fit_predictive(fit, points, predicted_links(fit, points, replace(wanted, "variance", TRUE))))
+}
+
+check_has_mean <- function(fit, what) {
+  if (is_nominal(fit_record(fit))) {
+    sgp_abort(what, " needs a number for a response, but these classes have no order. Use their probabilities.")
+  }
 }
 
 check_response_request <- function(fit, wanted) {
+  if (wanted$type == "mean") check_has_mean(fit, "type = \"mean\"")
+  if (wanted$interval == "prediction") check_has_mean(fit, "A prediction interval")
   if (wanted$variance && wanted$type %in% c("sigma", "class")) {
     sgp_abort(
       "`type` is \"", wanted$type, "\", which has no standard errors or intervals. Drop them, or use ",

@@ -12,8 +12,7 @@ new_rows <- function(fit, newdata, ...) design_rows(fit$design, newdata, ..., ex
 # formula only for their `noise`.
 prediction_points <- function(fit, newdata, exclude = NULL, noise = is.null(newdata), response = FALSE) {
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
-  layout <- fit$model$layout
-  terms <- if (length(exclude)) setdiff(seq_along(layout$terms), excluded_terms(layout, fit$design, exclude))
+  terms <- kept_terms(fit_components(fit)[[1L]], exclude)
   points <- new_rows(fit, newdata %||% fit$data, response = response, noise = noise, exclude = exclude)
   points[c("exclude", "terms")] <- list(exclude, terms)
   points$data <- newdata %||% fit$data
@@ -26,6 +25,31 @@ prediction_points <- function(fit, newdata, exclude = NULL, noise = is.null(newd
   }
   points
 }
+
+kept_terms <- function(fit, exclude) {
+  layout <- fit$model$layout
+  if (length(exclude)) setdiff(seq_along(layout$terms), excluded_terms(layout, fit$design, exclude))
+}
+
+# Some of the complete rows of `points`, to predict their links at.
+subset_points <- function(points, rows) {
+  points$offset <- rep_len(points$offset, nrow(points$x))
+  c(subset_of(points[c("x", "h", "offset")], rows), points[c("terms", "exclude")])
+}
+
+# `f(component, points, ...)` for each component of a joint fit, at the `points` as that component sees them. Each of
+# `...` is a list with an element for each component.
+over_components <- function(fit, points, f, ...) {
+  Map(function(component, ...) {
+    points["terms"] <- list(kept_terms(component, points$exclude))
+    if (!any(component$design$roles == "offset")) points$offset <- 0
+    if (!fit_record(component)$takes_exposure) points$offset[points$offset == -Inf] <- 0
+    f(component, points, ...)
+  }, fit_components(fit), ...)
+}
+
+# What is `wanted` of a joint fit, for one component: by its own method, unless the user gave another.
+for_component <- function(wanted, component) replace(wanted, "method", wanted$given_method %||% component$method)
 
 # A vector or matrix over the complete rows, spread over all rows and named.
 pad_rows <- function(values, points) {

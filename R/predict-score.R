@@ -36,7 +36,7 @@
 #' @export
 sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, groups = NULL, exclude = NULL,
                       re.form = NULL) { # nolint: object_name_linter.
-  fit <- read_component(fit)
+  fit <- read_model(fit)
   has_third <- !missing(newdata) && !missing(level) && is.null(y)
   if (has_third && has_response_next(fit$design, newdata, sys.call(), "level")) {
     y <- level
@@ -85,9 +85,8 @@ score_errors <- function(errors, level) {
   r <- errors$residual[scored]
   counts <- errors$counts[scored] %||% rep(1, length(r))
   others <- if (is_gaussian) gaussian_scores(r, errors$se[scored], level) else family_scores(errors, scored, level)
-  data.frame(
-    n = length(r), rmse = sqrt(stats::weighted.mean(r^2, counts)), mae = stats::weighted.mean(abs(r), counts), others
-  )
+  sizes <- list(rmse = sqrt(stats::weighted.mean(r^2, counts)), mae = stats::weighted.mean(abs(r), counts))
+  data.frame(c(n = length(r), if (!is_nominal(errors$predictive$record)) sizes, others))
 }
 
 gaussian_scores <- function(r, se, level) {

@@ -7,7 +7,8 @@ predict_shards <- function(fit, shards, each, arguments, weights, env) {
   }
   pool <- new_pool(shards)
   on.exit(close_pool(pool))
-  if (is_low_rank(fit$method) && (arguments$method %||% fit$method) == fit$method) fit <- without_rows(fit)
+  by_own_sums <- function(own) is_low_rank(own$method) && (arguments$method %||% own$method) == own$method
+  if (all(vapply(fit_components(fit), by_own_sums, NA))) fit <- without_rows(fit)
   open_pool(pool, shards, fit$control, list(
     fit = fit, each = portable_function(each, shards$cluster), arguments = c(arguments, list(weights = weights)),
     scope = portable_scope(weights, env, shards$cluster), predict_part = predict_part

@@ -50,7 +50,7 @@
 simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FALSE, weights = NULL,
                              trend_uncertainty = TRUE, ..., exclude = NULL,
                              re.form = NULL) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   warn_of_dots(..., .caller = "simulate()")
   nsim <- check_count(nsim, "nsim", 1)
   if (!is.null(seed)) check_count(seed, "seed", -.Machine$integer.max)
@@ -59,15 +59,18 @@ simulate.sgp_fit <- function(object, nsim = 1, seed = NULL, newdata, latent = FA
   points <- in_new_groups(object, points, re.form)
   weights <- if (!latent) new_weights(object, points, substitute(weights), parent.frame())
   check_memory(
-    8 * nsim * length(points$complete), object$control,
+    8 * nsim * length(points$complete) * length(fit_components(object)), object$control,
     paste("Drawing", format_count(length(points$complete)), "rows", format_count(nsim), "times"), "Lower `nsim`"
   )
-  with_simulation_seed(seed, {
-    draws <- latent_draws(object, points, nsim, with_trend)
-    if (!latent) draws <- with_noise(object, points, draws, weights)
+  as_frame <- function(draws) {
     columns <- matrix_columns(unname(pad_rows(draws, points)))
     if (!latent) columns <- lapply(columns, as_response, object, unname(pad_rows(weights, points)))
     new_frame(stats::setNames(columns, paste0("sim_", seq_len(nsim))), make.unique(points$names))
+  }
+  with_simulation_seed(seed, {
+    draws <- latent_draws(object, points, nsim, with_trend)
+    if (!latent) draws <- with_noise(object, points, draws, weights, with_trend)
+    if (is.list(draws)) lapply(draws, as_frame) else as_frame(draws)
   })
 }
 
@@ -83,8 +86,9 @@ with_simulation_seed <- function(seed, code) {
 }
 
 # A row for each complete row of `points`, and a column for each draw. Where there are several draws of the
-# parameters, the attribute "parameter_draw" says which each column has.
+# parameters, the attribute "parameter_draw" says which each column has. A joint fit has a list of such matrices.
 latent_draws <- function(fit, points, nsim, with_trend) {
+  if (is_joint(fit)) return(over_components(fit, points, latent_draws, nsim, with_trend))
   if (!nrow(points$x)) return(matrix(0, 0L, nsim))
   first <- row_groups(cbind(points$x, points$h))
   distinct <- unique(first)
@@ -98,10 +102,13 @@ latent_draws <- function(fit, points, nsim, with_trend) {
 
 # New observations at draws of the link, each with the noise of its own parameters. A row of weight 0 has no
 # distribution.
-with_noise <- function(fit, points, draws, weights) {
-  links <- lapply(drawn_models(fit), function(model) list(mean = draws[, 1L], variance = 0, values = model$observed))
-  predictive <- fit_predictive(fit, points, links, replace(weights, weights == 0, NA))
-  draw_responses(predictive, draws, attr(draws, "parameter_draw") %||% rep(1L, ncol(draws)))
+with_noise <- function(fit, points, draws, weights, with_trend) {
+  links <- if (is_joint(fit)) {
+    predicted_links(fit, points, replace(own_request(fit), "with_trend", with_trend))
+  } else {
+    lapply(drawn_models(fit), function(model) list(mean = draws[, 1L], variance = 0, values = model$observed))
+  }
+  draw_responses(fit_predictive(fit, points, links, replace(weights, weights == 0, NA)), draws)
 }
 
 # Draws in the form that the response was given in, as from simulate() of a glm().
@@ -112,5 +119,5 @@ as_response <- function(y, fit, trials) {
   }
   if (part$type != "text" || any(is_fractional(y), na.rm = TRUE)) return(y)
   labels <- fit$design$classes
-  factor(labels[y + has_trials(fit)], labels, ordered = !has_trials(fit) && !is.null(fit_record(fit)$cdf))
+  factor(labels[y + has_trials(fit)], labels, ordered = !has_trials(fit) && !is_nominal(fit_record(fit)))
 }

@@ -25,38 +25,55 @@ total_settings <- list(
 # `by_class` gives the probabilities of the classes in place of the mean.
 response_cells <- function(fit, points, by_class) {
   record <- fit_record(fit)
-  points$offset <- rep_len(points$offset, nrow(points$x))
-  at <- function(rows) c(subset_of(points[c("x", "h", "offset")], rows), list(terms = points$terms))
-  means <- function(links, shift = 0) {
-    predictive <- mix_predictives(lapply(links, function(link) {
-      new_predictive(fit_family(fit), link$values, replace(link, "mean", list(link$mean + shift)), 1, fit$control)
-    }))
+  components <- fit_components(fit)
+  at <- function(rows, f, ...) over_components(fit, subset_points(points, rows), f, ...)
+  # `links` has those of each draw of the parameters, for each component. `shifts` move the components' links.
+  predictive_of <- function(links, shifts = 0) {
+    predictives <- Map(function(component, links, shift) {
+      fit_predictive(component, NULL, lapply(links, function(link) replace(link, "mean", list(link$mean + shift))))
+    }, components, links, shifts)
+    if (is_joint(fit)) joint_predictive(fit_family(fit), predictives, 1) else predictives[[1L]]
+  }
+  means <- function(...) {
+    predictive <- predictive_of(...)
     mean <- if (by_class) predictive_probabilities(predictive) else cbind(predictive_mean(predictive)$mean)
-    list(mean = mean, variance = predictive$link$variance, link = predictive$link)
+    list(mean = mean, variance = Reduce(`+`, lapply(component_links(predictive), `[[`, "variance")))
+  }
+  predicted <- function(component, points, quick = FALSE) {
+    is_quick <- quick && uses_neighbors(component$method) && !has_exact_mean(component)
+    drawn_moments(component, points, c(own_request(component), neighbors = if (is_quick) component$neighbors))
   }
   # The rows that were last predicted in full are usually asked for again.
   last <- NULL
   links_at <- function(rows) {
-    if (!all(rows %in% last$rows)) last <<- list(rows = rows, links = drawn_moments(fit, at(rows), own_request(fit)))
+    if (!all(rows %in% last$rows)) last <<- list(rows = rows, links = at(rows, predicted))
     slots <- match(rows, last$rows)
-    lapply(last$links, function(link) list(mean = link$mean[slots], variance = link$variance[slots], values = link$values))
+    lapply(last$links, lapply, function(link) replace(link, c("mean", "variance"), subset_of(link[c("mean", "variance")], slots)))
   }
+  has_parameters <- function(component) fit_record(component)$mean_has_parameters && length(component$draws) > 1L
   list(
     support = if (by_class) c(0, 1) else record$support, inputs = points$x,
-    always_drawn = record$mean_has_parameters && length(fit$draws) > 1L,
-    predict = function(rows, quick = FALSE) {
-      if (!quick || !uses_neighbors(fit$method) || has_exact_mean(fit)) return(means(links_at(rows)))
-      means(drawn_moments(fit, at(rows), c(own_request(fit), neighbors = fit$neighbors)))
-    },
+    always_drawn = any(vapply(components, has_parameters, NA)),
+    predict = function(rows, quick = FALSE) means(if (quick) at(rows, predicted, TRUE) else links_at(rows)),
     draw = function(rows, nsim) {
-      links <- links_at(rows)
-      draws <- latent_draws(fit, at(rows), nsim, TRUE)
-      response_draws(record, links, with_moments(draws, means(links)$link), attr(draws, "parameter_draw"), by_class)
+      predictive <- predictive_of(links_at(rows))
+      draws <- Map(with_moments, at(rows, latent_draws, nsim, TRUE), component_links(predictive))
+      draw_means(predictive, if (is_joint(fit)) draws else draws[[1L]], by_class)
     },
     linear = function(rows, weights, group) {
       links <- links_at(rows)
-      slopes <- (means(links, 1e-3)$mean - means(links, -1e-3)$mean) / 2e-3
-      vapply(matrix_columns(slopes), function(slope) link_sums(fit, at(rows), weights * slope, group)$variance, numeric(max(group)))
+      slopes <- lapply(seq_along(links), function(k) {
+        step <- 1e-3 * (seq_along(links) == k)
+        if (record$is_product) return((means(links, step)$mean - means(links, -step)$mean) / 2e-3)
+        # A class's own component already has all of its uncertainty.
+        chances <- means(links)$mean
+        chances * (1 - chances) * (col(chances) == k)
+      })
+      Reduce(`+`, at(rows, function(component, points, slopes) {
+        vapply(matrix_columns(slopes), function(slope) {
+          if (all(slope == 0)) numeric(max(group)) else link_sums(component, points, weights * slope, group)$variance
+        }, numeric(max(group)))
+      }, slopes))
     }
   )
 }
@@ -65,20 +82,6 @@ response_cells <- function(fit, points, by_class) {
 with_moments <- function(draws, link) {
   deviations <- draws - rowMeans(draws)
   link$mean + deviations * sqrt(link$variance / pmax(rowMeans(deviations^2), 1e-300))
-}
-
-# From draws of the link to those of each output, at the parameters of the one of the `links` that each came `from`.
-response_draws <- function(record, links, draws, from, by_class) {
-  draws <- finite_link(record, draws)
-  if (!record$mean_has_parameters) return(list(record$mean(draws)))
-  from <- from %||% rep(1L, ncol(draws))
-  outputs <- matrix(0, length(draws), if (by_class) length(record$classes) else 1L)
-  of_link <- if (by_class) record$probabilities else record$mean
-  for (i in unique(from)) {
-    own <- rep(from == i, each = nrow(draws))
-    outputs[own, ] <- of_link(draws[own], links[[i]]$values)
-  }
-  lapply(matrix_columns(outputs), matrix, nrow(draws))
 }
 
 # For each group a matrix with a row for each output, and the columns of sgp_average(). `group` counts from 1 without

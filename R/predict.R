@@ -84,7 +84,7 @@ predict.sgp_fit <- function(object, newdata,
                             cov.fit = FALSE, # nolint: object_name_linter.
                             method = NULL, trend_uncertainty = TRUE, weights = NULL, neighbors = NULL, ...,
                             exclude = NULL, re.form = NULL, each = NULL) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   warn_of_dots(..., .caller = "predict()")
   wanted <- list(
     se = check_flag(se.fit, "se.fit"), joint = check_flag(cov.fit, "cov.fit"), level = check_level(level),
@@ -95,7 +95,9 @@ predict.sgp_fit <- function(object, newdata,
     neighbors = if (!is.null(neighbors)) check_count(neighbors, "neighbors", 0, most_neighbors)
   )
   wanted$variance <- wanted$se || wanted$joint || wanted$interval != "none"
-  check_neighbors_method(neighbors, wanted$method)
+  wanted$given_method <- if (!is.null(method)) wanted$method
+  methods <- vapply(fit_components(object), function(component) for_component(wanted, component)$method, "")
+  check_neighbors_method(neighbors, Find(uses_neighbors, methods) %||% wanted$method)
   if (has_columns(wanted)) check_column_request(wanted) else check_response_request(object, wanted)
   if (missing(newdata)) newdata <- NULL
   weights <- substitute(weights)
@@ -117,6 +119,7 @@ predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
   needs_noise <- wanted$interval == "prediction" || wanted$type == "sigma"
   points <- prediction_points(fit, newdata, exclude, needs_noise)
   warn_if_far(fit$design, points$x)
+  if (is_joint(fit) && (has_columns(wanted) || wanted$type == "link")) return(predict_components(fit, points, wanted))
   if (has_columns(wanted)) return(predict_columns(fit, points, wanted))
   if (wanted$type == "sigma") return(pad_rows(predict_sigma(fit, points, wanted), points))
   if (wanted$type == "class") return(pad_rows(likeliest_classes(fit, points, wanted), points))
@@ -145,4 +148,26 @@ format_classes <- function(fit, predicted, points, wanted) {
   if (!wanted$variance) return(pad_rows(predicted$fit, points))
   matrices <- c(list(fit = predicted$fit, se.fit = predicted$se), if (wanted$interval != "none") predicted[c("lwr", "upr")])
   c(lapply(matrices, pad_rows, points), list(residual.scale = fit$sigma))
+}
+
+# Each component's link, terms or slopes, side by side in the shapes of type = "terms".
+predict_components <- function(fit, points, wanted) {
+  each <- over_components(fit, points, function(component, points) {
+    wanted <- for_component(wanted, component)
+    predicted <- if (has_columns(wanted)) {
+      predict_columns(component, points, wanted)
+    } else {
+      format_prediction(component, normal_prediction(component, points, wanted), points, wanted)
+    }
+    if (!is.list(predicted)) predicted <- list(fit = predicted)
+    has_limits <- !has_columns(wanted) && wanted$interval != "none"
+    if (has_limits) predicted[c("fit", "lwr", "upr")] <- lapply(1:3, function(j) predicted$fit[, j, drop = FALSE])
+    predicted
+  })
+  bound <- lapply(stats::setNames(nm = intersect(c("fit", "se.fit", "lwr", "upr"), names(each[[1L]]))), function(name) {
+    columns <- lapply(each, `[[`, name)
+    `colnames<-`(do.call(cbind, columns), if (has_columns(wanted)) component_labels(columns, colnames) else names(each))
+  })
+  if (!wanted$variance) return(bound$fit)
+  c(bound, list(residual.scale = fit$sigma), if (wanted$joint) list(cov.fit = lapply(each, `[[`, "cov.fit")))
 }

@@ -41,7 +41,7 @@ NULL
 #' @export
 coef.sgp_fit <- function(object, complete = TRUE, ...) {
   warn_of_dots(..., .caller = "coef()")
-  beta <- read_component(object, "object")$coefficients
+  beta <- joined_values(lapply(read_components(object, "object"), `[[`, "coefficients"))
   beta[complete | !is.na(beta)]
 }
 
@@ -50,9 +50,13 @@ coef.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @export
 vcov.sgp_fit <- function(object, complete = TRUE, ...) {
   warn_of_dots(..., .caller = "vcov()")
-  object <- read_component(object, "object")
-  kept <- complete | !is.na(object$coefficients)
-  object$vcov[kept, kept, drop = FALSE]
+  beta <- coef.sgp_fit(object)
+  blocks <- lapply(read_components(object, "object"), `[[`, "vcov")
+  block <- rep(seq_along(blocks), vapply(blocks, nrow, 0L))
+  covariance <- matrix(0, length(beta), length(beta), dimnames = list(names(beta), names(beta)))
+  covariance[outer(block, block, `==`)] <- unlist(blocks)
+  kept <- complete | !is.na(beta)
+  covariance[kept, kept, drop = FALSE]
 }
 
 #' @rdname accessors
@@ -60,7 +64,7 @@ vcov.sgp_fit <- function(object, complete = TRUE, ...) {
 #' @export
 sigma.sgp_fit <- function(object, ...) {
   warn_of_dots(..., .caller = "sigma()")
-  read_component(object, "object")$sigma
+  read_model(object, "object")$sigma
 }
 
 #' @rdname accessors
@@ -68,7 +72,7 @@ sigma.sgp_fit <- function(object, ...) {
 #' @export
 nobs.sgp_fit <- function(object, use.fallback = FALSE, ...) { # nolint: object_name_linter.
   warn_of_dots(..., .caller = "nobs()")
-  n <- read_component(object, "object")$nobs
+  n <- read_model(object, "object")$nobs
   if (n <= .Machine$integer.max) as.integer(n) else n
 }
 
@@ -77,7 +81,8 @@ nobs.sgp_fit <- function(object, use.fallback = FALSE, ...) { # nolint: object_n
 #' @export
 logLik.sgp_fit <- function(object, REML = NULL, ...) { # nolint: object_name_linter.
   warn_of_dots(..., .caller = "logLik()")
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
+  if (is_joint(object)) return(joint_loglik(object, lapply(fit_components(object), logLik.sgp_fit, REML)))
   reml <- if (is.null(REML)) object$reml else check_flag(REML, "REML")
   value <- -object$loglik - reml_shift(object$basis, object$reml)
   value <- convert_reml(list(value = value, sums = object$sums), object$model, object$reml, reml, object$control)$value
@@ -88,11 +93,19 @@ logLik.sgp_fit <- function(object, REML = NULL, ...) { # nolint: object_name_lin
   )
 }
 
+# From that of `each` component. Where their probabilities are made to add up to 1, the coefficients of one follow from
+# the others'.
+joint_loglik <- function(fit, each) {
+  redundant <- if (fit_record(fit)$is_product) 0L else length(fit$components[[1L]]$basis$kept)
+  loglik <- replace(each[[1L]], 1L, sum(unlist(each)) + fit$nobs * fit$observation$row_gain)
+  structure(loglik, df = sum(vapply(each, attr, 0, "df")) - redundant)
+}
+
 #' @rdname accessors
 #' @importFrom stats fitted
 #' @export
 fitted.sgp_fit <- function(object, ..., exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   check_no_newdata(...names(), "fitted()")
   warn_of_dots(..., .caller = "fitted()")
   check_has_rows(object, "fitted()")
@@ -104,7 +117,7 @@ fitted.sgp_fit <- function(object, ..., exclude = NULL, re.form = NULL) { # noli
 #' @export
 residuals.sgp_fit <- function(object, type = c("response", "working", "pearson", "deviance", "quantile"), ...,
                               exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   type <- check_choice(type, "type", c("response", "working", "pearson", "deviance", "quantile"))
   check_no_newdata(...names(), "residuals()")
   warn_of_dots(..., .caller = "residuals()")
@@ -133,7 +146,7 @@ df.residual.sgp_fit <- function(object, ...) {
 #' @export
 family.sgp_fit <- function(object, ...) {
   warn_of_dots(..., .caller = "family()")
-  family_object(fit_family(read_component(object, "object")))
+  family_object(fit_family(read_model(object, "object")))
 }
 
 check_no_newdata <- function(given, caller) {
@@ -169,7 +182,7 @@ NULL
 #' @export
 formula.sgp_fit <- function(x, basis = FALSE, ...) {
   warn_of_dots(..., .caller = "formula()")
-  read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis" else "formula"]]
+  read_model(x, "x")$design[[if (check_flag(basis, "basis")) "basis" else "formula"]]
 }
 
 #' @rdname model-parts
@@ -177,7 +190,7 @@ formula.sgp_fit <- function(x, basis = FALSE, ...) {
 #' @export
 terms.sgp_fit <- function(x, basis = FALSE, ...) {
   warn_of_dots(..., .caller = "terms()")
-  read_component(x, "x")$design[[if (check_flag(basis, "basis")) "basis_terms" else "terms"]]
+  read_model(x, "x")$design[[if (check_flag(basis, "basis")) "basis_terms" else "terms"]]
 }
 
 #' @rdname model-parts
@@ -185,7 +198,7 @@ terms.sgp_fit <- function(x, basis = FALSE, ...) {
 #' @export
 model.frame.sgp_fit <- function(formula, data = NULL, ...) {
   warn_of_dots(..., .caller = "model.frame()")
-  formula <- read_component(formula, "formula")
+  formula <- read_model(formula, "formula")
   design <- formula$design
   if (is.null(data)) check_has_rows(formula, "model.frame()")
   rows <- data %||% formula$data
@@ -216,7 +229,7 @@ given_weights <- function(fit) {
 #' @export
 model.matrix.sgp_fit <- function(object, data = NULL, ...) {
   warn_of_dots(..., .caller = "model.matrix()")
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   if (is.null(data)) check_has_rows(object, "model.matrix()")
   rows <- design_rows(object$design, data %||% object$data, what = "data", noise = FALSE)
   rownames(rows$h) <- rows$names[rows$complete]

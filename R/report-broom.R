@@ -40,32 +40,35 @@ NULL
 tidy.sgp_fit <- function(x, conf.int = FALSE, conf.level = 0.95, component = c("coefficients", "parameters", "all"),
                          ..., exponentiate = FALSE, effects = NULL) {
   warn_of_dots(..., .caller = "tidy()")
-  x <- read_component(x, "x")
+  x <- read_model(x, "x")
   level <- if (check_flag(conf.int, "conf.int")) check_level(conf.level)
   check_flag(exponentiate, "exponentiate")
   if (!is.null(effects)) {
     if (!missing(component)) sgp_abort("`effects` and `component` both choose the rows of the table. Drop one.")
-    return(tidy_effects(x, effects, level, exponentiate))
+    return(joined_tables(lapply(fit_components(x), tidy_effects, effects, level, exponentiate)))
   }
   component <- check_choice(component, "component", c("coefficients", "parameters", "all"))
-  rbind(
-    if (component != "parameters") tidy_coefficients(x, level, exponentiate),
-    if (component != "coefficients") tidy_parameters(x, level)
-  )
+  joined_tables(lapply(fit_components(x), function(own) {
+    rbind(
+      if (component != "parameters") tidy_coefficients(own, level, exponentiate),
+      if (component != "coefficients") tidy_parameters(own, level)
+    )
+  }))
 }
 
 #' @rdname sgp_tidiers
 #' @exportS3Method generics::glance
 glance.sgp_fit <- function(x, ...) {
-  x <- read_component(x, "x")
+  x <- read_model(x, "x")
   warn_of_dots(..., .caller = "glance()")
   loglik <- logLik(x)
   from_rows <- function(statistic) if (is.null(x$data)) NA_real_ else statistic(x)
+  each <- function(f) unlist(lapply(fit_components(x), f))
   tibble::tibble(
-    method = x$method, sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
+    method = toString(unique(each(function(own) own$method))), sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
     AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), deviance = from_rows(stats::deviance),
-    df.residual = from_rows(stats::df.residual), nobs = nobs(x), inducing = inducing_count(x$model),
-    neighbors = x$neighbors %||% 0L
+    df.residual = from_rows(stats::df.residual), nobs = nobs(x),
+    inducing = max(each(function(own) inducing_count(own$model))), neighbors = max(each(function(own) own$neighbors), 0L)
   )
 }
 
@@ -76,7 +79,7 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
                             type.predict = c("response", "link"), type.residuals = NULL, exclude = NULL,
                             re.form = NULL) {
   warn_of_dots(..., .caller = "augment()")
-  x <- read_component(x, "x")
+  x <- read_model(x, "x")
   if (is.null(newdata)) check_has_rows(x, "augment() without `newdata`")
   rows <- newdata %||% x$data
   type <- check_choice(type.predict, "type.predict", c("response", "link"))
@@ -89,6 +92,8 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
   if (!is.data.frame(rows)) rows <- as_new_data(x$design, rows, x$design$variables, "newdata")
   added <- if (type == "response" && !is.null(fit_record(x)$classes) && !identical(interval, "prediction")) {
     class_prediction_columns(predicted)
+  } else if (type == "link" && is_joint(x)) {
+    labelled_columns(predicted, ".fitted_")
   } else {
     observed <- if (is.null(newdata)) x$y else observed_response(x, rows, "newdata")
     # A censored value has no plain residual.
@@ -182,12 +187,18 @@ prediction_columns <- function(predicted, observed) {
 
 # The likeliest class as `.fitted`, and columns for each class.
 class_prediction_columns <- function(predicted) {
+  probabilities <- if (is.list(predicted)) predicted$fit else predicted
+  classes <- colnames(probabilities)
+  c(list(.fitted = factor(classes[max.col(probabilities, "first")], classes)), labelled_columns(predicted, ".prob_"))
+}
+
+# Columns for each class or component. `prefix` is that of the predictions themselves.
+labelled_columns <- function(predicted, prefix) {
   if (!is.list(predicted)) predicted <- list(fit = predicted)
-  classes <- colnames(predicted$fit)
-  prefixes <- c(fit = ".prob_", lwr = ".lower_", upr = ".upper_", se.fit = ".se_")
-  columns <- list(.fitted = factor(classes[max.col(predicted$fit, "first")], classes))
+  prefixes <- c(fit = prefix, lwr = ".lower_", upr = ".upper_", se.fit = ".se_")
+  columns <- list()
   for (name in intersect(names(prefixes), names(predicted))) {
-    columns[paste0(prefixes[[name]], classes)] <- matrix_columns(unname(predicted[[name]]))
+    columns[paste0(prefixes[[name]], colnames(predicted$fit))] <- matrix_columns(unname(predicted[[name]]))
   }
   columns
 }

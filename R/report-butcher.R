@@ -21,13 +21,15 @@
 #' @exportS3Method butcher::axe_data
 axe_data.sgp_fit <- function(x, verbose = FALSE, ...) { # nolint: object_name_linter.
   x <- read_fit(x, "x")
-  removable <- is_low_rank(x$method)
+  methods <- vapply(fit_components(x), `[[`, "", "method")
+  needs_rows <- Find(Negate(is_low_rank), methods)
+  removable <- is.null(needs_rows)
   if (removable) x <- without_rows(x)
   if (check_flag(verbose, "verbose")) {
     message(if (removable) {
       "Removed the training rows. predict() now needs `newdata`; fitted(), residuals() and sgp_loo() are disabled."
     } else {
-      paste0("Kept the training rows, which method \"", x$method, "\" predicts from.")
+      paste0("Kept the training rows, which method \"", needs_rows, "\" predicts from.")
     })
   }
   x

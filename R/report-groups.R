@@ -36,7 +36,8 @@ NULL
 #' @exportS3Method nlme::ranef
 ranef.sgp_fit <- function(object, condVar = TRUE, ...) {
   warn_of_dots(..., .caller = "ranef()")
-  fit <- read_component(object, "object")
+  fit <- read_model(object, "object")
+  if (is_joint(fit)) return(lapply(fit_components(fit), ranef.sgp_fit, condVar))
   wants_covariance <- check_flag(condVar, "condVar")
   groups <- named_groups(fit, "ranef()")
   effects <- lapply(split(groups, factor(names(groups), unique(names(groups)))), function(groups) {
@@ -64,7 +65,8 @@ fixef.sgp_fit <- function(object, ...) {
 #' @exportS3Method nlme::VarCorr
 VarCorr.sgp_fit <- function(x, sigma = 1, ...) {
   warn_of_dots(..., .caller = "VarCorr()")
-  fit <- read_component(x, "x")
+  fit <- read_model(x, "x")
+  if (is_joint(fit)) return(lapply(fit_components(fit), VarCorr.sgp_fit))
   covariances <- lapply(named_groups(fit, "VarCorr()"), coefficient_covariance, fit)
   has_noise <- any(fit$parameters$role == "sigma")
   structure(covariances,

@@ -24,7 +24,11 @@
 #' sgp_parameters(sgp_fit(Volume ~ Girth + Height, trees), se = TRUE)
 #' @export
 sgp_parameters <- function(fit, se = FALSE) {
-  fit <- read_component(fit)
+  fit <- read_model(fit)
+  if (is_joint(fit)) {
+    each <- lapply(fit_components(fit), sgp_parameters, se)
+    return(replace(joined_tables(each), "parameter", list(component_labels(each, function(table) table$parameter))))
+  }
   parameters <- fit$parameters
   table <- data.frame(parameter = parameters$name, estimate = stated_values(fit), fixed = parameters$fixed)
   if (check_flag(se, "se")) {
@@ -86,16 +90,18 @@ identified_variances <- function(hessian, map = diag(nrow(hessian))) {
 #' @importFrom stats confint
 #' @export
 confint.sgp_fit <- function(object, parm, level = 0.95, ...) {
-  object <- read_component(object, "object")
+  components <- read_components(object, "object")
   tails <- (1 + c(-1, 1) * check_level(level)) / 2
-  beta <- object$coefficients
-  names <- make.unique(c(names(beta), object$parameters$name))
+  beta <- coef(object)
+  names <- make.unique(c(names(beta), component_labels(components, function(own) own$parameters$name)))
   chosen <- if (missing(parm)) seq_along(beta) else parameter_positions(parm, names)
   z <- stats::qnorm(tails)
-  limits <- beta + outer(sqrt(diag(object$vcov)), z)
-  if (any(chosen > length(beta))) {
-    table <- object$parameters
-    points <- to_link(stated_values(object), table) + outer(link_standard_errors(object), z)
+  limits <- beta + outer(sqrt(diag(vcov(object))), z)
+  for (own in components) {
+    table <- own$parameters
+    is_wanted <- any(chosen %in% (nrow(limits) + seq_along(table$name)))
+    errors <- if (is_wanted) link_standard_errors(own) else rep(NA_real_, length(table$name))
+    points <- to_link(stated_values(own), table) + outer(errors, z)
     limits <- rbind(limits, cbind(from_link(points[, 1L], table), from_link(points[, 2L], table)))
   }
   labels <- paste(format(100 * tails, trim = TRUE, scientific = FALSE, digits = 3), "%")
@@ -118,7 +124,8 @@ parameter_positions <- function(parm, names) {
 #'
 #' The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling
 #' or for another optimiser. It never includes the prior. The rows, the smoothness, the inducing points and the
-#' neighbours stay as in the fit.
+#' neighbours stay as in the fit. For a hurdle or multinomial fit it is the sum over the components; the latter adds a
+#' constant, so that at the fit's parameters it agrees with [logLik()].
 #'
 #' @param fit An `sgp_fit`.
 #' @return A function of a numeric vector: the logs of the estimated parameters, in the order of [sgp_parameters()], by
@@ -132,7 +139,26 @@ parameter_positions <- function(parm, names) {
 #' objective(log(c(10, 30, 15)))
 #' @export
 sgp_objective <- function(fit) {
-  fit <- read_component(fit)
+  fit <- read_model(fit)
+  each <- lapply(fit_components(fit), component_objective)
+  own <- joined_values(lapply(each, `[[`, "own"))
+  owner <- factor(rep(seq_along(each), lengths(lapply(each, `[[`, "own"))), seq_along(each))
+  constant <- -fit$nobs * (fit$observation$row_gain %||% 0)
+  function(log_parameters = own) {
+    if (!is.numeric(log_parameters) || length(log_parameters) != length(own) || anyNA(log_parameters)) {
+      sgp_abort(
+        "The objective takes the logs of the ", length(own), " estimated parameters (", enumerate(names(own)), "), not ",
+        describe(log_parameters), "."
+      )
+    }
+    results <- Map(function(one, point) one$at(point), each, split(unname(log_parameters), owner))
+    gradient <- stats::setNames(unlist(lapply(results, `[[`, "gradient"), use.names = FALSE), names(own))
+    structure(sum(vapply(results, `[[`, 0, "value")) + constant, gradient = gradient)
+  }
+}
+
+# A component's `own` point, and its `value` and `gradient` `at` any.
+component_objective <- function(fit) {
   likelihood <- smooth_likelihood(fit, "sgp_objective()", fit$reml)
   free <- !fit$parameters$fixed
   table <- subset_parameters(fit$parameters, free)
@@ -140,19 +166,14 @@ sgp_objective <- function(fit) {
   own <- stated_values(fit)
   from_stated <- to_formula_columns(fit$observation$noise, table$name)
   if (any(free)) from_stated <- solve(from_stated, tol = 0)
-  function(log_parameters = to_link(own[free], in_data_units)) {
-    if (!is.numeric(log_parameters) || length(log_parameters) != sum(free) || anyNA(log_parameters)) {
-      sgp_abort(
-        "The objective takes the logs of the ", sum(free), " estimated parameters (", enumerate(table$name), "), not ",
-        describe(log_parameters), "."
-      )
-    }
-    values <- from_link(drop(from_stated %*% log_parameters), in_data_units)
-    model <- with_values(fit$model, replace(own, free, values))
+  at <- function(point) {
+    model <- with_values(fit$model, replace(own, free, from_link(drop(from_stated %*% point), in_data_units)))
     evaluation <- likelihood$evaluate(model)
     gradient <- if (!is.null(evaluation)) likelihood$gradient(model, evaluation)$values[free]
-    gradient <- drop(((gradient %||% NaN) / ifelse(table$link == "log", 1, table$unit)) %*% from_stated)
-    value <- (evaluation$value %||% Inf) + reml_shift(fit$basis, fit$reml)
-    structure(value, gradient = stats::setNames(gradient, table$name))
+    list(
+      value = (evaluation$value %||% Inf) + reml_shift(fit$basis, fit$reml),
+      gradient = drop(((gradient %||% NaN) / ifelse(table$link == "log", 1, table$unit)) %*% from_stated)
+    )
   }
+  list(own = stats::setNames(to_link(own[free], in_data_units), table$name), at = at)
 }

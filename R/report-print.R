@@ -2,12 +2,21 @@
 #' @export
 print.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   digits <- check_count(digits, "digits", 1, 22)
-  x <- read_component(x, "x")
-  about <- describe_fit(x)
+  fit <- read_model(x, "x")
+  if (is_joint(fit)) {
+    about <- describe_joint_fit(fit, describe_fit)
+    print_joint(about, digits, if (length(about$components) <= 2L) print_estimates)
+  } else {
+    print_estimates(describe_fit(fit), digits)
+  }
+  invisible(x)
+}
+
+print_estimates <- function(about, digits) {
   print_heading(about)
-  if (length(x$coefficients)) {
+  if (length(about$aliased)) {
     cat("\nCoefficients:\n")
-    print(format(x$coefficients, digits = digits), print.gap = 2L, quote = FALSE)
+    print(format(all_coefficients(about), digits = digits), print.gap = 2L, quote = FALSE)
   }
   print_kernels(about, digits)
   cat("\n")
@@ -15,7 +24,31 @@ print.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   if (!about$convergence$converged) write_wrapped(paste("Optimiser:", convergence_words(about$convergence)))
   if (length(about$hints)) write_wrapped(rbind("", paste("Note:", about$hints)))
   if (length(about$notes)) write_wrapped("See summary() for notes on this fit.")
-  invisible(x)
+}
+
+all_coefficients <- function(about) replace(about$aliased + NA_real_, !about$aliased, about$coefficients[, 1L])
+
+# The whole, and then each component by `print_one(about, digits)`. Without that they get a line each.
+print_joint <- function(about, digits, print_one = NULL) {
+  print_call(about)
+  write_wrapped(family_words(about), rows_words(about$components[[1L]]), likelihood_words(about, digits))
+  if (is.null(print_one)) return(print_component_table(about$components, digits))
+  for (component in about$components) {
+    cat("\n")
+    print_one(component, digits)
+  }
+}
+
+print_component_table <- function(components, digits) {
+  table <- do.call(rbind, lapply(components, function(about) {
+    kept <- toString(c(about$kernel[nzchar(about$kernel)], extension_words[about$extensions]))
+    c(format(all_coefficients(about), digits = digits), Method = about$method, Kernel = kept)
+  }))
+  cat("\nComponents, each of one class against the rest:\n")
+  print(table, print.gap = 2L, quote = FALSE, right = TRUE)
+  unfinished <- names(Filter(function(about) !about$convergence$converged, components))
+  if (length(unfinished)) write_wrapped(paste("Optimiser: did not converge for", enumerate(unfinished, "\"")))
+  write_wrapped("", "See summary() for each component's parameters.")
 }
 
 #' @rdname summary.sgp_fit
@@ -24,6 +57,10 @@ print.summary.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L),
                                   signif.stars = getOption("show.signif.stars"), # nolint: object_name_linter.
                                   ...) {
   digits <- check_count(digits, "digits", 1, 22)
+  if (length(x$components)) {
+    print_joint(x, digits, function(about, digits) print.summary.sgp_fit(about, digits, signif.stars, ...))
+    return(invisible(x))
+  }
   print_heading(x)
   print_coefficients(x, digits = digits, signif.stars = signif.stars, ...)
   print_kernels(x, digits)
@@ -40,11 +77,16 @@ print.summary.sgp_fit <- function(x, digits = max(3L, getOption("digits") - 3L),
 
 write_wrapped <- function(...) writeLines(strwrap(c(...), getOption("width"), exdent = 2L))
 
-print_heading <- function(about) {
+print_call <- function(about) {
   # do.call() leaves whole kernels and controls in the call.
   call <- as.list(about$call)
   for (i in which(vapply(call, is.list, NA))) call[[i]] <- placeholder(names(call)[i])
-  writeLines(c("Gaussian process regression", "", if (length(call)) c("Call:", deparse(as.call(call)), "")))
+  title <- about$title %||% "Gaussian process regression"
+  writeLines(c(title, "", if (length(call)) c("Call:", deparse(as.call(call)), "")))
+}
+
+print_heading <- function(about) {
+  print_call(about)
   write_wrapped(
     family_words(about), method_words(about), rows_words(about), inducing_words(about), neighbor_words(about),
     prior_words(about)

@@ -44,6 +44,7 @@
 #' | `jitter`, `nugget` | what was added to the diagonals of \eqn{K_{uu}} and \eqn{K_{ff}}, relative to them |
 #' | `convergence` | how the optimiser ended |
 #' | `notes`, `hints` | advice, as character vectors. `print()` shows the hints too. |
+#' | `components` | for a hurdle or multinomial fit, such a summary of each component in place of most of these |
 #'
 #' The `print()` methods return `x` invisibly.
 #' @seealso [sgp_parameters()], [plot.sgp_fit()]
@@ -55,7 +56,8 @@
 #' @export
 summary.sgp_fit <- function(object, ...) {
   warn_of_dots(..., .caller = "summary()")
-  fit <- read_component(object, "object")
+  fit <- read_model(object, "object")
+  if (is_joint(fit)) return(structure(describe_joint_fit(fit, summary.sgp_fit), class = "summary.sgp_fit"))
   about <- describe_fit(fit)
   if (length(importance_inputs(fit$design)) > 1L && !is.null(fit$data)) {
     importance <- input_importance(fit)
@@ -94,6 +96,19 @@ describe_fit <- function(fit) {
     weighted = fit$weighted, logLik = logLik(fit), unexplained = fit$inducing$unexplained,
     jitter = if (inducing_count(model) > 0L) model$jitter else 0, nugget = model$nugget,
     convergence = fit$convergence, notes = fit_notes(fit), hints = c(noise_group_words(fit), basis_hint(fit))
+  )
+}
+
+# What belongs to the whole of a joint fit, and its `components` as `describe_one()` gives them.
+describe_joint_fit <- function(fit, describe_one) {
+  components <- Map(function(component, name) {
+    title <- paste0("Component ", quote_text(name), ": ", component$design$response)
+    if (isTRUE(component$design$drops_rows)) title <- paste0(title, ", above zero")
+    replace(describe_one(component), c("title", "call"), list(paste("--", title, "--"), NULL))
+  }, fit_components(fit), names(fit$components))
+  list(
+    call = fit$call, family = fit_family(fit), method = fit$method, reml = fit$reml, nobs = nobs(fit),
+    logLik = logLik(fit), coefficients = coefficient_table(fit), aliased = is.na(coef(fit)), components = components
   )
 }
 

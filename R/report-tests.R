@@ -23,7 +23,7 @@
 #' @export
 drop1.sgp_fit <- function(object, scope, test = "Chisq", ...) {
   warn_of_dots(..., .caller = "drop1()")
-  fit <- read_component(object, "object")
+  fit <- read_model(object, "object")
   check_choice(test, "test", "chisq")
   terms <- fit$design$basis_terms
   if (missing(scope)) scope <- stats::drop.scope(terms)
@@ -35,10 +35,19 @@ drop1.sgp_fit <- function(object, scope, test = "Chisq", ...) {
       ", or compare two fits with anova()."
     )
   }
-  basis_tests(fit)[scope, ]
+  basis_tests(fit, scope)
 }
 
-basis_tests <- function(fit) {
+# The tests of the terms in `scope`, in each component.
+basis_tests <- function(fit, scope = labels(fit$design$basis_terms)) {
+  each <- lapply(fit_components(fit), function(component) wald_tests(component)[scope, ])
+  heading <- c("Wald tests of the basis's terms (type II)\n", paste("Response:", fit$design$response))
+  structure(do.call(rbind, unname(each)),
+    row.names = component_labels(each, row.names), heading = heading, class = c("anova", "data.frame")
+  )
+}
+
+wald_tests <- function(fit) {
   terms <- fit$design$basis_terms
   estimable <- !is.na(fit$coefficients)
   term_of <- column_terms(fit$design)[estimable]
@@ -58,12 +67,10 @@ basis_tests <- function(fit) {
   }, 0)
   df <- tabulate(term_of, length(statistic))
   statistic[df == 0L] <- NA
-  table <- data.frame(
+  data.frame(
     Df = df, Chisq = statistic, `Pr(>Chisq)` = stats::pchisq(statistic, df, lower.tail = FALSE),
     row.names = labels(terms), check.names = FALSE
   )
-  heading <- c("Wald tests of the basis's terms (type II)\n", paste("Response:", fit$design$response))
-  structure(table, heading = heading, class = c("anova", "data.frame"))
 }
 
 # For each column of the basis, the position of its term; 0 for the intercept.

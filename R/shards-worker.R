@@ -56,7 +56,7 @@ piece_design <- function(piece, design, na_policy) {
   weighed <- if (anyNA(piece$weights)) which(!is.na(piece$weights)) else seq_len(nrow(frame))
   built <- suppressWarnings(design_rows(design, take_rows(frame, weighed), response = TRUE, what = "data"))
   rows <- weighed[built$complete]
-  if (length(rows) < nrow(frame) && na_policy == "fail") {
+  if (length(rows) < nrow(frame) && na_policy == "fail" && !isTRUE(design$drops_rows)) {
     abort_missing_values(frame, setdiff(seq_len(nrow(frame)), rows))
   }
   c(built[c("x", "h", "z", "offset", "y")], list(weights = piece$weights[rows]))
