@@ -68,7 +68,7 @@ conditioned_rows <- function(basis, x, h, y, weights) {
 
 # beta and its covariance for the columns of the user's basis, with NA for the aliased ones.
 basis_coefficients <- function(basis, likelihood, names) {
-  map <- basis$transform
+  map <- basis$reported %||% basis$transform
   if (basis$intercept) map[1L, ] <- map[1L, ] - drop(basis$shift %*% map)
   map[setdiff(seq_along(names), basis$kept), ] <- NA
   list(
