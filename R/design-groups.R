@@ -113,6 +113,20 @@ group_part <- function(design, group) {
   Find(function(part) part$role == "input" && part$label == label, design$parts)
 }
 
+# With more levels than this, a t test on them is as good as a z test.
+few_levels <- 50L
+
+# Whether a coefficient is learnt from the differences among a group's few levels, however many rows there are: the
+# group has slopes, or a column of h is constant within its levels. The intercept counts only if it is alone.
+rests_on_few_levels <- function(design, x, h) {
+  if (design$intercept && ncol(h) > 1L) h <- h[, -1L, drop = FALSE]
+  any(vapply(design$groups, function(group) {
+    if (length(group_part(design, group)$levels) > few_levels || !ncol(h)) return(FALSE)
+    codes <- x[, match(group$group, design$columns$name)]
+    length(group$slope) > 0L || any(colSums(h != h[match(codes, codes), , drop = FALSE]) == 0)
+  }, NA))
+}
+
 # A group as fits of format 2 saved it, when each had one coefficient.
 migrate_group <- function(group) {
   coding <- matrix(c(if (length(group$slope)) 0, 1), dimnames = list(NULL, group$slope %||% "(Intercept)"))

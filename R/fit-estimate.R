@@ -24,7 +24,8 @@ new_problem <- function(train, spec, method, plan, order, center = NULL) {
   )
   has_inputs <- any(design$columns$is_input)
   problem <- problem$bind(problem, spec$kernel %||% if (has_inputs) kernel_matern())
-  problem$extends <- is.null(spec$kernel) && has_inputs && !length(design$groups)
+  problem$extends <- is.null(spec$kernel) && has_inputs
+  problem$has_few_levels <- rests_on_few_levels(design, train$x, train$h)
   problem$reml <- spec$reml || integrates_beta(train$observation, spec$prior) && has_search(problem)
   if (!all(problem$parameters$fixed)) {
     check_fit_memory(method, x, m, neighbors, ncol(train$h), TRUE, spec$control)
@@ -81,10 +82,21 @@ estimate_parameters <- function(problem, spec, design) {
     final <- final %||% least_jitter(best$model, stage$likelihood$settle)
     rows <- if (is.null(problem$open_all)) problem$inference$rows(final$model)
     models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), found$candidates[-1L]))
-    draws <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, stage$likelihood$evaluate)
+    likelihood <- stage$likelihood
+    reml <- problem$reml
+    # Sites differ a little under the restricted likelihood, and the fit keeps those of the one that it reports.
+    if (reml != spec$reml && has_sites(problem$observation) && !is.null(rows)) {
+      reml <- spec$reml
+      inference <- new_inference(problem$observation, rows, reml, problem$control)
+      likelihood <- inference$likelihood(stage$arrangement, 0, stage$tolerance)
+      on.exit(likelihood$close(), add = TRUE)
+      final <- least_jitter(final$model, likelihood$settle)
+      rows <- inference$rows(final$model)
+    }
+    draws <- lapply(lapply(models, replace, "nugget", final$model$nugget), least_jitter, likelihood$evaluate)
     list(
       problem = problem, model = final$model,
-      evaluation = convert_reml(final$value, final$model, problem$reml, spec$reml, problem$control),
+      evaluation = convert_reml(final$value, final$model, reml, spec$reml, problem$control),
       draws = draws, rows = rows, order = problem$order,
       arrangement = stage$arrangement, inducing_rows = if (!moves) stage$inducing_rows,
       convergence = convergence_record(problem, best), pilot = found$pilot

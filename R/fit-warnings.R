@@ -19,6 +19,7 @@ convergence_words <- function(convergence) {
 is_near_optimum <- function(convergence) convergence$status == "stalled" && isTRUE(convergence$expected_gain <= 1)
 
 warn_if_unfinished <- function(fit, estimate) {
+  for (words in noise_group_words(fit)) sgp_warn(words, class = "sgp_group_warning")
   remedy <- switch(fit$convergence$status,
     limit = "Raise `max_iter` in sgp_control().",
     stalled = ,

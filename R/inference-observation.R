@@ -7,15 +7,28 @@
 #   information        under a link, the share of the link's variance that one row would explain
 #   start              the values at which the first sites are made
 #   separation         see R/family-separation.R
+#   restricted         under a family, whether the search integrates beta out
 #   counts_trials      whether a binomial response is a proportion, so that new rows need their trials
 
 has_sites <- function(observation) !is_gaussian(observation$family)
 
 has_constant_noise <- function(observation) !has_sites(observation) && is.null(observation$noise)
 
-# The weak prior is flat in beta, and integrating beta out gives the restricted likelihood. Not so under a family: two
-# classes do not fix the scale of the link, and that integral would grow without limit with the kernel's sd.
-integrates_beta <- function(observation, prior) prior == "weak" && !has_sites(observation)
+# The weak prior is flat in beta, and integrating beta out gives the restricted likelihood. Under a family that takes
+# sites of its own, so it is done only where a group's variance would otherwise be clearly too small.
+integrates_beta <- function(observation, prior) {
+  prior == "weak" && (!has_sites(observation) || isTRUE(observation$restricted))
+}
+
+# Whether the response fixes the scale of the link. Classes alone do not, and the integral over beta would then grow
+# without limit with the kernel's sd. A row fixes it if it is away from the ends of y's range, where the cuts between
+# classes cannot move, or if it has the inputs of a row with another y.
+fixes_link_scale <- function(record, train) {
+  point <- row_groups(train$x)
+  y <- as.matrix(train$y)[, 1L]
+  fixing <- point %in% point[y != y[point]] | is.null(record$classes) & record$side(train$y) == 0
+  mean(fixing) >= 0.5 || length(unique(point[fixing])) > ncol(train$h)
+}
 
 has_sigma <- function(family) "sigma" %in% family_record(family)$parameter_names
 
@@ -64,6 +77,7 @@ new_observation <- function(spec, train) {
   side <- record$side(train$y)
   separation <- separation_prior(train$h[weights > 0, , drop = FALSE], side[weights > 0])
   if (!is.null(separation)) observation$separation <- separation / if (record$in_units) observation$scale else 1
+  observation$restricted <- rests_on_few_levels(train$design, train$x, train$h) && fixes_link_scale(record, train)
   has_trials <- any(side == 0) || !train$weighted && any(weights != 1)
   observation$counts_trials <- record$weights_are == "trials" && has_trials
 

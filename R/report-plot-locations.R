@@ -53,7 +53,7 @@ invert_part <- function(part, x, design, rows) {
   if (length(pair)) return(stats::setNames(matrix_columns(sphere_degrees(x)), pair))
   if (length(part$needs) != 1L) return(NULL)
   source <- design$sources[[part$needs]]
-  if (hides_value(source$prototype)) return(NULL)
+  if (hides_value(source$prototype) || !is.null(part$codings)) return(NULL)
   value <- if (is.name(part$expr)) restore_variable(part, x, source) else invert_monotone(part, x, rows)
   if (!is.null(value)) stats::setNames(list(value), part$needs)
 }
@@ -70,7 +70,13 @@ restore_variable <- function(part, x, source) {
   if (is.matrix(prototype)) return(`colnames<-`(x, colnames(prototype)))
   if (!part$categorical) return(with_class_of(x[, 1L], prototype))
   labels <- part$levels[match(round(x[, 1L]), seq_along(part$levels))]
-  if (is.logical(prototype)) as.logical(labels) else factor(labels, part$levels)
+  # A group's labels may stand for numbers or dates.
+  switch(source$type,
+    text = factor(labels, part$levels),
+    logical = labels %in% c("TRUE", "1"),
+    Date = as.Date(labels),
+    with_class_of(as.double(labels), prototype)
+  )
 }
 
 # A term such as log(x) is inverted by interpolating between rows.

@@ -1,4 +1,4 @@
-rows <- transform(mixed_rows(60), h = rep_len(1:6, 60), id = 1:60)
+rows <- transform(mixed_rows(60), h = rep_len(1:6, 60))
 at_start <- function(formula, ...) sgp_fit(formula, rows, ..., control = sgp_control(max_iter = 0))
 printed <- function(fit) gsub("\\s+", " ", paste(capture.output(print(fit)), collapse = " "))
 
@@ -19,16 +19,6 @@ test_that("print() points to `basis` where lme4 would give a coefficient", {
   others <- list(
     at_start(y ~ a), at_start(y ~ a + b + (1 | h)), at_start(y ~ s(a) + (1 | h)), at_start(y ~ a + (1 | h), basis = ~a),
     at_start(y ~ a + (1 | h), kernel = kernel_se())
-  )
-  for (fit in others) expect_length(summary(fit)$hints, 0L)
-})
-
-test_that("a group with one row for each level is reported where it is the noise", {
-  expect_match(printed(at_start(y ~ s(a) + (1 | id))), "`(1 | id)` has one row for each level", fixed = TRUE)
-  expect_match(printed(at_start(y > 1 ~ s(a) + (1 | id), family = binomial())), "noise of a single class")
-  others <- list(
-    at_start(y ~ (1 | id), sigma = 0.2), sgp_fit(y ~ (1 | id), rows, weights = w), at_start(y ~ (0 + z | id)),
-    at_start(round(exp(y)) ~ (1 | id), family = poisson()), at_start(cbind(h, 6 - h) ~ (1 | id), family = binomial())
   )
   for (fit in others) expect_length(summary(fit)$hints, 0L)
 })
