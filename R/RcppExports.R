@@ -29,24 +29,32 @@ cpp_sums <- function(engine, model, threads) {
     .Call(`_sparsegp_cpp_sums`, engine, model, threads)
 }
 
-cpp_likelihood <- function(sums, m, reml, threads) {
-    .Call(`_sparsegp_cpp_likelihood`, sums, m, reml, threads)
+cpp_factor_sums <- function(model, sums, earlier, most_bytes, threads) {
+    .Call(`_sparsegp_cpp_factor_sums`, model, sums, earlier, most_bytes, threads)
 }
 
-cpp_row_gradient <- function(engine, model, sums, reml, by_row, threads) {
-    .Call(`_sparsegp_cpp_row_gradient`, engine, model, sums, reml, by_row, threads)
+cpp_release_factored <- function(factored) {
+    invisible(.Call(`_sparsegp_cpp_release_factored`, factored))
 }
 
-cpp_complete_gradient <- function(model, sums, from_rows, reml, threads) {
-    .Call(`_sparsegp_cpp_complete_gradient`, model, sums, from_rows, reml, threads)
+cpp_likelihood <- function(factored, reml) {
+    .Call(`_sparsegp_cpp_likelihood`, factored, reml)
 }
 
-cpp_left_out <- function(engine, model, sums, threads) {
-    .Call(`_sparsegp_cpp_left_out`, engine, model, sums, threads)
+cpp_row_gradient <- function(engine, model, factored, reml, by_row, threads) {
+    .Call(`_sparsegp_cpp_row_gradient`, engine, model, factored, reml, by_row, threads)
 }
 
-cpp_approximate_solve <- function(engine, model, sums, x, threads) {
-    .Call(`_sparsegp_cpp_approximate_solve`, engine, model, sums, x, threads)
+cpp_complete_gradient <- function(model, sums, factored, from_rows, reml, threads) {
+    .Call(`_sparsegp_cpp_complete_gradient`, model, sums, factored, from_rows, reml, threads)
+}
+
+cpp_left_out <- function(engine, model, factored, threads) {
+    .Call(`_sparsegp_cpp_left_out`, engine, model, factored, threads)
+}
+
+cpp_approximate_solve <- function(engine, model, factored, x, threads) {
+    .Call(`_sparsegp_cpp_approximate_solve`, engine, model, factored, x, threads)
 }
 
 cpp_dense_precision <- function(model, rows, threads) {
@@ -55,6 +63,10 @@ cpp_dense_precision <- function(model, rows, threads) {
 
 cpp_unexplained <- function(model, x, threads) {
     .Call(`_sparsegp_cpp_unexplained`, model, x, threads)
+}
+
+cpp_interpolation_error <- function(model, x, threads) {
+    .Call(`_sparsegp_cpp_interpolation_error`, model, x, threads)
 }
 
 cpp_product <- function(a, b) {

@@ -37,25 +37,67 @@ core_release_engine <- function(engine) cpp_release_engine(engine)
 
 core_sums <- function(engine, model, control) cpp_sums(engine, model, kernel_threads(model, control))
 
+# The last sums that were factorised, with the core's `pointer`. The gradient and the cavities follow at the same sums,
+# and the next sums have their zeros in the same places.
+last_factored <- new.env(parent = emptyenv())
+
+forget_factored <- function() {
+  if (!is.null(last_factored$pointer)) cpp_release_factored(last_factored$pointer)
+  last_factored$key <- last_factored$pointer <- NULL
+}
+
+# `use(pointer)` for the factorised sums.
+with_factored <- function(sums, model, control, use) {
+  key <- list(model, sums, instruction_set())
+  if (!identical(key, last_factored$key)) {
+    pointer <- tryCatch(
+      cpp_factor_sums(model, sums, last_factored$pointer, control$max_memory, kernel_threads(model, control)),
+      "sparsegp::FactorTooLarge" = function(e) {
+        sgp_abort(
+          "The groups cross so widely that their ", format_count(ncol(sums$cross)), " effects need more than ",
+          "`max_memory` (", format_bytes(control$max_memory), "). Drop a group term, or raise `max_memory` in ",
+          "sgp_control().",
+          class = "sgp_memory_error"
+        )
+      }
+    )
+    if (is.null(pointer)) return(NULL)
+    forget_factored()
+    list2env(list(key = key, pointer = pointer), last_factored)
+  }
+  use(last_factored$pointer)
+}
+
 core_likelihood <- function(sums, model, reml, control) {
-  cpp_likelihood(sums, NROW(model$inducing), reml, thread_count(control))
+  with_factored(sums, model, control, function(factored) cpp_likelihood(factored, reml))
 }
 
 core_row_gradient <- function(engine, model, sums, reml, by_row, control) {
-  cpp_row_gradient(engine, model, sums, reml, by_row, kernel_threads(model, control))
+  with_factored(sums, model, control, function(factored) {
+    cpp_row_gradient(engine, model, factored, reml, by_row, kernel_threads(model, control))
+  })
 }
 
 core_complete_gradient <- function(model, sums, from_rows, reml, control) {
-  cpp_complete_gradient(model, sums, from_rows, reml, kernel_threads(model, control))
+  with_factored(sums, model, control, function(factored) {
+    cpp_complete_gradient(model, sums, factored, from_rows, reml, kernel_threads(model, control))
+  })
 }
 
 core_left_out <- function(engine, model, sums, control) {
-  cpp_left_out(engine, model, sums, kernel_threads(model, control))
+  with_factored(sums, model, control, function(factored) {
+    cpp_left_out(engine, model, factored, kernel_threads(model, control))
+  })
 }
 
 core_approximate_solve <- function(engine, model, sums, x, control) {
-  cpp_approximate_solve(engine, model, sums, x, kernel_threads(model, control))
+  with_factored(sums, model, control, function(factored) {
+    cpp_approximate_solve(engine, model, factored, x, kernel_threads(model, control))
+  })
 }
+
+# At each row of x, the prior variance of what the model's one form misses of its term.
+core_interpolation_error <- function(model, x, control) cpp_interpolation_error(model, x, kernel_threads(model, control))
 
 core_dense_precision <- function(model, rows, control) cpp_dense_precision(model, rows, kernel_threads(model, control))
 

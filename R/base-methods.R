@@ -25,7 +25,8 @@ method_records <- list(
   vfe = new_method("vfe (variational free energy)", "diagonal", "noise", adds_omega = TRUE),
   sd = new_method("sd (subset of data)", "dense", "sd", uses_subset = TRUE, inducing = 2000L),
   exact = new_method("exact", "dense", "exact"),
-  vecchia = new_method("vecchia (nearest neighbours)", "neighbors", "vecchia", inducing = NULL)
+  vecchia = new_method("vecchia (nearest neighbours)", "neighbors", "vecchia", inducing = NULL),
+  additive = new_method("additive (each term by its own coefficients)", "diagonal", "additive", inducing = 0L)
 )
 
 # Each of these takes a method's name.
@@ -36,6 +37,9 @@ is_low_rank <- function(method) method_records[[method]]$whitening == "diagonal"
 uses_neighbors <- function(method) method_records[[method]]$whitening == "neighbors"
 
 uses_subset <- function(method) method_records[[method]]$uses_subset
+
+# What another method becomes when it carries every term (see R/engine-carried.R). It cannot be asked for.
+is_additive <- function(method) method == "additive"
 
 # The likelihood of "vfe" is a lower bound, and only for a Gaussian response.
 is_bound <- function(method) method == "vfe"
@@ -48,9 +52,11 @@ inflates_noise <- function(method) method_records[[method]]$sums == "fic"
 
 shares_sums <- function(method, other) method_records[[method]]$sums == method_records[[other]]$sums
 
+named_methods <- function() Filter(Negate(is_additive), names(method_records))
+
 check_method <- function(method, auto = TRUE) {
   if (is_string(method) && !is.na(method)) method <- switch(tolower(method), fitc = "fic", dtc = "pp", method)
-  check_choice(method, "method", c(if (auto) "auto", names(method_records)))
+  check_choice(method, "method", c(if (auto) "auto", named_methods()))
 }
 
 default_neighbors <- 30L

@@ -2,6 +2,7 @@
 #   layout, theta    the kernel's structure, and the values of the parameters in the table's "kernel" block
 #   observed         the values of the other parameters, by name; `sigma` repeats that one, or is 1 without it
 #   method           a name from R/base-methods.R, and the `inducing` inputs or NULL
+#   forms            those of the terms that it carries, or NULL; see R/engine-carried.R
 #   jitter, nugget   what is added to the diagonals of K_uu and of K_ff, relative to them
 
 new_model <- function(layout, parameters, values, jitter) {
@@ -24,9 +25,10 @@ with_values <- function(model, values) {
 
 model_values <- function(model) c(model$theta, unname(model$observed))
 
-with_method <- function(model, method, inducing = NULL) {
+with_method <- function(model, method, inducing = NULL, forms = NULL) {
   model$method <- method
   model["inducing"] <- list(if (!is_exact(method)) inducing)
+  model$forms <- if (!is_exact(method)) forms
   model
 }
 

@@ -3,7 +3,6 @@
 #   blocks       under "vecchia", blocks of nearby cells. `members` lists each block's neighbours and then its own
 #                cells, `sizes` and `own` count them, and `turns` give the order in which blocks are conditioned.
 #   k            the accuracy that the blocks were made for
-#   most_carried   if any term is carried, see R/engine-carried.R
 #   counted      in a sample, whether each cell is a block's own and not only a neighbour
 
 # The numbers of `rows` in a block and of its `neighbors` that are about as accurate as k neighbours for each row.
@@ -41,13 +40,8 @@ arrange_rows <- function(model, rows, k, control, ...) {
   # With no neighbours, replicates are as independent as any other rows; with all, nothing may be approximate.
   arrangement <- if (k > 0) find_cells(model, rows, k < nrow(rows$x) - 1, control)
   cells <- list(x = cell_inputs(rows$x, arrangement, thread_count(control)), weights = cell_weights(rows, arrangement))
-  if (k > 0 && k < nrow(cells$x) - 1) {
-    most <- most_carried_points(nrow(cells$x))
-    carried <- carried_terms(model$layout, cells$x, most)
-    if (length(carried)) arrangement$most_carried <- most
-    model <- without_carried(model, carried)
-  }
-  c(arrangement, list(blocks = find_blocks(model, cells, k, control, inducing = inducing_count(model), ...), k = k))
+  blocks <- find_blocks(without_carried(model), cells, k, control, inducing = inducing_count(model), ...)
+  c(arrangement, list(blocks = blocks, k = k))
 }
 
 arranged_count <- function(arrangement, rows) if (is.null(arrangement$cell)) nrow(rows$x) else max(arrangement$cell)

@@ -1,52 +1,153 @@
-# Under "vecchia", a term that sees few distinct points, such as a group effect or a station's lasting effect, is
-# carried exactly by those points (see src/model/carried.h). The blocks and their neighbours serve the other terms.
+# A term that has a form (see R/engine-forms.R) can be carried by its own columns, as src/model/carried.h describes.
+# Neighbours and inducing points then serve only the other terms, and with none left the method is "additive". A model's
+# `forms` say which terms it carries.
+
+carrying_limits <- list(
+  # Beside neighbours, every block mixes the levels of its rows, so their factor is dense. It may have this many.
+  mixed_levels = 4000,
+  # The dense terms may have this many columns in all.
+  dense_columns = 3000
+)
 
 # Their cost grows with the cube of their number, and beside n cells this many is about what the blocks cost.
-most_carried_points <- function(n) min(max(400, (3e4 * n)^(1 / 3)), 2000, n / 2)
+cheap_columns <- function(n) min(max(400, (3e4 * n)^(1 / 3)), 2000, n / 2)
 
-# For each carried term, fewest points first: its position as `term`, its `inputs`, its distinct `points`, each row's
-# `point` and `load`, and whether the points are `independent`.
-carried_terms <- function(layout, x, most) {
-  terms <- Filter(Negate(is.null), lapply(seq_along(layout$terms), few_points, layout, x, most))
-  counts <- vapply(terms, function(term) nrow(term$points), 0L)
-  terms[order(counts)][cumsum(sort(counts)) <= most]
+# The terms that may be carried under a method with k neighbours on n rows. Inducing points keep the kernel's own terms.
+# So do neighbours, if there are none or if the kernel has one term and nothing to share them with.
+carriable_terms <- function(layout, method, k, n) {
+  k <- k %||% default_neighbors
+  if (is_exact(method) || uses_neighbors(method) && k >= n - 1) return(integer())
+  keeps_kernel <- is_low_rank(effective_method(method, k)) || length(layout$terms) == 1L
+  if (keeps_kernel) formula_terms(layout) else seq_along(layout$terms)
 }
 
-few_points <- function(term, layout, x, most) {
-  leaves <- layout$leaves[layout$terms[[term]]]
-  independent <- length(leaves) == 1L && leaves[[1L]]$type == "group"
-  # A random slope multiplies its level's value.
-  slope <- if (independent) leaves[[1L]]$by
-  inputs <- setdiff(term_inputs(layout, layout$terms[[term]]), slope)
-  if (max(core_equal_rows(x[seq_len(min(nrow(x), 2 * most)), inputs, drop = FALSE])) > most) return(NULL)
-  point <- core_equal_rows(x[, inputs, drop = FALSE])
-  if (max(point) > most) return(NULL)
-  points <- x[match(seq_len(max(point)), point), , drop = FALSE]
-  points[, slope] <- 1
-  load <- if (length(slope)) x[, slope] else rep(1, nrow(x))
-  list(term = term, inputs = inputs, points = points, point = point, load = load, independent = independent)
+# The model under `method`, with the forms that suit it on these rows. `inducing(model)` gives any points for the rest.
+with_suited_forms <- function(model, method, rows, k, control, inducing = function(model) model$inducing) {
+  terms <- carriable_terms(model$layout, method, k, nrow(rows$x))
+  model <- with_method(model, method, model$inducing)
+  model$forms <- if (length(terms)) choose_forms(model, rows, control, terms)
+  if (carries_all(model)) return(with_method(model, "additive", NULL, model$forms))
+  with_method(model, method, inducing(model), model$forms)
 }
 
-without_carried <- function(model, carried) {
-  if (length(carried)) model$layout$terms <- model$layout$terms[-vapply(carried, `[[`, 0L, "term")]
+# The forms that suit some of a model's `terms` on these rows, which stand for n. The inputs in `no_knots` get no knots.
+choose_forms <- function(model, rows, control, terms = seq_along(model$layout$terms), no_knots = NULL,
+                         n = nrow(rows$x)) {
+  data <- form_data(model, rows, n, control, no_knots)
+  forms <- Filter(length, lapply(terms, term_form, model, data))
+  forms <- forms[order(vapply(forms, form_columns, 0))]
+  is_dense <- !vapply(forms, `[[`, NA, "sparse")
+  forms <- forms[!is_dense | cumsum(is_dense * vapply(forms, form_columns, 0)) <= carrying_limits$dense_columns]
+  # With nothing left over, nothing mixes the levels; and without noise there must be something left.
+  if (length(forms) < length(model$layout$terms) || model$sigma == 0) forms <- beside_others(forms, model, data)
+  if (length(forms) == length(model$layout$terms) && model$sigma == 0) forms <- utils::head(forms, -1L)
+  if (!length(forms)) return(NULL)
+  check_forms_memory(forms, ncol(rows$r), control)
+  forms[order(vapply(forms, `[[`, NA, "sparse"), vapply(forms, `[[`, 0L, "term"))]
+}
+
+# The forms, fewest columns first, that are worth their cost beside neighbours.
+beside_others <- function(forms, model, data) {
+  if (!uses_neighbors(model$method)) return(forms)
+  rest <- without_carried(replace(model, "forms", list(forms)))$layout
+  total <- 0
+  Filter(function(form) {
+    # Areas have no cheaper way.
+    if (!form$sparse || !is.null(form$areas)) return(TRUE)
+    grown <- total + form_columns(form)
+    is_worth <- grown <= cheap_columns(nrow(data$x)) ||
+      grown <= carrying_limits$mixed_levels && !has_local_levels(rest, form$factor, data$x)
+    if (is_worth) total <<- grown
+    is_worth
+  }, forms)
+}
+
+# Whether the rows of each level are neighbours under every term of the layout: they are at one point, or the term is
+# zero between the levels.
+has_local_levels <- function(layout, factor, x) {
+  all(vapply(layout$terms, function(term) {
+    if (factor %in% separating_factors(layout, term)) return(TRUE)
+    inputs <- x[, term_inputs(layout, term), drop = FALSE]
+    all(inputs == inputs[match(x[, factor], x[, factor]), ])
+  }, NA))
+}
+
+form_columns <- function(form) as.double(form$levels) * nrow(form$points)
+
+carried_columns <- function(forms, sparse) sum(vapply(forms, function(form) form_columns(form) * (form$sparse == sparse), 0))
+
+# The sums hold each sparse column by each dense one, and an evaluation has a few copies of that.
+check_forms_memory <- function(forms, responses, control) {
+  sparse <- carried_columns(forms, TRUE)
+  dense <- carried_columns(forms, FALSE) + responses
+  work <- paste("A model with", format_count(sparse), "group effects and", format_count(dense), "other coefficients")
+  check_memory(48 * dense * sparse, control, work, "Use fewer levels or a smaller `basis`")
+}
+
+carried_terms <- function(model) vapply(model$forms, `[[`, 0L, "term")
+
+carries_all <- function(model) length(model$forms) == length(model$layout$terms)
+
+without_carried <- function(model) {
+  if (length(model$forms)) model$layout$terms <- model$layout$terms[-carried_terms(model)]
+  model$forms <- NULL
   model
 }
 
-# The `model` and `cells` as the core takes them.
-with_carried <- function(model, carried) {
-  if (length(carried)) model$carried <- lapply(carried, `[`, c("term", "inputs", "points", "independent"))
-  model
+# The columns of x in which a row must equal one of a form's points.
+point_inputs <- function(model) unlist(lapply(model$forms, function(form) if (form$type == "points") form$inputs))
+
+# Whether a form has columns for all the rows x.
+form_covers <- function(form, x) {
+  all(x[, form$factor] <= form$levels) && form_records[[form$type]]$covers(form, x)
 }
 
-with_carried_points <- function(cells, carried) {
-  if (!length(carried)) return(cells)
-  counts <- vapply(carried, function(term) nrow(term$points), 0L)
-  cells$points <- do.call(cbind, Map(function(term, before) term$point + before - 1L, carried, cumsum(counts) - counts))
-  cells$loads <- do.call(cbind, lapply(carried, `[[`, "load"))
-  cells
+has_residual <- function(form) !form_records[[form$type]]$is_exact
+
+has_coarse_knots <- function(model, control) {
+  any(vapply(model$forms, function(form) form$type == "knots" && is_coarse(form, model, control), NA))
 }
 
-# An arrangement keeps only the `most_carried` points, so that it serves any kernel.
-arranged_carried <- function(model, x, arrangement) {
-  if (!is.null(arrangement$most_carried)) carried_terms(model$layout, x, arrangement$most_carried)
+# All that forms depend on besides the rows and the parameters' values.
+layout_shape <- function(layout) {
+  list(layout$terms, lapply(layout$leaves, `[`, c("type", "inputs", "by", "parameters")))
+}
+
+# The sums of rows with noise alone, given those at a sigma of 1.
+scaled_sums <- function(sums, sigma) {
+  if (sigma == 1) return(sums)
+  sums$s <- sums$s / sigma^2
+  sums$log_det <- sums$log_det + 2 * sums$n * log(sigma)
+  if (is.null(sums$cross)) return(sums)
+  sums$cross <- sums$cross / sigma^2
+  sums$sparse$value <- sums$sparse$value / sigma^2
+  sums
+}
+
+# `a` plus `sign` times `b`. The `sparse` entries of the two can be at different places.
+combine_sums <- function(a, b, sign = 1) {
+  dense <- setdiff(names(a), "sparse")
+  a[dense] <- Map(function(own, other) own + sign * other, a[dense], b[dense])
+  if (is.null(a$sparse)) return(a)
+  key <- function(entries) entries$row + ncol(a$cross) * as.double(entries$column)
+  b$sparse$value <- sign * b$sparse$value
+  at <- match(key(b$sparse), key(a$sparse))
+  shared <- which(!is.na(at))
+  a$sparse$value[at[shared]] <- a$sparse$value[at[shared]] + b$sparse$value[shared]
+  a$sparse <- Map(c, a$sparse, subset_of(b$sparse, which(is.na(at))))
+  a
+}
+
+# Format 2 carried the terms with fewest distinct points, up to `most` in all, and its sums included their priors.
+migrate_carried <- function(model, x, most) {
+  data <- list(x = x, most_points = function() most)
+  forms <- Filter(length, lapply(seq_along(model$layout$terms), function(term) {
+    parts <- term_parts(model$layout, term)
+    is_group <- length(model$layout$terms[[term]]) == 1L && identical(model$layout$leaves[[model$layout$terms[[term]]]]$type, "group")
+    if (!is_group) parts[c("factor", "multiplier", "inputs")] <- list(integer(), integer(), term_inputs(model$layout, model$layout$terms[[term]]))
+    if (is_group) linear_form(parts, model, data) else points_form(parts, model, data)
+  }))
+  counts <- vapply(forms, function(form) if (form$sparse) length(unique(x[, form$factor])) else nrow(form$points), 0L)
+  forms <- forms[order(counts)][cumsum(sort(counts)) <= most]
+  forms[order(vapply(forms, `[[`, NA, "sparse"))]
 }

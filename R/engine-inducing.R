@@ -134,6 +134,7 @@ selection_size <- function(m) max(5000L, 20L * m)
 
 # The `points`, and their `rows` unless they are cluster centres.
 select_inducing <- function(rule, m, model, rows, control) {
+  model <- without_carried(model)
   n <- nrow(rows$x)
   pool <- subset_of(rows, seq_len(min(n, selection_size(m))))
   if (rule == "kmeans") return(list(points = cluster_centers(model, pool$x, m, control)))

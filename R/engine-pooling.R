@@ -9,7 +9,7 @@
 find_cells <- function(model, rows, near, control) {
   if (model$sigma == 0) return(NULL)
   cells <- if (near) {
-    core_near_cells(model, rows[c("x", "r", "weights")], as.integer(categorical_inputs(model$layout)), control)
+    core_near_cells(model, rows[c("x", "r", "weights")], as.integer(union(categorical_inputs(model$layout), point_inputs(model))), control)
   } else {
     list(cell = core_equal_rows(rows$x))
   }

@@ -35,5 +35,6 @@ close_chunk <- function(chunk) if (!is.null(chunk$engine)) chunk$engine$close()
 # NULL, for a covariance that did not factorise, spreads to the total.
 add_shares <- function(total, share) {
   if (is.null(total) || is.null(share)) return(NULL)
+  if (!is.null(total[["sparse"]])) return(combine_sums(total, share))
   Map(function(sum, more) if (is.list(sum)) add_shares(sum, more) else sum + more, total, share)
 }

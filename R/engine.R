@@ -10,30 +10,26 @@
 
 new_engine <- function(rows, arrangement, control, cache = spare_cache(control)) {
   force(list(control, cache))
-  held <- hold_cells(pool_rows(rows, arrangement), arrangement, control, cache)
+  held <- hold_cells(pool_rows(rows, arrangement, threads = thread_count(control)), arrangement, control, cache)
   gradient <- function(model, sums, reml, by_row = FALSE) {
-    engine <- fitting_engine(held, model)
-    found <- core_row_gradient(engine, with_carried(model, held$carried), sums, reml, by_row, control)
+    found <- core_row_gradient(fitting_engine(held, model), model, sums, reml, by_row, control)
     if (is.null(found) || !by_row) return(found)
     found$rows <- row_noise_gradient(found$rows, rows, held$cells, arrangement, reml, model$sigma)
     found
   }
   left_out <- function(model, sums) {
-    engine <- left_out_engine(held, model)
-    found <- core_left_out(engine, with_carried(model, held$carried), sums, control) %||% abort_singular()
+    found <- core_left_out(left_out_engine(held, model), model, sums, control) %||% abort_singular()
     found <- steady_left_out(found, model, held$cells, arrangement, 3L * default_neighbors, control)
     profile_left_out(found, rows, held$cells, arrangement, model)
   }
   list(
-    sums = function(model) {
-      engine <- fitting_engine(held, model)
-      core_sums(engine, with_carried(model, held$carried), control)
-    },
+    sums = function(model) held_sums(held, model),
     gradient = gradient, left_out = left_out, close = function() release_engines(held),
     set_rows = function(new_rows) {
       release_engines(held)
       rows <<- new_rows
-      held$cells <- pool_rows(rows, arrangement, held$cells$x)
+      held$unit <- NULL
+      held$cells <- pool_rows(rows, arrangement, held$cells$x, thread_count(control))
     },
     cavities = function(model, sums) {
       found <- left_out(model, sums)
@@ -54,35 +50,40 @@ release_engines <- function(held) {
   held$engines <- list()
 }
 
-# The carried terms are those of the kernel at hand, which the search may change.
-follow_kernel <- function(held, model) {
-  if (is.null(held$arrangement$most_carried)) return(invisible())
-  shape <- list(model$layout$terms, lapply(model$layout$leaves, `[`, c("type", "inputs", "by")))
-  if (identical(shape, held$shape)) return(invisible())
-  release_engines(held)
-  held$shape <- shape
-  held$carried <- arranged_carried(model, held$cells$x, held$arrangement)
+# Where every term is carried, the parameters only scale the sums, so one pass over the rows serves for all.
+held_sums <- function(held, model) {
+  sums_at <- function(model) core_sums(fitting_engine(held, model), model, held$control)
+  if (!is_additive(model$method)) return(sums_at(model))
+  if (!identical(model$forms, held$unit$forms)) {
+    held$unit <- list(forms = model$forms, sums = sums_at(replace(model, "sigma", 1)))
+  }
+  scaled_sums(held$unit$sums, model$sigma)
 }
 
+# `blocks` is evaluated only for a new engine.
 held_engine <- function(held, name, model, blocks) {
+  name <- paste(name, model$method)
   if (is.null(held$engines[[name]])) {
-    held$engines[[name]] <- core_engine(with_carried_points(held$cells, held$carried), blocks, model, held$cache)
+    held$engines[[name]] <- core_engine(held$cells, if (uses_neighbors(model$method)) blocks, model, held$cache)
   }
   held$engines[[name]]
 }
 
+# The search may try a kernel that needs neighbours on rows that were arranged for one that did not.
+held_blocks <- function(held, model, name, ...) {
+  k <- held$arrangement$k %||% default_neighbors
+  held[[name]] <- held[[name]] %||% find_blocks(without_carried(model), held$cells, k, held$control, ...)
+  held[[name]]
+}
+
 fitting_engine <- function(held, model) {
-  follow_kernel(held, model)
-  held_engine(held, "fitting", model, held$arrangement$blocks)
+  held_engine(held, "fitting", model, held$arrangement$blocks %||% held_blocks(held, model, "blocks"))
 }
 
 # A block's neighbours in the likelihood are earlier rows only. To leave rows out, it gets the nearest of all.
 left_out_engine <- function(held, model) {
-  if (is.null(held$arrangement$blocks)) return(fitting_engine(held, model))
-  follow_kernel(held, model)
-  held$surrounding <- held$surrounding %||%
-    find_blocks(without_carried(model, held$carried), held$cells, held$arrangement$k, held$control, surrounds = TRUE)
-  held_engine(held, "surrounding", model, held$surrounding)
+  if (!uses_neighbors(model$method)) return(fitting_engine(held, model))
+  held_engine(held, "surrounding", model, held_blocks(held, model, "surrounding", surrounds = TRUE))
 }
 
 # The negative log likelihood as `value`, with the `sums`, `quadratic`, `beta` and `beta_root`; or NULL.

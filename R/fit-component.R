@@ -24,12 +24,14 @@ estimated_component <- function(train, spec, estimate, call, shards = NULL) {
   if (is_noise_formula(spec$sigma)) spec$sigma <- train$design$noise$formula
   setup <- list(
     format_version = format_version, call = call, spec = spec[setdiff(names(spec), c("inducing", "reml", "control"))],
-    method = problem$method, reml = spec$reml, control = spec$control, design = train$design, data = train$data,
+    method = if (uses_subset(problem$method)) problem$method else estimate$model$method,
+    reml = spec$reml, control = spec$control, design = train$design, data = train$data,
     y = train$y, weights = train$weights, weighted = train$weighted, rows = train$rows, n_data = train$n_data,
     na.action = train$na.action, na_policy = train$na_policy, shards = shards, updates = NULL, order = estimate$order,
     observation = train$observation, kernel = problem$kernel, extensions = problem$extensions,
     parameters = problem$parameters, spread = problem$spread, basis = problem$basis,
-    inducing = inducing_record(estimate), neighbors = problem$neighbors, arrangement = estimate$arrangement,
+    inducing = inducing_record(estimate), neighbors = if (uses_neighbors(estimate$model$method)) problem$neighbors,
+    arrangement = estimate$arrangement,
     convergence = estimate$convergence
   )
   mode <- list(model = estimate$model, value = estimate$evaluation)

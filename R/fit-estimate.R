@@ -71,6 +71,7 @@ estimate_parameters <- function(problem, spec, design) {
     problem <- found$problem
     stage <- found$stage
     on.exit(stage$likelihood$close())
+    on.exit(forget_factored(), add = TRUE)
     best <- found$candidates[[1L]]
     if (!isTRUE(best$status != "abandoned")) best <- optimize_candidate(problem, stage, best)
     moves <- problem$inducing$optimize && !is.null(stage$inducing) && iteration_limit(problem) > 0L

@@ -57,5 +57,16 @@ from_format_2 <- function(old) {
   } else {
     c(diagonal = "low rank", neighbors = "neighbors", dense = "dense")[[method_records[[old$method]]$whitening]]
   }
+  if (!is.null(old$arrangement$most_carried)) fields <- with_migrated_forms(fields)
   new_fit(list(fields[setdiff(names(fields), c("members", "exact_mean"))]))
+}
+
+# The carried terms were found again from the rows at each use, and the sums included their priors.
+with_migrated_forms <- function(fields) {
+  rows <- likelihood_rows(fields, "Reading the fit")
+  x <- cell_inputs(rows$x, fields$arrangement)
+  fields$model$forms <- migrate_carried(fields$model, x, fields$arrangement$most_carried)
+  fields$arrangement$most_carried <- NULL
+  rows <- pseudo_rows(fields$observation, rows, fields$model)
+  replace(fields, "sums", list(rows_sums(fields$model, rows, fields$arrangement, fields$control)))
 }

@@ -31,6 +31,7 @@ sgp_restart <- function(fit = NULL) {
     sgp_inducing(if (!is_exact(fit$method)) inducing_count(fit$model), optimize = fit$inducing$optimize)
   }
   spec <- replace(fit$spec, c("method", "inducing"), list(fit$method, inducing))
+  if (is_additive(fit$method)) spec[c("method", "inducing")] <- list(fit$spec$method, sgp_inducing())
   restart_arguments(spec, fit$kernel, fit$model, fit$parameters, fit$design)
 }
 

@@ -16,7 +16,7 @@ training_rows <- function(recipe, data, spec) {
 }
 
 fit_rows <- function(train, spec, call) {
-  method <- if (spec$method == "auto") choose_method(train$x, spec) else spec$method
+  method <- if (spec$method == "auto") choose_method(train$x, spec, has_only_levels(train$design, spec)) else spec$method
   spec$family <- train$observation$family
   check_spec(spec, method)
   order <- counted_rows(train, spec)
@@ -36,8 +36,15 @@ counted_rows <- function(train, spec) {
 
 most_exact_rows <- 2000L
 
-choose_method <- function(x, spec) {
-  if (is_specified(spec$inducing) || !is.null(spec$neighbors)) return("vecchia")
+# Groups and areas are carried exactly, and at less cost than the exact method's.
+has_only_levels <- function(design, spec) {
+  is_areas <- vapply(design$smooths, function(smooth) !is.null(smooth$areas) && is.null(smooth$by), NA)
+  !any(design$columns$is_input) && all(is_areas) && !interpolates(spec)
+}
+
+# "vecchia" becomes "additive" if it leaves no term to neighbours.
+choose_method <- function(x, spec, only_levels = FALSE) {
+  if (only_levels || is_specified(spec$inducing) || !is.null(spec$neighbors)) return("vecchia")
   # Some rows spread over the data usually settle it.
   some <- unique(round(seq(1, nrow(x), length.out = 2L * most_exact_rows)))
   n <- length(distinct_rows(x[some, , drop = FALSE]))

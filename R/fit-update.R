@@ -135,6 +135,8 @@ continued_labels <- function(old, new, count) {
 
 add_sums <- function(fit, added) {
   rows <- pseudo_rows(fit$observation, training_subset(fit$basis, added, seq_len(nrow(added$x))), fit$model)
+  if (length(fit$model$forms) && !is.null(fit$data)) return(evaluate_again(fit, added))
+  check_forms_cover(fit, rows$x)
   wider <- widened_points(fit, rows)
   if (!is.null(wider)) {
     fit$model$inducing <- fit$inducing$points <- wider
@@ -151,15 +153,27 @@ add_sums <- function(fit, added) {
     likelihood <- new_likelihood(source, fit$observation, fit$reml, fit$control, tol, earlier = sums)
     likelihood$settle(model) %||% abort_singular()
   }
-  fit$inducing$unexplained <- stats::weighted.mean(
-    c(fit$inducing$unexplained, unexplained_share(fit$model, rows$x, fit$control)), c(fit$nobs, nrow(rows$x))
-  )
+  if (inducing_count(fit$model) > 0L) {
+    fit$inducing$unexplained <- stats::weighted.mean(
+      c(fit$inducing$unexplained, unexplained_share(fit$model, rows$x, fit$control)), c(fit$nobs, nrow(rows$x))
+    )
+  }
   draws <- if (is_averaged(fit)) {
     Map(function(model, sums) list(model = model, value = evaluate(model, sums)), drawn_models(fit), drawn_sums(fit))
   }
   evaluation <- evaluate(fit$model, fit$sums)
   if (has_sites(fit$observation)) evaluation$value <- evaluation$value + held_correction(fit)
   new_component(fit, list(model = fit$model, value = evaluation), draws)
+}
+
+# Without the old rows, the knots and points of carried terms cannot change.
+check_forms_cover <- function(fit, x) {
+  for (form in Filter(function(form) !form_covers(form, x), fit$model$forms)) {
+    sgp_abort(
+      "`newdata` has values of ", enumerate(fit$design$columns$term[c(form$inputs, form$factor)]), " beyond those of ",
+      "the fit, which no longer holds its rows and so cannot make room for them. Fit all the rows with sgp_fit()."
+    )
+  }
 }
 
 # What the sites of the rows that are gone add to the Gaussian likelihood of the fit's sums.
@@ -189,7 +203,7 @@ widened_points <- function(fit, rows) {
   shuffled <- subset_of(rows, shuffled_order(rows$x, response_of(rows), fit$control$seed))
   for (count in unique(pmin(ceiling(m * 2^(-3:2)), nrow(rows$x)))) {
     points <- rbind(fit$model$inducing, select_inducing("kmeans", count, fit$model, shuffled, fit$control)$points)
-    if (missed(with_method(fit$model, fit$method, points))[["unexplained"]] <= allowed / 4) break
+    if (missed(with_method(fit$model, fit$method, points, fit$model$forms))[["unexplained"]] <= allowed / 4) break
   }
   points
 }
@@ -206,6 +220,12 @@ evaluate_again <- function(fit, added) {
   if (fit$model$sigma == 0) fit$order <- interpolated_rows(c(train, fit[c("rows", "design")]), fit$order)
   rows <- pseudo_rows(fit$observation, training_subset(fit$basis, train, fit$order), fit$model)
   k <- fit$neighbors
+  if (length(fit$model$forms)) {
+    method <- if (is_additive(fit$method)) "vecchia" else fit$method
+    fit$model <- with_suited_forms(fit$model, method, rows, k, fit$control)
+    fit$method <- fit$model$method
+    fit["neighbors"] <- list(if (uses_neighbors(fit$method)) k %||% default_neighbors)
+  }
   check_fit_memory(fit$method, rows$x, inducing_count(fit$model), k, ncol(added$h), FALSE, fit$control)
   fit["arrangement"] <- list(arrange_rows(fit$model, rows, k, fit$control))
   if (uses_subset(fit$method)) fit$inducing[c("m", "points", "rows")] <- list(length(fit$order), rows$x, fit$order)

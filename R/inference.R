@@ -35,7 +35,7 @@ propagating_inference <- function(gaussian, held, observation, open) {
   sweeper <- NULL
   sweep <- function(model, arrange, once = FALSE) {
     if (once && !is.null(sweeper)) return(0)
-    model <- with_method(model, "vecchia")
+    model <- with_method(model, "vecchia", NULL, model$forms)
     arranged <- arrange(sweeper$arranged, model)
     if (!identical(arranged, sweeper$arranged)) {
       tol <- sampled_site_error * nrow(held$rows$x)

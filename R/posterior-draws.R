@@ -52,7 +52,7 @@ sequential_draws <- function(state, request, nsim) {
 }
 
 loading_count <- function(state, request) {
-  if (is.null(state$sums)) ncol(request$h) else nrow(state$sums$s) - 1L
+  if (is.null(state$sums)) ncol(request$h) else nrow(state$sums$s) - 1L + sum(ncol(state$sums$cross))
 }
 
 drawing_neighbors <- 60L
@@ -70,18 +70,19 @@ has_residual_memory <- function(state, count) {
 }
 
 # The residuals at a request's points, whose variances are `omega`, as `draw(nsim)`, the `variance(weights)` of their
-# weighted sums, and `close()`. Each carried term leaves a residual of its own at the points that it has not seen.
+# weighted sums, and `close()`. Each carried term leaves a residual of its own.
 open_residuals <- function(state, request, omega) {
   x <- request$x
   terms <- request$terms %||% seq_along(state$model$layout$terms)
-  carried <- vapply(state$carried, `[[`, 0L, "term")
-  parts <- list(if (!all(terms %in% carried)) residual_part(state, 0L, x, omega, seq_along(omega)))
+  carried <- carried_terms(state$model)
+  parts <- list()
   for (part in which(carried %in% terms)) {
-    term <- state$carried[[part]]
-    seen <- nrow(term$points)
-    unseen <- which(core_equal_rows(rbind(term$points, x)[, term$inputs, drop = FALSE])[-seq_len(seen)] > seen)
-    parts[[length(parts) + 1L]] <- residual_part(state, part, x, omega, unseen)
+    own <- replace(request, c("terms", "k", "normals", "joint"), list(carried[part], 0L, NULL, FALSE))
+    moments <- core_predict(state$pointer, own, 0L, state$model, state$control) %||% abort_singular()
+    omega <- pmax(omega - moments$omega, 0)
+    parts <- c(parts, carried_residual_parts(state, part, x, moments))
   }
+  if (!all(terms %in% carried)) parts <- c(parts, list(residual_part(state, 0L, x, omega, seq_along(omega))))
   parts <- Filter(Negate(is.null), parts)
   list(
     draw = function(nsim) {
@@ -102,6 +103,20 @@ open_residuals <- function(state, request, omega) {
   )
 }
 
+# The residual_part()s of the carried term that has these `moments` at x: one for all new levels, and one for each known
+# level whose residual shows. The term's points are of its first level, so a known level takes the place of that.
+carried_residual_parts <- function(state, part, x, moments) {
+  form <- state$model$forms[[part]]
+  level <- if (length(form$factor)) x[, form$factor] else rep(1, nrow(x))
+  is_known <- level >= 1 & level <= form$levels
+  x[is_known, form$factor] <- 1
+  # Rows that differ only in other inputs are one point to this term.
+  others <- setdiff(seq_len(ncol(x)), c(form$inputs, form$factor, form$multiplier))
+  x[, others] <- rep(form$points[1L, others], each = nrow(x))
+  shows <- which(moments$omega > 1e-3 * moments$variance)
+  lapply(unname(split(shows, (level * is_known)[shows])), residual_part, state = state, part = part, x = x, omega = moments$omega)
+}
+
 # The core's `pointer` for some `rows` of x, each one's `point` among the distinct ones, and the `scale` that takes the
 # excess variance out again; or NULL if they have no residual.
 #
@@ -116,7 +131,9 @@ residual_part <- function(state, part, x, omega, rows) {
   work <- paste("Drawing at", format_count(count), "points")
   check_memory(residual_bytes(state, count), control, work, "Use fewer rows")
   x <- x[distinct, , drop = FALSE]
-  rounding <- 1e-15 * unexplained_variance(with_method(state$model, "exact"), x, control)[["prior"]]
+  own <- without_carried(state$model)
+  if (part > 0L) own$layout$terms <- state$model$layout$terms[state$model$forms[[part]]$term]
+  rounding <- 1e-15 * unexplained_variance(with_method(own, "exact"), x, control)[["prior"]]
   plan <- block_plan(drawing_neighbors, Inf, control, size = count)
   # Points that are sparser than the training rows have no neighbours in common.
   if (uses_neighbors(state$model$method)) {
@@ -148,7 +165,7 @@ clear_excess <- function(ratios) {
 # Exact residuals need a number for each point and row. Past that, "vecchia" stands in for their correlations:
 # `use(stand_in, ratio)` gets its state, and the ratio of the exact variance to its own at each point.
 with_stand_in <- function(state, request, use) {
-  model <- with_method(state$model, "vecchia")
+  model <- with_suited_forms(state$model, "vecchia", state$rows, NULL, state$control)
   arrangement <- arrange_rows(model, state$rows, NULL, state$control)
   stand_in <- posterior_state(model, state$rows, arrangement, NULL, NULL, state$control)
   on.exit(close_state(stand_in))

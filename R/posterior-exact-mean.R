@@ -60,7 +60,7 @@ iterated_mean <- function(state) {
   })
   if (is.null(solved)) return(NULL)
   probe <- list(squares = z^2, total = sum(solved$forms))
-  sharpness <- fit_sharpness(state, few, without_carried(state$model, state$carried), probe)
+  sharpness <- fit_sharpness(state, few, without_carried(state$model), probe)
   c(solved[c("weights", "beta", "beta_root", "quadratic")], list(probe = probe, sharpness = sharpness))
 }
 
@@ -78,6 +78,7 @@ solve_to_rounding <- function(model, cells, control) {
 solve_cells <- function(model, cells, guess, probes, control, goals) {
   n <- nrow(cells$x)
   own <- seq_len(ncol(cells$r))
+  model$forms <- NULL
   arrangement <- list(blocks = find_blocks(model, cells, 2L * default_neighbors, control))
   engine <- new_engine(cells[c("x", "r", "weights")], arrangement, control, cache = 0)
   on.exit(engine$close())

@@ -47,13 +47,13 @@ leave_groups_out <- function(state, groups) {
     dense = dense_group_predictor(state, groups),
     neighbors = function(part) predict_from_rest(state, part)
   )
-  if (uses_neighbors(state$model$method)) parts <- in_folds(parts, nrow(h), is_determined)
+  if (uses_neighbors(state$model$method) || !is.null(state$sums$cross)) parts <- in_folds(parts, nrow(h), is_determined)
   result <- matrix(NA_real_, nrow(h), 2L)
   for (part in parts) result[part, ] <- predict_part(part)
   list(residual = result[, 1L], variance = result[, 2L] + state$model$sigma^2 / (state$rows$weights %||% 1))
 }
 
-# Under "vecchia" each part takes a pass over all rows, so small groups go out several at a time.
+# Each part takes a pass over all rows or all levels, so small groups go out several at a time.
 in_folds <- function(parts, n, is_determined) {
   count <- max(25, 2e6 %/% n)
   folds <- split(parts, seq_along(parts) %% count)
@@ -68,7 +68,7 @@ held_out_moments <- function(state, rows) {
 
 predict_from_less <- function(state, part) {
   own <- subset_of(state$rows, part)
-  less <- Map(`-`, state$sums, rows_sums(state$model, own, NULL, state$control)[names(state$sums)])
+  less <- combine_sums(state$sums, rows_sums(state$model, own, NULL, state$control), -1)
   held_out_moments(posterior_state(state$model, NULL, NULL, less, state$k, state$control), own)
 }
 

@@ -19,16 +19,15 @@ request_at <- function(request, which) {
 # A new point has no later rows to make up for what its neighbours miss, so it takes more of them than the fit's k.
 prediction_neighbors <- function(k) max(k, min(5L * k, 150L))
 
-# What a posterior's functions work on: its arguments, the pooled `cells`, the `carried` terms and the core's `pointer`.
+# What a posterior's functions work on: its arguments, the pooled `cells` and the core's `pointer`.
 posterior_state <- function(model, rows, arrangement, sums, k, control, exact_mean = NULL) {
   sums <- sums %||% if (!is_exact(model$method)) rows_sums(model, rows, arrangement, control)
-  cells <- if (!is_low_rank(model$method)) pool_rows(rows, arrangement)
-  carried <- if (uses_neighbors(model$method)) arranged_carried(model, cells$x, arrangement)
-  for_core <- if (uses_neighbors(model$method)) with_carried(with_factors(model, cells$x), carried) else model
+  cells <- if (!is_low_rank(model$method)) pool_rows(rows, arrangement, threads = thread_count(control))
+  for_core <- if (uses_neighbors(model$method)) with_factors(model, cells$x) else model
   list(
     model = model, rows = rows, arrangement = arrangement, sums = sums, k = k %||% default_neighbors, control = control,
-    cells = cells, carried = carried, exact_mean = exact_mean,
-    pointer = core_posterior(for_core, sums, with_carried_points(cells, carried), control) %||% abort_singular()
+    cells = cells, exact_mean = exact_mean,
+    pointer = core_posterior(for_core, sums, cells, control) %||% abort_singular()
   )
 }
 

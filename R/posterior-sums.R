@@ -12,7 +12,9 @@ posterior_sums <- function(state, request, weights, group) {
 }
 
 # Without neighbours, a sum is conditioned on the data as one point would be. Its prior variance takes every pair.
-is_summed_first <- function(state, sizes) !uses_neighbors(state$model$method) && max(sizes) <= most_summed_points
+is_summed_first <- function(state, sizes) {
+  is_additive(state$model$method) || !uses_neighbors(state$model$method) && max(sizes) <= most_summed_points
+}
 
 most_summed_points <- 32000L
 
@@ -26,7 +28,8 @@ group_batches <- function(state, sizes) {
 # Columns: each group's mean and variance. `sums` is a list of a `request` for some points, their `weights` and `group`.
 settled_moments <- function(state, sums) {
   largest <- max(tabulate(sums$group))
-  most <- if (largest <= 4000 && is_summed_first(state, largest)) largest else 1000
+  is_cheap <- largest <= 4000 || is_additive(state$model$method) && !any(vapply(state$model$forms, has_residual, NA))
+  most <- if (is_cheap && is_summed_first(state, largest)) largest else 1000
   found <- sums_moments(state, representatives(state, sums, most))
   while (most < largest) {
     most <- if (8 * most > largest) largest else 4 * most

@@ -66,7 +66,7 @@ own_posterior <- function(fit, method, rows) {
   }
   posteriors <- Map(function(model, draw, sums) {
     own <- if (!is.null(rows)) drawn_rows(fit, rows, model)
-    jittered_posterior(fit, with_method(model, method, model$inducing), own, fit$arrangement, sums, draw$exact_mean)
+    jittered_posterior(fit, replace(model, "method", method), own, fit$arrangement, sums, draw$exact_mean)
   }, drawn_models(fit), fit$draws, sums)
   c(average_posteriors(posteriors), list(basis = fit$basis))
 }
@@ -91,7 +91,9 @@ other_posterior <- function(fit, method) {
   if (uses_subset(method)) order <- active_rows(fit)
   basis <- condition_basis(train$h[order, , drop = FALSE], train$response[order], fit$design$intercept)
   rows <- pseudo_rows(fit$observation, training_subset(basis, train, order), fit$model)
-  model <- with_method(fit$model, method, other_inducing(fit, method, rows))
+  model <- with_suited_forms(fit$model, method, rows, fit$neighbors, control, function(model) {
+    other_inducing(fit, method, rows, model)
+  })
   exact_bytes <- if (is_exact(method)) method_bytes(method, length(distinct_rows(rows$x)), 0, 0, 0, FALSE) else 0
   if (exact_bytes > control$max_memory && !uses_subset(method)) {
     return(c(exact_mean_posterior(fit, rows), list(basis = basis)))
@@ -101,7 +103,7 @@ other_posterior <- function(fit, method) {
   bytes <- check_fit_memory(method, rows$x, inducing_count(model), fit$neighbors, ncol(train$h), FALSE, control)
   if (length(models) * bytes > control$max_memory) models <- list(fit$model)
   arrangement <- arrange_rows(model, rows, fit$neighbors, control)
-  posteriors <- lapply(lapply(models, with_method, method, model$inducing), function(model) {
+  posteriors <- lapply(lapply(models, with_method, model$method, model$inducing, model$forms), function(model) {
     own <- settled_rows(fit$observation, rows, arrangement, model, fit$reml, control)
     jittered_posterior(fit, model, own, arrangement)
   })
@@ -141,12 +143,12 @@ active_rows <- function(fit) {
 }
 
 # A fit that had no use for inducing points gets them now if the method does.
-other_inducing <- function(fit, method, rows) {
+other_inducing <- function(fit, method, rows, model = fit$model) {
   plan <- fit$inducing
   if (!is.null(plan$points)) return(plan$points[distinct_rows(plan$points), , drop = FALSE])
   if (!is_low_rank(method)) return(NULL)
   m <- min(if (isTRUE(plan$m > 0L)) plan$m else method_records[[method]]$inducing, nrow(rows$x))
-  select_inducing(plan$select, m, fit$model, rows, fit$control)$points
+  select_inducing(plan$select, m, model, rows, fit$control)$points
 }
 
 posterior_memory <- new.env(parent = emptyenv())

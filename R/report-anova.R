@@ -112,11 +112,15 @@ model_line <- function(fit) {
 # parameters estimated again there.
 loglik_arranged_as <- function(fit, other) {
   points <- if (uses_neighbors(other$method)) shared_points(fit, other) else fit$model$inducing
-  fit[c("order", "method", "neighbors", "arrangement")] <- other[c("order", "method", "neighbors", "arrangement")]
-  fit$model <- with_method(fit$model, fit$method, points)
+  fit[c("order", "neighbors", "arrangement")] <- other[c("order", "neighbors", "arrangement")]
+  rows <- pseudo_rows(fit$observation, likelihood_rows(fit, "anova()"), fit$model)
+  method <- if (is_additive(other$method)) "vecchia" else other$method
+  fit$model <- with_suited_forms(fit$model, method, rows, fit$neighbors, fit$control, function(model) points)
+  fit$method <- fit$model$method
   # Cells average their rows' inputs, so they hold only for inputs that the other fit has too.
-  if (!all(fit$design$columns$name %in% other$design$columns$name)) {
-    fit["arrangement"] <- list(arrange_rows(fit$model, likelihood_rows(fit, "anova()"), fit$neighbors, fit$control))
+  has_others <- !all(fit$design$columns$name %in% other$design$columns$name)
+  if (has_others || fit$method != other$method || length(point_inputs(fit$model))) {
+    fit["arrangement"] <- list(arrange_rows(fit$model, rows, fit$neighbors, fit$control))
   }
   problem <- fit_problem(fit)
   stage <- list(likelihood = fit_likelihood(fit, "anova()", problem$reml), n = length(fit$order), tolerance = 0.01)

@@ -6,6 +6,8 @@ curvature_settings <- list(
   flat = 0.1, sharp = 30,
   # Before any step, this many rows are taken to give one unit of curvature, shared among the parameters.
   rows_per_unit = 5,
+  # However many rows there are, a level of a carried term gives about one unit, or this many if it is a curve.
+  units_per_curve = 5,
   # An update keeps this share of the curvature along a step (Powell's damping).
   damping = 0.2,
   # The step of finite differences, and the least curvature that the data is taken to add to the prior's.
@@ -18,17 +20,29 @@ carried_curvature <- function(problem, candidate, stage) {
   if (is.null(known)) return(guessed_curvature(problem, candidate$model, stage))
   if (stage$n == known$n) return(known$matrix)
   # More rows sharpen the directions that were already sharp; along a ridge they tell little.
-  with_eigenvalues(known$matrix, function(values) {
+  grown <- with_eigenvalues(known$matrix, function(values) {
     values <- pmax(values, curvature_settings$flat)
     values * (stage$n / known$n)^pmin(log1p(values) / log(curvature_settings$sharp), 1)
   })
+  most <- pmax(diag(known$matrix), carried_information(problem, candidate$model))
+  grown * tcrossprod(sqrt(pmin(most / diag(grown), 1)))
+}
+
+# For each estimated parameter, about the most that rows can tell of it if its term is carried, and otherwise Inf.
+carried_information <- function(problem, model) {
+  information <- rep(Inf, length(problem$parameters$name))
+  for (form in model$forms) {
+    own <- problem$parameters$leaf %in% model$layout$terms[[form$term]]
+    information[own] <- form$levels * if (has_residual(form)) curvature_settings$units_per_curve else 1
+  }
+  information[!problem$parameters$fixed]
 }
 
 guessed_curvature <- function(problem, model, stage) {
   scale <- step_scale(problem, model)
   shared <- (stage$effective_n %||% stage$n) / (curvature_settings$rows_per_unit * length(scale))
   information <- ifelse(problem$parameters$role == "sigma", stage$n, shared)[!problem$parameters$fixed]
-  diag(information * scale^2, length(scale)) + problem$prior$precision
+  diag(pmin(information, carried_information(problem, model)) * scale^2, length(scale)) + problem$prior$precision
 }
 
 # The BFGS update, damped so that it stays positive definite.

@@ -1,14 +1,21 @@
 # A stage is the `likelihood` of some rows, of which `n` count. They tell as much as `effective_n` plain rows, and a run
 # on them ends when it expects to gain less than the `tolerance`. A stage of the search also has its `plan` (see
-# stage_plans()), its `rows`, their `arrangement` and any `inducing` points, which were all `made_for` one model.
+# stage_plans()), its `rows`, their `arrangement` and any `inducing` points, which were all `made_for` one model, and
+# `forms_of(model)`.
 new_stage <- function(likelihood, n, tolerance = NULL, effective_n = n, ...) {
   list(likelihood = likelihood, n = n, tolerance = tolerance, effective_n = effective_n, ...)
 }
 
 open_stage <- function(problem, plan, model) {
-  made_for <- rounded_model(problem, model)
+  if (is_additive(plan$method)) plan$method <- problem$method
+  made_for <- with_method(rounded_model(problem, model), plan$method)
+  made_for$forms <- plan$forms %||% stage_forms(problem, plan, made_for, problem$inference$rows(made_for))
+  plan$forms <- NULL
+  # In a sample of blocks only some rows count.
+  if (carries_all(made_for) && (isTRUE(plan$final) || is_low_rank(plan$method))) plan$method <- "additive"
   problem$rows <- stage_rows(problem, plan, made_for)
-  parts <- c(list(plan = plan, made_for = made_for), stage_inducing(problem, plan, made_for))
+  forms_of <- forms_by_kernel(problem, plan, made_for, function() cell_inputs(parts$rows$x, parts$arrangement))
+  parts <- c(list(plan = plan, made_for = made_for, forms_of = forms_of), stage_inducing(problem, plan, made_for))
   parts <- c(parts, sample_rows(problem, plan, on_stage(parts, made_for)))
   parts$effective_n <- effective_rows(problem, parts)
   parts$tolerance <- stage_tolerance(problem, parts)
@@ -40,7 +47,8 @@ stage_likelihood <- function(problem, stage, model) {
 # While the search is on samples, the sites of all rows are swept with few neighbours.
 sweeping_arrangement <- function(problem) {
   function(previous, model) {
-    if (!is.null(previous) && !is_outdated(problem, previous, model)) return(previous)
+    serves <- !is.null(previous) && identical(model$forms, previous$made_for$forms)
+    if (serves && !is_outdated(problem, previous, model)) return(previous)
     made_for <- rounded_model(problem, model)
     rows <- problem$inference$arranging_rows(made_for)
     arrangement <- arrange_rows(made_for, rows, search_settings$neighbors, problem$control)
@@ -68,7 +76,8 @@ stage_tolerance <- function(problem, stage) {
   if (final && !uses_neighbors(stage$plan$method)) {
     tolerance <- settings$exact_tolerance_growth * (stage$n * max(free_count(problem) / 10, 1))^2
     limits <- settings$exact_tolerance
-    return(max(min(tolerance, limits[2L]), limits[1L], settings$rounding_per_row * stage$n))
+    tolerance <- max(min(tolerance, limits[2L]), limits[1L], settings$rounding_per_row * stage$n)
+    return(min(tolerance, if (is_additive(stage$plan$method)) additive_tolerance(problem)))
   }
   rough <- max(settings$tolerance_per_row * stage$effective_n, settings$tolerance_per_parameter * free_count(problem))
   # An evaluation with inducing points costs as much as several without.
@@ -117,6 +126,7 @@ with_sample_basis <- function(rows) {
 stage_inducing <- function(problem, plan, model) {
   wanted <- problem$inducing
   m <- plan[["m"]]
+  if (carries_all(model)) return(NULL)
   if (is_low_rank(plan$method) || isTRUE(plan$final) && uses_neighbors(plan$method)) {
     if (!is.null(wanted$points)) return(list(inducing = wanted$points))
     m <- wanted$m %||% m %||% choose_inducing_count(problem, model)
@@ -133,10 +143,10 @@ choose_inducing_count <- function(problem, model) {
   affordable <- 8 * (min(settings$point_bytes, problem$control$max_memory / 4) %/% (8 * 16 * problem$n))
   counts <- setdiff(pmin(settings$counts, affordable, problem$n %/% 2L), 0)
   plan <- list(method = "vecchia", size = settings$count_sample, neighbors = problem$neighbors %||% default_neighbors)
-  stage <- open_stage(problem, plan, model)
+  stage <- open_stage(problem, c(plan, list(forms = model$forms)), model)
   on.exit(stage$likelihood$close())
   trials <- lapply(counts, function(m) {
-    with_method(model, "vecchia", stage_inducing(problem, c(plan, m = m), model)$inducing)
+    with_method(model, "vecchia", stage_inducing(problem, c(plan, m = m), model)$inducing, model$forms)
   })
   losses <- vapply(c(list(on_stage(stage, model)), trials), function(trial) {
     evaluate_candidate(problem, stage, trial)$neg_log_lik
@@ -151,13 +161,18 @@ choose_inducing_count <- function(problem, model) {
   c(0L, counts)[which.min(losses + c(0, settings$prices)[seq_along(losses)] * steps * stage$effective_n)]
 }
 
-on_stage <- function(stage, model) with_method(model, stage$plan$method, stage[["inducing"]])
+# The model may have another kernel than the stage was made for.
+on_stage <- function(stage, model) {
+  model <- with_method(model, stage$plan$method, stage[["inducing"]], stage$forms_of(model))
+  if (is_additive(model$method) && !carries_all(model)) model$method <- "vecchia"
+  model
+}
 
 # A candidate evaluated on another stage. A low-rank model must start with noise enough to cover what its points leave
 # unexplained, or its first step lands where the signal is zero; it may need longer length scales too.
 enter_stage <- function(candidate, problem, stage, rescale = FALSE) {
   model <- on_stage(stage, candidate$model)
-  if (is_low_rank(model$method) && !is_low_rank(candidate$model$method) && !is.null(candidate$value)) {
+  if (inducing_count(model) > 0L && is_low_rank(model$method) && !is_low_rank(candidate$model$method) && !is.null(candidate$value)) {
     starts <- low_rank_starts(problem, model, stage$rows)
     return(by_value(lapply(starts, function(values) screen(problem, stage, with_values(model, values))))[[1L]])
   }
@@ -166,14 +181,19 @@ enter_stage <- function(candidate, problem, stage, rescale = FALSE) {
 }
 
 # The stage made again for the candidate's kernel, if that has changed enough and it is worth having; otherwise NULL.
-reopen_stage <- function(problem, stage, candidate) {
-  if (!is_outdated(problem, stage, candidate$model)) return(NULL)
+reopen_stage <- function(problem, stage, candidate, must = FALSE) {
+  if (!must && !is_outdated(problem, stage, candidate$model)) return(NULL)
   stage$likelihood$close()
   fresh <- open_stage(problem, replace(stage$plan, "m", NROW(stage$inducing)), candidate$model)
   same_rows <- !uses_neighbors(stage$plan$method)
-  if (!same_rows || enter_stage(candidate, problem, fresh)$value < candidate$value) return(fresh)
+  if (must || !same_rows || enter_stage(candidate, problem, fresh)$value < candidate$value) return(fresh)
   fresh$likelihood$close()
   NULL
+}
+
+# Whether the model's knots have become too coarse, or its forms are not those that the stage was arranged for.
+has_outdated_forms <- function(problem, stage, model) {
+  !identical(model$forms, stage$made_for$forms) || has_search(problem) && has_coarse_knots(model, problem$control)
 }
 
 # Scaling all of one leaf's inputs alike changes neither neighbours nor clusters, though it does change cells.
@@ -196,8 +216,9 @@ settle_stage <- function(problem, stage, candidates) {
   reopened <- 1L
   for (round in seq_len(search_settings$refreshes)) {
     best <- candidates[[1L]]
-    fresh <- if (reopened < search_settings$rounds) reopen_stage(problem, stage, best)
-    reopened <- if (is.null(fresh)) reopened else reopened + 1L
+    must <- has_outdated_forms(problem, stage, best$model)
+    fresh <- if (must || reopened < search_settings$rounds) reopen_stage(problem, stage, best, must)
+    reopened <- if (must || is.null(fresh)) reopened else reopened + 1L
     stage <- fresh %||% stage
     if (is.null(fresh) && abs(stage$likelihood$refresh(best$model)) <= stage$tolerance) break
     candidates <- lapply(candidates, enter_stage, problem, stage)

@@ -1,6 +1,7 @@
 # The search for the parameters: one loop over growing samples of the data. Each stage screens the candidates that
 # survived the last one and some new starts, optimises the best few, and drops those far behind. The first sample is a
 # few rows under the exact model, the next ones are blocks of rows that keep their neighbours, and the last is all rows.
+# Some models need only the last; see R/search-additive.R.
 #
 # A problem is a list of
 #   kernel, layout, parameters, scalable   from bind_kernel(), with the `prior`; `bind(kernel)` gives those of another
@@ -14,6 +15,9 @@
 # The search at its last stage, and the model of its `pilot`. The problem's kernel may have grown.
 search_parameters <- function(problem) {
   problem$inference <- new_inference(problem$observation, problem$rows, problem$reml, problem$control)
+  additive <- search_additive(problem, starting_model(problem))
+  if (!is.null(additive$stage)) return(additive)
+  problem$rough_inputs <- additive$rough_inputs
   search <- list(problem = problem, candidates = list(list(model = starting_model(problem))))
   pilot <- NULL
   for (plan in stage_plans(problem)) {
@@ -100,15 +104,22 @@ try_starts <- function(problem, stage, survivors, model) {
   screen_all <- function(starts, stage) {
     by_value(lapply(starts, function(values) screen(problem, stage, with_values(on_stage(stage, model), values))))
   }
-  starts <- screen_all(propose_starts(problem, stage_density(problem, stage), if (length(survivors)) model), stage)
-  runs <- min(settings$runs + settings$runs_per_term * (length(problem$layout$terms) - 1L), settings$most_runs)
+  is_plain <- is_additive(stage$plan$method)
+  starts <- if (is_plain) {
+    unique(ladder_starts(problem, additive_settings$finest, candidate_periods(problem)))
+  } else {
+    propose_starts(problem, stage_density(problem, stage), if (length(survivors)) model)
+  }
+  starts <- screen_all(starts, stage)
+  further_terms <- if (is_plain) 0L else length(problem$layout$terms) - 1L
+  runs <- min(settings$runs + settings$runs_per_term * further_terms, settings$most_runs)
   if (length(survivors)) {
     limit <- survivors[[1L]]$value + settings$kept_per_row * stage$effective_n
     starts <- Filter(function(start) start$value < limit, starts)
     runs <- 1L
   }
   candidates <- optimize_each(problem, stage, c(utils::head(survivors, 1L), distinct_best(problem, starts, runs)))
-  if (!length(survivors) && no_better_than_noise(problem, stage, candidates[[1L]])) {
+  if (!length(survivors) && !is_plain && no_better_than_noise(problem, stage, candidates[[1L]])) {
     few <- open_stage(problem, list(method = "exact", size = min(stage$n, settings$pilot_rows[1L])), model)
     sparse <- lapply(utils::head(screen_all(sparse_starts(problem), few), 1L), enter_stage, problem, stage)
     candidates <- c(candidates, optimize_each(problem, stage, sparse, candidates[[1L]]$value))

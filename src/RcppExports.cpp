@@ -84,72 +84,94 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_likelihood
-SEXP cpp_likelihood(SEXP sums, int m, bool reml, int threads);
-RcppExport SEXP _sparsegp_cpp_likelihood(SEXP sumsSEXP, SEXP mSEXP, SEXP remlSEXP, SEXP threadsSEXP) {
+// cpp_factor_sums
+SEXP cpp_factor_sums(SEXP model, SEXP sums, SEXP earlier, double most_bytes, int threads);
+RcppExport SEXP _sparsegp_cpp_factor_sums(SEXP modelSEXP, SEXP sumsSEXP, SEXP earlierSEXP, SEXP most_bytesSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
-    Rcpp::traits::input_parameter< int >::type m(mSEXP);
-    Rcpp::traits::input_parameter< bool >::type reml(remlSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type earlier(earlierSEXP);
+    Rcpp::traits::input_parameter< double >::type most_bytes(most_bytesSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_likelihood(sums, m, reml, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_factor_sums(model, sums, earlier, most_bytes, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_release_factored
+void cpp_release_factored(SEXP factored);
+RcppExport SEXP _sparsegp_cpp_release_factored(SEXP factoredSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
+    cpp_release_factored(factored);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_likelihood
+SEXP cpp_likelihood(SEXP factored, bool reml);
+RcppExport SEXP _sparsegp_cpp_likelihood(SEXP factoredSEXP, SEXP remlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
+    Rcpp::traits::input_parameter< bool >::type reml(remlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_likelihood(factored, reml));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_row_gradient
-SEXP cpp_row_gradient(SEXP engine, SEXP model, SEXP sums, bool reml, bool by_row, int threads);
-RcppExport SEXP _sparsegp_cpp_row_gradient(SEXP engineSEXP, SEXP modelSEXP, SEXP sumsSEXP, SEXP remlSEXP, SEXP by_rowSEXP, SEXP threadsSEXP) {
+SEXP cpp_row_gradient(SEXP engine, SEXP model, SEXP factored, bool reml, bool by_row, int threads);
+RcppExport SEXP _sparsegp_cpp_row_gradient(SEXP engineSEXP, SEXP modelSEXP, SEXP factoredSEXP, SEXP remlSEXP, SEXP by_rowSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type engine(engineSEXP);
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
     Rcpp::traits::input_parameter< bool >::type reml(remlSEXP);
     Rcpp::traits::input_parameter< bool >::type by_row(by_rowSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_row_gradient(engine, model, sums, reml, by_row, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_row_gradient(engine, model, factored, reml, by_row, threads));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_complete_gradient
-SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP from_rows, bool reml, int threads);
-RcppExport SEXP _sparsegp_cpp_complete_gradient(SEXP modelSEXP, SEXP sumsSEXP, SEXP from_rowsSEXP, SEXP remlSEXP, SEXP threadsSEXP) {
+SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP factored, SEXP from_rows, bool reml, int threads);
+RcppExport SEXP _sparsegp_cpp_complete_gradient(SEXP modelSEXP, SEXP sumsSEXP, SEXP factoredSEXP, SEXP from_rowsSEXP, SEXP remlSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
     Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
     Rcpp::traits::input_parameter< SEXP >::type from_rows(from_rowsSEXP);
     Rcpp::traits::input_parameter< bool >::type reml(remlSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_complete_gradient(model, sums, from_rows, reml, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_complete_gradient(model, sums, factored, from_rows, reml, threads));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_left_out
-SEXP cpp_left_out(SEXP engine, SEXP model, SEXP sums, int threads);
-RcppExport SEXP _sparsegp_cpp_left_out(SEXP engineSEXP, SEXP modelSEXP, SEXP sumsSEXP, SEXP threadsSEXP) {
+SEXP cpp_left_out(SEXP engine, SEXP model, SEXP factored, int threads);
+RcppExport SEXP _sparsegp_cpp_left_out(SEXP engineSEXP, SEXP modelSEXP, SEXP factoredSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type engine(engineSEXP);
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_left_out(engine, model, sums, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_left_out(engine, model, factored, threads));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_approximate_solve
-SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP sums, SEXP x, int threads);
-RcppExport SEXP _sparsegp_cpp_approximate_solve(SEXP engineSEXP, SEXP modelSEXP, SEXP sumsSEXP, SEXP xSEXP, SEXP threadsSEXP) {
+SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP factored, SEXP x, int threads);
+RcppExport SEXP _sparsegp_cpp_approximate_solve(SEXP engineSEXP, SEXP modelSEXP, SEXP factoredSEXP, SEXP xSEXP, SEXP threadsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type engine(engineSEXP);
     Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_approximate_solve(engine, model, sums, x, threads));
+    rcpp_result_gen = Rcpp::wrap(cpp_approximate_solve(engine, model, factored, x, threads));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -174,6 +196,18 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_unexplained(model, x, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_interpolation_error
+SEXP cpp_interpolation_error(SEXP model, SEXP x, int threads);
+RcppExport SEXP _sparsegp_cpp_interpolation_error(SEXP modelSEXP, SEXP xSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_interpolation_error(model, x, threads));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -519,13 +553,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_engine", (DL_FUNC) &_sparsegp_cpp_engine, 4},
     {"_sparsegp_cpp_release_engine", (DL_FUNC) &_sparsegp_cpp_release_engine, 1},
     {"_sparsegp_cpp_sums", (DL_FUNC) &_sparsegp_cpp_sums, 3},
-    {"_sparsegp_cpp_likelihood", (DL_FUNC) &_sparsegp_cpp_likelihood, 4},
+    {"_sparsegp_cpp_factor_sums", (DL_FUNC) &_sparsegp_cpp_factor_sums, 5},
+    {"_sparsegp_cpp_release_factored", (DL_FUNC) &_sparsegp_cpp_release_factored, 1},
+    {"_sparsegp_cpp_likelihood", (DL_FUNC) &_sparsegp_cpp_likelihood, 2},
     {"_sparsegp_cpp_row_gradient", (DL_FUNC) &_sparsegp_cpp_row_gradient, 6},
-    {"_sparsegp_cpp_complete_gradient", (DL_FUNC) &_sparsegp_cpp_complete_gradient, 5},
+    {"_sparsegp_cpp_complete_gradient", (DL_FUNC) &_sparsegp_cpp_complete_gradient, 6},
     {"_sparsegp_cpp_left_out", (DL_FUNC) &_sparsegp_cpp_left_out, 4},
     {"_sparsegp_cpp_approximate_solve", (DL_FUNC) &_sparsegp_cpp_approximate_solve, 5},
     {"_sparsegp_cpp_dense_precision", (DL_FUNC) &_sparsegp_cpp_dense_precision, 3},
     {"_sparsegp_cpp_unexplained", (DL_FUNC) &_sparsegp_cpp_unexplained, 3},
+    {"_sparsegp_cpp_interpolation_error", (DL_FUNC) &_sparsegp_cpp_interpolation_error, 3},
     {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 2},
     {"_sparsegp_cpp_inner", (DL_FUNC) &_sparsegp_cpp_inner, 2},
     {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},

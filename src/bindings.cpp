@@ -20,7 +20,6 @@ class Engine {
 
   Whitening& whitening_for(const Model& model) {
     require(model.method == method_ && whitening_->rows().x.cols() == model.kernel.input_count(), "model for rows");
-    check_carried(model, whitening_->rows());
     last_model_ = R_NilValue;
     return *whitening_;
   }
@@ -53,11 +52,22 @@ class Engine {
 
 Engine& as_engine(SEXP engine) { return *Rcpp::XPtr<Engine>(engine); }
 
-Likelihood likelihood_for(const Whitening& whitening, const Model& model, SEXP sums, bool reml,
-                          const Executor& executor) {
-  Likelihood likelihood(as_sums(sums, model.m()), model.m(), reml, executor);
-  require(likelihood.p() + 1 == whitening.rows().r.cols() && likelihood.m() == model.m() + model.carried_count(),
+const Likelihood& as_likelihood(SEXP pointer, bool reml) {
+  Likelihood& likelihood = *Rcpp::XPtr<Likelihood>(pointer);
+  likelihood.reml = reml;
+  return likelihood;
+}
+
+const Likelihood& likelihood_for(const Model& model, SEXP pointer, bool reml) {
+  const Likelihood& likelihood = as_likelihood(pointer, reml);
+  require(likelihood.m() == model.m() + model.dense_count() && likelihood.sparse_count() == model.sparse_count(),
           "sums");
+  return likelihood;
+}
+
+const Likelihood& likelihood_for(const Whitening& whitening, const Model& model, SEXP pointer, bool reml) {
+  const Likelihood& likelihood = likelihood_for(model, pointer, reml);
+  require(likelihood.p() + 1 == whitening.rows().r.cols(), "sums");
   return likelihood;
 }
 
@@ -116,20 +126,36 @@ SEXP cpp_sums(SEXP engine, SEXP model, int threads) {
   return unless_singular([&] { return to_r(as_engine(engine).sums(model, as_executor(threads))); });
 }
 
+// The sums factorised, as a pointer for the functions that follow. `earlier` is another such pointer, or NULL.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_likelihood(SEXP sums, int m, bool reml, int threads) {
-  require(m >= 0, "number of inducing points");
-  return unless_singular([&] { return to_r(Likelihood(as_sums(sums, m), m, reml, as_executor(threads))); });
+SEXP cpp_factor_sums(SEXP model, SEXP sums, SEXP earlier, double most_bytes, int threads) {
+  return unless_singular([&] {
+    const Likelihood* alike = earlier == R_NilValue ? nullptr : Rcpp::XPtr<Likelihood>(earlier).get();
+    const auto factored = [&](Sums total, Index m, const std::vector<CarriedTerm>& carried) {
+      return Rcpp::XPtr<Likelihood>(
+          new Likelihood(std::move(total), m, carried, alike, most_bytes, as_executor(threads)));
+    };
+    const Index m = as_matrix(field(model, "inducing")).rows();
+    if (field(model, "forms") == R_NilValue) return factored(as_dense_sums(sums, m), m, {});
+    const Model converted = as_model(model);
+    return factored(as_sums(sums, converted), m, converted.carried);
+  });
 }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_release_factored(SEXP factored) { release<Likelihood>(factored); }
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_likelihood(SEXP factored, bool reml) { return to_r(as_likelihood(factored, reml)); }
 
 // The share of the gradient that an engine's rows hold, given the sums over all rows.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_row_gradient(SEXP engine, SEXP model, SEXP sums, bool reml, bool by_row, int threads) {
+SEXP cpp_row_gradient(SEXP engine, SEXP model, SEXP factored, bool reml, bool by_row, int threads) {
   return unless_singular([&] {
     const Executor executor = as_executor(threads);
     const Model converted = as_model(model);
     Whitening& whitening = as_engine(engine).after_sums(model, executor);
-    const Likelihood likelihood = likelihood_for(whitening, converted, sums, reml, executor);
+    const Likelihood& likelihood = likelihood_for(whitening, converted, factored, reml);
     RowAdjoints adjoints;
     Rcpp::List result = to_r(whitening.gradient(converted, likelihood, by_row ? &adjoints : nullptr, executor));
     if (by_row) result["rows"] = to_r(adjoints, likelihood);
@@ -138,15 +164,14 @@ SEXP cpp_row_gradient(SEXP engine, SEXP model, SEXP sums, bool reml, bool by_row
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP from_rows, bool reml, int threads) {
+SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP factored, SEXP from_rows, bool reml, int threads) {
   return unless_singular([&] {
     const Executor executor = as_executor(threads);
     const Model converted = as_model(model);
     Gradient gradient = as_gradient(from_rows, converted);
     if (converted.method <= Method::kFic) {
-      const Sums total = as_sums(sums, converted.m());
-      gradient =
-          complete_gradient(converted, total, Likelihood(total, converted.m(), reml, executor), gradient, executor);
+      gradient = complete_gradient(converted, as_dense_sums(sums, converted.m()),
+                                   likelihood_for(converted, factored, reml), gradient, executor);
     }
     const Matrix moves =
         gradient.inducing.size() > 0 ? converted.kernel.input_adjoint(converted.inducing, gradient.inducing) : Matrix();
@@ -156,24 +181,24 @@ SEXP cpp_complete_gradient(SEXP model, SEXP sums, SEXP from_rows, bool reml, int
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_left_out(SEXP engine, SEXP model, SEXP sums, int threads) {
+SEXP cpp_left_out(SEXP engine, SEXP model, SEXP factored, int threads) {
   return unless_singular([&] {
     const Executor executor = as_executor(threads);
     const Model converted = as_model(model);
     Whitening& whitening = as_engine(engine).for_left_out(model, executor);
-    const Likelihood likelihood = likelihood_for(whitening, converted, sums, false, executor);
+    const Likelihood& likelihood = likelihood_for(whitening, converted, factored, false);
     return to_r(whitening.left_out(converted, likelihood, executor), likelihood);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP sums, SEXP x, int threads) {
+SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP factored, SEXP x, int threads) {
   return unless_singular([&] {
     const Executor executor = as_executor(threads);
     const Model converted = as_model(model);
     auto& whitening = dynamic_cast<BlockWhitening&>(as_engine(engine).after_sums(model, executor));
     require(as_matrix(x).rows() == whitening.rows().n() && converted.carried.empty(), "right-hand side");
-    const Likelihood likelihood = likelihood_for(whitening, converted, sums, false, executor);
+    const Likelihood& likelihood = likelihood_for(whitening, converted, factored, false);
     return to_r(whitening.solve(converted, likelihood, as_matrix(x), executor));
   });
 }
@@ -197,5 +222,14 @@ SEXP cpp_unexplained(SEXP model, SEXP x, int threads) {
   return unless_singular([&] {
     const Model converted = as_model(model);
     return to_r(unexplained_variance(converted, as_inputs(x, converted.kernel), as_executor(threads)));
+  });
+}
+
+// For the model's first carried term.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_interpolation_error(SEXP model, SEXP x, int threads) {
+  return unless_singular([&] {
+    const Kernel kernel = as_kernel(model);
+    return to_r(interpolation_error(as_carried(model, kernel).at(0), as_inputs(x, kernel), as_executor(threads)));
   });
 }

@@ -34,15 +34,14 @@ SEXP cpp_posterior(SEXP model, SEXP sums, SEXP rows, int threads) {
   return unless_singular([&] {
     Model converted = as_model(model);
     const Rows training = as_rows(rows);
-    const Sums total = converted.method == Method::kExact ? Sums() : as_sums(sums, converted.m());
+    Sums total = converted.method == Method::kExact ? Sums() : as_sums(sums, converted);
     if (converted.method >= Method::kVecchia) {
       require(training.n() > 0 && training.x.cols() == converted.kernel.input_count(), "rows");
     }
-    check_carried(converted, training);
-    require(total.carried == converted.carried_count(), "sums");
     if (converted.method == Method::kVecchia)
-      require(total.s.rows() == converted.m() + total.carried + training.r.cols(), "sums");
-    auto posterior = std::make_unique<Posterior>(std::move(converted), total, training, as_executor(threads));
+      require(total.s.rows() == converted.m() + converted.dense_count() + training.r.cols(), "sums");
+    auto posterior =
+        std::make_unique<Posterior>(std::move(converted), std::move(total), training, as_executor(threads));
     return Rcpp::XPtr<Posterior>(posterior.release(), true, R_NilValue, rows);
   });
 }
@@ -58,11 +57,11 @@ SEXP cpp_predict(SEXP posterior, SEXP request, int k, int threads) {
   const Posterior& state = as_posterior(posterior);
   const Model& model = state.model();
   const std::vector<int> terms = as_terms(request, model.whole);
-  std::vector<Target> carried;
-  for (const CarriedTerm& one : model.carried) {
-    const bool is_wanted = std::find(terms.begin(), terms.end(), one.term) != terms.end();
-    carried.push_back(as_target(request, is_wanted ? one.kernel : model.whole.with_terms({})));
-  }
+  std::vector<int> carried = numbers_in({0, static_cast<Index>(model.carried.size())});
+  const auto is_unwanted = [&](int which) {
+    return std::find(terms.begin(), terms.end(), model.carried[which].term) == terms.end();
+  };
+  carried.erase(std::remove_if(carried.begin(), carried.end(), is_unwanted), carried.end());
   const Request converted{
       as_target(request, uncarried(model.whole, terms, model.carried)),
       carried,
@@ -79,7 +78,9 @@ SEXP cpp_predict(SEXP posterior, SEXP request, int k, int threads) {
   require(k >= 0 && (converted.variance || (!converted.joint && converted.normals.cols() == 0)), "request");
   require(!converted.target.is_sum() || (converted.variance && !converted.joint && model.method != Method::kVecchia),
           "request for sums");
-  require(converted.normals.cols() == 0 || converted.normals.rows() == state.likelihood().m() + p, "draws");
+  require(
+      converted.normals.cols() == 0 || converted.normals.rows() == state.likelihood().m() + p + model.sparse_count(),
+      "draws");
   return unless_singular([&] {
     const Prediction result = state.predict(converted, as_executor(threads));
     const IndexMatrix neighbors = result.neighbors.array() + 1;

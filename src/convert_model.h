@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "convert_kernel.h"
+#include "convert_carried.h"
 #include "model/target.h"
 #include "model/whitening.h"
 #include "neighbors/blocks.h"
@@ -17,8 +17,8 @@ namespace sparsegp {
 
 inline Method as_method(SEXP model) {
   const std::map<std::string, Method> methods = {
-      {"sr", Method::kSr},           {"pp", Method::kPp},       {"vfe", Method::kVfe}, {"fic", Method::kFic},
-      {"vecchia", Method::kVecchia}, {"exact", Method::kExact}, {"sd", Method::kExact}};
+      {"sr", Method::kSr},           {"pp", Method::kPp},       {"vfe", Method::kVfe},  {"fic", Method::kFic},
+      {"vecchia", Method::kVecchia}, {"exact", Method::kExact}, {"sd", Method::kExact}, {"additive", Method::kPp}};
   const auto found = methods.find(Rcpp::as<std::string>(field(model, "method")));
   require(found != methods.end(), "method");
   return found->second;
@@ -45,28 +45,6 @@ void release(SEXP pointer) {
   R_SetExternalPtrProtected(pointer, R_NilValue);
 }
 
-inline std::vector<CarriedTerm> as_carried(SEXP model, const Kernel& whole) {
-  std::vector<CarriedTerm> carried;
-  SEXP terms = field(model, "carried");
-  if (terms == R_NilValue) return carried;
-  for (SEXP given : Rcpp::List(terms)) {
-    const int term = as_positions(field(given, "term"), static_cast<Index>(whole.terms().size())).at(0);
-    const bool is_independent = Rcpp::as<bool>(field(given, "independent"));
-    const double jitter = is_independent ? 0 : Rcpp::as<double>(field(model, "jitter"));
-    carried.push_back({{whole.with_terms({term}), whole.features(as_inputs(field(given, "points"), whole)), jitter},
-                       term,
-                       is_independent});
-    require(carried.back().m() > 0, "carried points");
-  }
-  return carried;
-}
-
-// The kernel of those of the terms that are not carried.
-inline Kernel uncarried(const Kernel& whole, std::vector<int> terms, const std::vector<CarriedTerm>& carried) {
-  for (const CarriedTerm& one : carried) terms.erase(std::remove(terms.begin(), terms.end(), one.term), terms.end());
-  return whole.with_terms(terms);
-}
-
 inline std::vector<int> all_terms(const Kernel& kernel) {
   return numbers_in({0, static_cast<Index>(kernel.terms().size())});
 }
@@ -76,9 +54,11 @@ inline Model as_model(SEXP model) {
   Matrix inducing = whole.features(as_inputs(field(model, "inducing"), whole));
   const Method method = as_method(model);
   std::vector<CarriedTerm> carried = as_carried(model, whole);
-  require(method == Method::kVecchia || (carried.empty() && (method == Method::kExact) == (inducing.rows() == 0)),
+  Kernel rest = uncarried(whole, all_terms(whole), carried);
+  require(method != Method::kExact || carried.empty(), "carried terms");
+  require(method == Method::kVecchia || (method == Method::kExact || rest.terms().empty()) == (inducing.rows() == 0),
           "inducing points");
-  return {{uncarried(whole, all_terms(whole), carried), std::move(inducing), Rcpp::as<double>(field(model, "jitter"))},
+  return {{std::move(rest), std::move(inducing), Rcpp::as<double>(field(model, "jitter"))},
           whole,
           std::move(carried),
           method,
@@ -88,25 +68,9 @@ inline Model as_model(SEXP model) {
           as_factors(model, whole)};
 }
 
-inline void check_carried(const Model& model, const Rows& rows) {
-  require(rows.points.cols() == static_cast<Index>(model.carried.size()), "carried terms");
-  if (rows.points.size() == 0) return;
-  require(rows.points.minCoeff() >= 0 && rows.points.maxCoeff() < model.carried_count(), "carried points");
-}
-
-inline ConstIndexMap as_indices(SEXP x) {
-  if (x == R_NilValue) return {nullptr, 0, 0};
-  require(TYPEOF(x) == INTSXP, "index type");
-  return {INTEGER(x), Rf_nrows(x), Rf_ncols(x)};
-}
-
 inline Rows as_rows(SEXP rows) {
   if (rows == R_NilValue) return {{nullptr, 0, 0}, {nullptr, 0, 0}, {nullptr, 0}, {}};
-  Rows result{as_matrix(field(rows, "x")),       as_matrix(field(rows, "r")),    as_vector(field(rows, "weights")), {},
-              as_indices(field(rows, "points")), as_matrix(field(rows, "loads"))};
-  require(result.points.size() == result.n() * result.points.cols() && result.loads.rows() == result.points.rows() &&
-              result.loads.cols() == result.points.cols(),
-          "carried points");
+  Rows result{as_matrix(field(rows, "x")), as_matrix(field(rows, "r")), as_vector(field(rows, "weights"))};
   require(result.r.rows() == result.n() && result.r.cols() > 0, "basis and response");
   require(result.weights.size() == 0 || result.weights.size() == result.n(), "weights");
   SEXP contrasts = field(rows, "contrasts");
@@ -162,11 +126,26 @@ inline BlockPlan as_plan(SEXP plan) {
   return result;
 }
 
-inline Sums as_sums(SEXP sums, Index m) {
+// Without the sparse columns.
+inline Sums as_dense_sums(SEXP sums, Index m) {
   Sums result{as_matrix(field(sums, "s")), Rcpp::as<double>(field(sums, "log_det")),
               Rcpp::as<double>(field(sums, "penalty")), Rcpp::as<double>(field(sums, "n"))};
-  if (field(sums, "carried") != R_NilValue) result.carried = Rcpp::as<int>(field(sums, "carried"));
-  require(result.s.rows() == result.s.cols() && result.carried >= 0 && result.s.rows() > m + result.carried, "sums");
+  require(result.s.rows() == result.s.cols() && result.s.rows() > m, "sums");
+  return result;
+}
+
+inline Sums as_sums(SEXP sums, const Model& model) {
+  Sums result = as_dense_sums(sums, model.m() + model.dense_count());
+  result.cross = as_matrix(field(sums, "cross"));
+  require(result.cross.cols() == model.sparse_count(), "sums");
+  if (result.cross.cols() == 0) return result;
+  SEXP sparse = field(sums, "sparse");
+  result.sparse = {as_positions(field(sparse, "row"), result.cross.cols()),
+                   as_positions(field(sparse, "column"), result.cross.cols()),
+                   Rcpp::as<std::vector<double>>(field(sparse, "value"))};
+  require(result.cross.rows() == result.s.rows() && result.sparse.rows.size() == result.sparse.values.size() &&
+              result.sparse.columns.size() == result.sparse.values.size(),
+          "sums");
   return result;
 }
 
@@ -203,7 +182,11 @@ inline Target as_target(SEXP target, const Kernel& kernel) {
 inline Rcpp::List to_r(const Sums& sums) {
   Rcpp::List result = Rcpp::List::create(Rcpp::Named("s") = to_r(sums.s), Rcpp::Named("log_det") = sums.log_det,
                                          Rcpp::Named("penalty") = sums.penalty, Rcpp::Named("n") = sums.n);
-  if (sums.carried > 0) result["carried"] = static_cast<int>(sums.carried);
+  if (sums.cross.cols() == 0) return result;
+  result["cross"] = to_r(sums.cross);
+  result["sparse"] = Rcpp::List::create(Rcpp::Named("row") = to_positions(sums.sparse.rows),
+                                        Rcpp::Named("column") = to_positions(sums.sparse.columns),
+                                        Rcpp::Named("value") = sums.sparse.values);
   return result;
 }
 
@@ -216,7 +199,7 @@ inline Rcpp::List to_r(const Gradient& gradient) {
 // beta, and a root of its covariance.
 inline Rcpp::List to_r(const Likelihood& likelihood) {
   const Matrix basis_part = likelihood.q.middleRows(likelihood.m(), likelihood.p());
-  return Rcpp::List::create(Rcpp::Named("value") = likelihood.value, Rcpp::Named("quadratic") = likelihood.quadratic,
+  return Rcpp::List::create(Rcpp::Named("value") = likelihood.value(), Rcpp::Named("quadratic") = likelihood.quadratic,
                             Rcpp::Named("beta") = to_r(Vector(-basis_part.col(0))),
                             Rcpp::Named("beta_root") = to_r(Matrix(basis_part.rightCols(likelihood.p()))));
 }

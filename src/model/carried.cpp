@@ -1,53 +1,117 @@
 #include "model/carried.h"
 
-#include <algorithm>
-#include <cmath>
-
-#include "model/likelihood.h"
+#include <stdexcept>
+#include <utility>
 
 namespace sparsegp {
+namespace {
 
-double carried_sd(const CarriedTerm& term) {
-  const double variance = term.kernel.diagonal(term.inducing).mean();
-  return variance > 0 ? std::sqrt(variance) : 1;
+// Returns whether every row's level is known.
+bool fill_loads(const CarriedTerm& term, const ConstMatrixRef& x, Index first, IndexMatrixRef columns,
+                MatrixRef values) {
+  term.form->fill(x, columns, values);
+  bool all_known = true;
+  for (Index i = 0; i < x.rows(); ++i) {
+    const std::optional<int> level = level_of(term, x, i);
+    all_known = all_known && level;
+    const double multiplier = !level ? 0 : term.multiplier ? x(i, *term.multiplier) : 1;
+    const auto shift = static_cast<int>(first + level.value_or(0) * term.m());
+    for (Index k = 0; k < columns.rows(); ++k) {
+      columns(k, i) += shift;
+      values(k, i) *= multiplier;
+    }
+  }
+  return all_known;
 }
 
-void add_carried_priors(const Model& model, Sums& sums, const Executor& executor) {
-  Index at = model.m();
-  for (const CarriedTerm& term : model.carried) {
-    if (!term.is_independent) {
-      const Cholesky l = inducing_factor(term, executor);
-      const double variance = std::pow(carried_sd(term), 2);
-      auto block = sums.s.block(at, at, term.m(), term.m());
-      block += variance * l.inverse(executor);
-      block.diagonal().array() -= 1;
-      sums.log_det += l.log_determinant() - static_cast<double>(term.m()) * std::log(variance);
-    }
-    at += term.m();
-  }
-  sums.carried = model.carried_count();
+}  // namespace
+
+std::optional<int> level_of(const CarriedTerm& term, const ConstMatrixRef& x, Index row) {
+  const double code = term.factor ? x(row, *term.factor) : 1;
+  if (code >= 1 && code <= static_cast<double>(term.levels)) return static_cast<int>(code) - 1;
+  return std::nullopt;
 }
 
-// d/dK = (K^-1 - K^-1 sd^2 M K^-1) / 2
-void add_carried_gradient(const Model& model, const ConstMatrixRef& sums_adjoint, Gradient& gradient,
-                          const Executor& executor) {
-  Index at = model.m();
+Loads term_loads(const CarriedTerm& term, const ConstMatrixRef& x) {
+  Loads loads{IndexMatrix(term.form->width(), x.rows()), Matrix(term.form->width(), x.rows())};
+  fill_loads(term, x, 0, loads.columns, loads.values);
+  return loads;
+}
+
+Loads row_loads(const Model& model, const ConstMatrixRef& x, Index responses) {
+  Index width = 0;
+  for (const CarriedTerm& term : model.carried) width += term.form->width();
+  Loads loads{IndexMatrix(width, x.rows()), Matrix(width, x.rows())};
+  Index at = 0;
   for (const CarriedTerm& term : model.carried) {
-    const double variance = std::pow(carried_sd(term), 2);
-    const auto block = sums_adjoint.block(at, at, term.m(), term.m());
-    at += term.m();
-    if (term.is_independent) {
-      term.kernel.contract_diagonal(term.inducing, (1 - block.diagonal().array()) / (2 * variance), gradient.kernel);
-      continue;
+    const Index first = model.m() + term.first + (term.is_sparse ? model.dense_count() + responses : 0);
+    const Index count = term.form->width();
+    if (!fill_loads(term, x, first, loads.columns.middleRows(at, count), loads.values.middleRows(at, count))) {
+      throw std::invalid_argument("sparsegp: a row is of none of its term's levels");
     }
-    const Cholesky l = inducing_factor(term, executor);
-    Matrix spread = variance * block;
-    l.whiten(spread, executor);
-    spread = transposed(spread);
-    l.whiten(spread, executor);
-    spread.diagonal().array() -= 1;
-    add_inducing_gradient(term, std::move(spread), gradient.kernel, nullptr, executor);
+    at += count;
   }
+  return loads;
+}
+
+CarriedSums::CarriedSums(const Model& model, Index responses)
+    : m_(model.m()),
+      dense_count_(model.dense_count()),
+      responses_(responses),
+      products_(Matrix::Zero(m_ + dense_count_ + responses, dense_count_ + model.sparse_count())) {}
+
+void CarriedSums::add_rows(const Loads& loads, const ConstMatrixRef& w, const Vector& precisions) {
+  const auto width = static_cast<int>(products_.rows());
+  const Matrix plain = transposed(w);
+  for (Index i = 0; i < plain.cols(); ++i) {
+    const int* columns = &loads.columns(0, i);
+    const double* values = &loads.values(0, i);
+    for (Index a = 0; a < loads.values.rows(); ++a) {
+      const double load = values[a] * precisions(i);
+      double* sums = column_of(columns[a]);
+      for (Index k = 0; k < m_; ++k) sums[k] += load * plain(k, i);
+      for (Index k = m_; k < plain.rows(); ++k) sums[k + dense_count_] += load * plain(k, i);
+      Index b = 0;
+      for (; b <= a && columns[b] < width; ++b) sums[columns[b]] += load * values[b];
+      for (; b <= a; ++b) sparse_.add(columns[a] - width, columns[b] - width, load * values[b]);
+    }
+  }
+}
+
+void CarriedSums::add_products(const std::vector<int>& columns, const ConstMatrixRef& products) {
+  const auto width = static_cast<int>(products_.rows());
+  const Index plain = m_ + responses_;
+  for (Index j = 0; j < products.cols(); ++j) {
+    const int own = columns[plain + j];
+    double* sums = column_of(own);
+    for (Index i = 0; i < products.rows(); ++i) {
+      if (i >= plain && columns[i] > own) continue;
+      if (columns[i] < width) {
+        sums[columns[i]] += products(i, j);
+      } else {
+        sparse_.add(own - width, columns[i] - width, products(i, j));
+      }
+    }
+  }
+}
+
+Sums CarriedSums::joined(Sums plain) const {
+  if (products_.cols() == 0) {
+    mirror(plain.s);
+    return plain;
+  }
+  const Matrix corners = std::exchange(plain.s, Matrix::Zero(products_.rows(), products_.rows()));
+  plain.s.middleCols(m_, dense_count_) = products_.leftCols(dense_count_);
+  const Vector diagonal = plain.s.diagonal();
+  plain.s += transposed(plain.s);
+  plain.s.diagonal() = diagonal;
+  plain.s.topLeftCorner(m_, m_) = corners.topLeftCorner(m_, m_);
+  plain.s.bottomLeftCorner(responses_, m_) = corners.bottomLeftCorner(responses_, m_);
+  plain.s.bottomRightCorner(responses_, responses_) = corners.bottomRightCorner(responses_, responses_);
+  mirror(plain.s);
+  plain.cross = products_.rightCols(products_.cols() - dense_count_);
+  plain.sparse = sparse_.entries();
+  return plain;
 }
 
 }  // namespace sparsegp

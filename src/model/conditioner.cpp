@@ -10,7 +10,7 @@ PointGroups Conditioner::group(const ConstMatrixRef& x, Index /*k*/, const Execu
 
 Conditioner::Step Conditioner::step(Index /*k*/) const {
   return [m = model().m()](Batch& batch) {
-    if (batch.joint != nullptr) scatter_rows(batch.joint->explained, batch.points, batch.e.leftCols(m));
+    if (batch.joint != nullptr) scatter_rows(batch.joint->explained.leftCols(m), batch.points, batch.e.leftCols(m));
   };
 }
 
@@ -20,7 +20,9 @@ std::optional<Expansion> Conditioner::expansion(const Likelihood& likelihood, co
   return Expansion{&model().inducing, transposed(u)};
 }
 
-JointParts Conditioner::joint_parts(Index count, Index /*k*/) const { return {Matrix(count, model().m()), {}, {}}; }
+JointParts Conditioner::joint_parts(Index count, Index /*k*/) const {
+  return {Matrix::Zero(count, model().m() + model().dense_count()), SparseRows(count), {}, {}};
+}
 
 Matrix Conditioner::conditioned_prior(const Target& target, const JointParts& /*joint*/,
                                       const Executor& executor) const {
@@ -44,7 +46,7 @@ std::optional<Expansion> DenseConditioner::expansion(const Likelihood& likelihoo
 }
 
 JointParts DenseConditioner::joint_parts(Index count, Index /*k*/) const {
-  return {Matrix(count, whitening_->rows().n()), {}, {}};
+  return {Matrix(count, whitening_->rows().n()), {}, {}, {}};
 }
 
 }  // namespace sparsegp

@@ -19,6 +19,7 @@ namespace sparsegp {
 // at its point and -b at the point's neighbours.
 struct JointParts {
   Matrix explained;
+  SparseRows sparse_explained;
   IndexMatrix neighbors;  // A column for each point.
   Matrix weights;         // b
 };
@@ -29,7 +30,8 @@ struct Batch {
   Range which;  // Of the groups.
   const int* points;
   TargetBlock* target;
-  MatrixMap e;  // A row for each point.
+  MatrixMap e;  // A row for each point, in the dense columns of W.
+  SparseRows sparse;
   Vector omega;
   JointParts* joint;  // Or null.
 };

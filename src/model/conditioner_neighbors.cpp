@@ -42,7 +42,7 @@ struct NeighborConditioner::Worker {
     if (batch.omega.size() > 0) batch.omega.segment(points.start, points.size) -= row_norms(b);
     neighborhood.unwhiten(b);
     neighborhood.combine(columns, b);
-    for (Index c = 0; c < columns.rows(); ++c) e.col(neighborhood.places()[c]) -= columns.row(c).transpose();
+    neighborhood.scatter(columns, -1, e, batch.sparse.begin() + points.start);
     for (Index i = 0; i < points.size && batch.joint != nullptr; ++i) {
       const int point = batch.points[points.start + i];
       std::copy(rows.begin(), rows.end(), &batch.joint->neighbors(0, point));
@@ -73,7 +73,10 @@ Conditioner::Step NeighborConditioner::step(Index k) const { return Worker(*this
 
 JointParts NeighborConditioner::joint_parts(Index count, Index k) const {
   k = usable(k);
-  return {Matrix(count, model().m() + model().carried_count()), IndexMatrix::Zero(k, count), Matrix::Zero(k, count)};
+  JointParts parts = Conditioner::joint_parts(count, k);
+  parts.neighbors.setZero(k, count);
+  parts.weights.setZero(k, count);
+  return parts;
 }
 
 // J runs over the new points and the training rows that any of them uses. K is made a strip at a time.

@@ -7,6 +7,62 @@
 #include "kernel/kernel_block.h"
 
 namespace sparsegp {
+namespace {
+
+// Independent rows of W with their sparse columns eliminated (see Likelihood).
+struct Eliminated {
+  Matrix e;
+  Vector spread;  // What those columns add to w_u' B^-1 w_u.
+};
+
+// From the rows' plain columns and their inputs. The likelihood must have been inverted.
+Eliminated eliminated(const Model& model, const Likelihood& likelihood, const ConstMatrixRef& w,
+                      const ConstMatrixRef& x) {
+  const Index responses = w.cols() - model.m();
+  const auto width = static_cast<int>(likelihood.q.rows());
+  Eliminated result{Matrix::Zero(w.rows(), width), Vector::Zero(w.rows())};
+  result.e.leftCols(model.m()) = w.leftCols(model.m());
+  result.e.rightCols(responses) = w.rightCols(responses);
+  const Loads loads = row_loads(model, x, responses);
+  SparseRows sparse(w.rows());
+  for (Index i = 0; i < w.rows(); ++i) {
+    for (Index k = 0; k < loads.values.rows(); ++k) {
+      if (loads.columns(k, i) < width) {
+        result.e(i, loads.columns(k, i)) = loads.values(k, i);
+      } else {
+        sparse[i].push_back({loads.columns(k, i) - width, loads.values(k, i)});
+      }
+    }
+    for (const SparseEntry& a : sparse[i]) {
+      for (const SparseEntry& b : sparse[i]) {
+        result.spread(i) += a.value * b.value * likelihood.sparse_factor().inverse(a.column, b.column);
+      }
+    }
+  }
+  likelihood.eliminate(result.e, sparse);
+  return result;
+}
+
+// Without inducing points a row has only a few entries, so it takes just those of B^-1 and of q.
+void set_by_entries(const Loads& loads, const ConstMatrixRef& r, Range block, const Likelihood& likelihood,
+                    LeftOut& result) {
+  auto projection = result.projection.middleRows(block.start, block.size);
+  add_product(projection, r, likelihood.q.bottomRows(r.cols()));
+  for (Index i = 0; i < block.size; ++i) {
+    const int* columns = &loads.columns(0, i);
+    const double* values = &loads.values(0, i);
+    double spread = 0;
+    for (Index a = 0; a < loads.values.rows(); ++a) {
+      double sum = values[a] * likelihood.inverse_at(columns[a], columns[a]);
+      for (Index b = 0; b < a; ++b) sum += 2 * values[b] * likelihood.inverse_at(columns[b], columns[a]);
+      spread += values[a] * sum;
+      for (Index c = 0; c < r.cols(); ++c) projection(i, c) += values[a] * likelihood.q_at(columns[a], c);
+    }
+    result.spread(block.start + i) = std::max(spread, 0.0);
+  }
+}
+
+}  // namespace
 
 struct DiagonalWhitening::Workspace {
   explicit Workspace(const Kernel& kernel) : block(kernel) {}
@@ -21,7 +77,7 @@ struct DiagonalWhitening::Workspace {
 // the condition of L, so it is taken only when the error it adds to each row's log likelihood is negligible.
 bool DiagonalWhitening::can_skip_solve(const Model& model, const Cholesky& l, const Executor& executor) const {
   constexpr double kNegligible = 1e-10;
-  if (!model.has_noise_only() || rows().n() < 8 * model.m()) return false;
+  if (!model.has_noise_only() || !model.carried.empty() || rows().n() < 8 * model.m()) return false;
   const double variance = model.kernel.diagonal(model.inducing).mean();
   const double weight = rows().weights.size() == 0 ? 1 : rows().weights.maxCoeff();
   const double signal_to_noise = std::max(variance * weight / (model.sigma * model.sigma), 1.0);
@@ -74,15 +130,19 @@ Sums DiagonalWhitening::whitened_sums(const Model& model, const Executor& execut
   const bool skip_solve = can_skip_solve(model, l, executor);
   const bool equal_noise = model.has_noise_only() && rows().weights.size() == 0;
   const double affordable = cache_ / static_cast<double>(kBlockRows * size * static_cast<Index>(sizeof(double)));
-  kept_.resize(skip_solve ? 0 : static_cast<Index>(std::min(affordable, static_cast<double>(all.pieces(kBlockRows)))));
+  kept_.resize(
+      skip_solve || m == 0 ? 0 : static_cast<Index>(std::min(affordable, static_cast<double>(all.pieces(kBlockRows)))));
 
   std::vector<Workspace> workspaces = executor.copies(Workspace(model.kernel));
-  Sums total = executor.sum_blocks(Sums::zero(size), all, kBlockRows, [&](Sums& part, Range block, int worker) {
+  CarriedSums carried(model, rows().r.cols());
+  const auto add_block = [&](SumsShare& share, Range block, int worker) {
+    Sums& part = share.plain;
     Workspace& work = workspaces[worker];
-    const Matrix features = model.kernel.features(rows().x.middleRows(block.start, block.size));
+    const auto x = rows().x.middleRows(block.start, block.size);
+    const Matrix features = m > 0 ? model.kernel.features(x) : Matrix();
     Buffer* buffer = kept(block);
     MatrixMap w = stack(buffer != nullptr ? *buffer : work.stacked, block, m);
-    work.block.values(w.leftCols(m), features, model.inducing);
+    if (m > 0) work.block.values(w.leftCols(m), features, model.inducing);
     if (!skip_solve) l.whiten(w.leftCols(m));
 
     const Vector variances = lambda(model, block, features, w.leftCols(m));
@@ -97,9 +157,13 @@ Sums DiagonalWhitening::whitened_sums(const Model& model, const Executor& execut
       for (Index i = 0; i < block.size; ++i) part.log_det += std::log(variances(i));
     }
     if (model.method == Method::kVfe) part.penalty += model.kernel.diagonal(features).cwiseQuotient(variances).sum();
-  });
+    if (model.carried.empty()) return;
+    share.additions.emplace_back(
+        [&carried, loads = row_loads(model, x, rows().r.cols()), plain = Matrix(w),
+         precisions = Vector(variances.cwiseInverse())] { carried.add_rows(loads, plain, precisions); });
+  };
 
-  mirror(total.s);
+  Sums total = carried.joined(executor.sum_blocks(SumsShare{Sums::zero(size)}, all, kBlockRows, add_block).plain);
   if (skip_solve) {
     l.whiten(total.s.leftCols(m), executor);
     total.s = transposed(total.s);
@@ -143,10 +207,12 @@ Gradient DiagonalWhitening::whitened_gradient(const Model& model, const Likeliho
 Gradient DiagonalWhitening::noise_only_gradient(const Model& model, const Likelihood& likelihood,
                                                 const Executor& executor) {
   const Index m = model.m();
+  if (m == 0) return Gradient::zero(model, false);
   const Index r = rows().r.cols();
   const Cholesky l = inducing_factor(model, executor);
   const bool skip_solve = can_skip_solve(model, l, executor);
-  Matrix merged = likelihood.adjoint(executor).leftCols(m);
+  const Matrix sums_adjoint = likelihood.adjoint(executor).leftCols(m);
+  Matrix merged = sums_adjoint;
   if (model.method == Method::kVfe) merged.diagonal().array() -= 1;
   l.unwhiten(merged, executor);
   if (skip_solve) {
@@ -167,8 +233,15 @@ Gradient DiagonalWhitening::noise_only_gradient(const Model& model, const Likeli
     if (skip_solve) {
       add_product(adjoint, k, merged.topRows(m), shared);
       add_product(adjoint, rows().r.middleRows(block.start, block.size), merged.bottomRows(r), shared);
-    } else {
+    } else if (model.carried.empty()) {
       add_product(adjoint, whitened(work, l, block, k), merged, shared);
+    } else {
+      // Eliminating changes v, which c must not see.
+      const MatrixMap w = whitened(work, l, block, k);
+      if (model.method == Method::kVfe) adjoint = -shared * w.leftCols(m);
+      const auto x = rows().x.middleRows(block.start, block.size);
+      add_product(adjoint, eliminated(model, likelihood, w, x).e, sums_adjoint, shared);
+      l.unwhiten(adjoint);
     }
     if (rows().weights.size() > 0) ops().scale_rows(view(adjoint), const_view(adjoint), precision.data());
     work.block.contract(adjoint, features, model.inducing, part.kernel, part.inducing_or_null());
@@ -181,6 +254,7 @@ Gradient DiagonalWhitening::fic_gradient(const Model& model, const Likelihood& l
   const Index m = model.m();
   const Cholesky l = inducing_factor(model, executor);
   const Matrix minus_u = transposed(likelihood.objective_q().topRows(m));
+  likelihood.invert(executor);
 
   std::vector<Workspace> workspaces = executor.copies(Workspace(model.kernel));
   const auto add_block = [&](Gradient& part, Range block, int worker) {
@@ -190,16 +264,16 @@ Gradient DiagonalWhitening::fic_gradient(const Model& model, const Likelihood& l
     const auto v = w.leftCols(m);
     const Vector precision = lambda(model, block, features, v).cwiseInverse();
 
-    // e_i = 1 / lambda_i - (v_i' B^-1 v_i + residual_i^2) / lambda_i^2
-    const Matrix residual = product(w, likelihood.objective_q());
-    MatrixMap adjoint = work.adjoint.shape(block.size, m);
-    adjoint = v;
-    likelihood.b.whiten(adjoint);
-    const Vector e =
-        precision.array() - (row_norms(adjoint) + row_norms(residual)).array() * precision.array().square();
+    // e_i = 1 / lambda_i - (w_u' B^-1 w_u + residual_i^2) / lambda_i^2
+    const Eliminated row = eliminated(model, likelihood, w, rows().x.middleRows(block.start, block.size));
+    const Matrix residual = product(row.e, likelihood.objective_q());
+    Matrix loadings = likelihood.loadings(row.e, false);
+    const Vector explained = row.spread + row_norms(loadings) + row_norms(residual);
+    const Vector e = precision.array() - explained.array() * precision.array().square();
 
-    // d/dK_fu = (Lambda^-1 (V' B^-1 - residual u') - diag(e) V') L^-1
-    likelihood.b.unwhiten(adjoint);
+    // d/dK_fu = (Lambda^-1 (W_u B^-1 - residual u') - diag(e) V') L^-1, in the columns of v
+    likelihood.unwhiten(loadings);
+    auto adjoint = loadings.leftCols(m);
     add_product(adjoint, residual, minus_u);
     MatrixMap scaled = work.scaled.shape(block.size, m);
     ops().scale_rows(view(scaled), const_view(v), e.data());
@@ -219,14 +293,25 @@ Gradient DiagonalWhitening::fic_gradient(const Model& model, const Likelihood& l
 LeftOut DiagonalWhitening::left_out(const Model& model, const Likelihood& likelihood, const Executor& executor) {
   const Cholesky l = inducing_factor(model, executor);
   LeftOut result(rows().n(), likelihood);
+  if (!model.carried.empty()) likelihood.invert(executor);
   std::vector<Workspace> workspaces = executor.copies(Workspace(model.kernel));
   executor.for_blocks({0, rows().n()}, kBlockRows, [&](Range block, int worker) {
+    const auto x = rows().x.middleRows(block.start, block.size);
+    auto variance = result.variance.segment(block.start, block.size);
+    if (model.m() == 0) {
+      const auto r = rows().r.middleRows(block.start, block.size);
+      variance = noise(model, block);
+      return set_by_entries(row_loads(model, x, r.cols()), r, block, likelihood, result);
+    }
     Workspace& work = workspaces[worker];
-    const Matrix features = model.kernel.features(rows().x.middleRows(block.start, block.size));
+    const Matrix features = model.kernel.features(x);
     MatrixMap k = work.adjoint.shape(block.size, model.m());
     if (kept(block) == nullptr) work.block.values(k, features, model.inducing);
     const MatrixMap w = whitened(work, l, block, k);
-    result.set(numbers_in(block).data(), w, lambda(model, block, features, w.leftCols(model.m())), likelihood);
+    const Eliminated row = eliminated(model, likelihood, w, x);
+    variance = lambda(model, block, features, w.leftCols(model.m()));
+    result.spread.segment(block.start, block.size) = row.spread + row_norms(likelihood.loadings(row.e, false));
+    result.projection.middleRows(block.start, block.size) = product(row.e, likelihood.q);
   });
   return result;
 }

@@ -85,7 +85,7 @@ const Matrix& DenseWhitening::inverse_factor(const Executor& executor) {
 LeftOut DenseWhitening::left_out(const Model& /*model*/, const Likelihood& likelihood, const Executor& executor) {
   const Vector variances = inverse_factor(executor).colwise().squaredNorm().cwiseInverse();
   LeftOut result(rows().n(), likelihood);
-  result.set(numbers_in({0, rows().n()}).data(), variances.asDiagonal() * solved_, variances, likelihood);
+  result.set(numbers_in({0, rows().n()}).data(), variances.asDiagonal() * solved_, {}, variances, likelihood);
   return result;
 }
 

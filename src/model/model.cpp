@@ -16,10 +16,14 @@ Cholesky inducing_factor(const Spanned& spanned, const Executor& executor) {
   return factor;
 }
 
-Index Model::carried_count() const {
+Index Model::dense_count() const {
   Index count = 0;
-  for (const CarriedTerm& term : carried) count += term.m();
+  for (const CarriedTerm& term : carried) count += term.is_sparse ? 0 : term.size();
   return count;
+}
+
+Index Model::sparse_count() const {
+  return carried.empty() || !carried.back().is_sparse ? 0 : carried.back().first + carried.back().size();
 }
 
 Vector Rows::noise(double sigma, Range rows) const {

@@ -2,13 +2,19 @@
 //
 // n rows, m inducing points, p basis columns. L L' = K_uu + jitter, V = L^-1 K_uf, and Cov(y) = V'V + Lambda.
 // Row i contributes w_i = (v_i, h_i, y_i), of length m + p + 1. `exact` is the case m = 0 with a dense Lambda.
+//
+// A carried term (see carried.h) adds columns to W. Those of the dense terms follow v, and those of the sparse ones
+// follow y. The columns up to y are the dense ones, and those of v, h and y alone are the plain ones.
 #ifndef SPARSEGP_MODEL_MODEL_H_
 #define SPARSEGP_MODEL_MODEL_H_
 
+#include <optional>
 #include <vector>
 
 #include "kernel/kernel.h"
+#include "model/forms.h"
 #include "numeric/cholesky.h"
+#include "numeric/sparse.h"
 
 namespace sparsegp {
 
@@ -26,23 +32,42 @@ struct Spanned {
 // L
 Cholesky inducing_factor(const Spanned& spanned, const Executor& executor);
 
-// See carried.h.
+// The levels of a term as areas, whose precision is (rho (D - A) + (1 - rho) I) / sd^2 (Leroux et al. 2000).
+struct Areas {
+  std::vector<int> from;  // The two ends of each edge.
+  std::vector<int> to;
+  Parameter sd;
+  Parameter rho;  // Its gradient is in the logit.
+};
+
+// A term as a function in some form for each level of a factor, times a number. Its points are of the first level.
 struct CarriedTerm : Spanned {
-  int term;             // Its position among all terms.
-  bool is_independent;  // Whether its points are uncorrelated and of equal variance.
+  int term;  // Its position among all terms.
+  FormPointer form;
+  Matrix points;
+  std::optional<int> factor;  // Columns of x.
+  std::optional<int> multiplier;
+  Index levels;
+  std::optional<Areas> areas;  // Without these, the levels are independent.
+  bool is_sparse;
+  Index first;  // Its first column among those of the dense terms, or of the sparse ones.
+
+  [[nodiscard]] Index size() const { return levels * m(); }
 };
 
 // Its own kernel has the terms that are not carried.
 struct Model : Spanned {
   Kernel whole;
-  std::vector<CarriedTerm> carried;
+  std::vector<CarriedTerm> carried;  // The dense ones first.
   Method method;
   double sigma;
   double nugget;  // On K_ff, relative to each k_ii, where Lambda is not diagonal.
   bool moves_inducing;
   std::vector<int> factors;  // The columns of x whose levels get a share of the neighbours.
 
-  [[nodiscard]] Index carried_count() const;
+  // The columns of the dense carried terms, and of the sparse ones.
+  [[nodiscard]] Index dense_count() const;
+  [[nodiscard]] Index sparse_count() const;
   // Under sr, pp and vfe, Lambda is the noise alone.
   [[nodiscard]] bool has_noise_only() const { return method <= Method::kVfe; }
 };
@@ -60,9 +85,6 @@ struct Rows {
   ConstMatrixMap r;        // [H y]
   ConstVectorMap weights;  // Empty when all are 1.
   Contrasts contrasts{};
-  // A column for each carried term: the row's point, counted from 0 over all terms, and what multiplies its value.
-  ConstIndexMap points{nullptr, 0, 0};
-  ConstMatrixMap loads{nullptr, 0, 0};
 
   [[nodiscard]] Index n() const { return x.rows(); }
   // s_i = sigma^2 / weight_i
@@ -71,13 +93,15 @@ struct Rows {
 
 // All that the rows contribute to the likelihood.
 struct Sums {
-  Matrix s;            // W' Lambda^-1 W
+  Matrix s;            // W' Lambda^-1 W, in the dense columns.
   double log_det = 0;  // log|Lambda|
   double penalty = 0;  // sum(omega_i / s_i), for vfe
   double n = 0;
-  Index carried = 0;  // The columns of W that are carried points.
+  Matrix cross{};  // The same between the dense columns and the sparse ones, and among the sparse ones.
+  SymmetricEntries sparse{};
 
   static Sums zero(Index size) { return {Matrix::Zero(size, size)}; }
+  // For sums without sparse columns.
   Sums& operator+=(const Sums& other);
 };
 

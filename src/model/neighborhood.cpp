@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
-#include "model/carried.h"
+#include <utility>
 
 namespace sparsegp {
 
@@ -35,16 +34,9 @@ void RowColumns::fill(const Model& model, const Cholesky& l, const Rows& rows, c
   const auto n = static_cast<Index>(order.size());
   noise.setConstant(n, model.sigma * model.sigma);
   for (Index j = 0; j < n && rows.weights.size() > 0; ++j) noise(j) /= rows.weights(order[j]);
-  carried = model.carried_count();
-  points.resize(rows.points.cols(), n);
-  loads.resize(points.rows(), n);
-  for (Index term = 0; term < points.rows(); ++term) {
-    const double sd = carried_sd(model.carried[term]);
-    for (Index j = 0; j < n; ++j) {
-      points(term, j) = rows.points(order[j], term);
-      loads(term, j) = sd * rows.loads(order[j], term);
-    }
-  }
+  dense_count = model.dense_count();
+  sparse_count = model.sparse_count();
+  loads = model.carried.empty() ? Loads() : row_loads(model, gather_rows(rows.x, order.data(), n), rows.r.cols());
 }
 
 Index neighborhoods_per_task(Index size, Index m) {
@@ -67,7 +59,7 @@ void Neighborhood::gather(const int* members, Index size, Index own) {
   }
   find_places();
   w_ = {columns_->w().data(), columns_->w().outerStride(), members, size};
-  if (columns_->carried > 0) add_carried_rows();
+  if (columns_->loads.values.size() > 0) add_carried_rows();
 }
 
 void Neighborhood::add_carried_rows() {
@@ -75,8 +67,8 @@ void Neighborhood::add_carried_rows() {
   w.bottomRows(width() - columns_->width).setZero();
   for (Index j = 0; j < size_; ++j) {
     w.col(j).head(columns_->width) = columns_->w().col(members_[j]);
-    for (Index term = 0; term < columns_->points.rows(); ++term) {
-      w(row_of_point_[columns_->points(term, members_[j])], j) = columns_->loads(term, members_[j]);
+    for (Index k = 0; k < columns_->loads.values.rows(); ++k) {
+      w(row_of_column_[columns_->loads.columns(k, members_[j])], j) = columns_->loads.values(k, members_[j]);
     }
   }
   w_ = columns_of(w);
@@ -86,17 +78,26 @@ void Neighborhood::find_places() {
   const auto m = static_cast<int>(columns_->m);
   const auto length = static_cast<std::size_t>(columns_->width);
   for (auto row = static_cast<int>(places_.size()); places_.size() < length; ++row) {
-    places_.push_back(row < m ? row : row + static_cast<int>(columns_->carried));
+    places_.push_back(row < m ? row : row + static_cast<int>(columns_->dense_count));
   }
-  row_of_point_.resize(columns_->carried, -1);
-  for (; places_.size() > length; places_.pop_back()) row_of_point_[places_.back() - m] = -1;
+  row_of_column_.resize(columns_->width + columns_->dense_count + columns_->sparse_count, -1);
+  for (; places_.size() > length; places_.pop_back()) row_of_column_[places_.back()] = -1;
   for (Index j = 0; j < size_; ++j) {
-    for (Index term = 0; term < columns_->points.rows(); ++term) {
-      const int point = columns_->points(term, members_[j]);
-      if (row_of_point_[point] >= 0) continue;
-      row_of_point_[point] = static_cast<int>(places_.size());
-      places_.push_back(m + point);
+    for (Index k = 0; k < columns_->loads.columns.rows(); ++k) {
+      const int column = columns_->loads.columns(k, members_[j]);
+      if (row_of_column_[column] >= 0) continue;
+      row_of_column_[column] = static_cast<int>(places_.size());
+      places_.push_back(column);
     }
+  }
+}
+
+void Neighborhood::scatter(const ConstMatrixRef& combined, double alpha, MatrixRef dense,
+                           SparseRows::iterator sparse) const {
+  for (Index c = 0; c < combined.rows(); ++c) {
+    const auto column = static_cast<int>(places_[c] - dense.cols());
+    if (column < 0) dense.col(places_[c]) += alpha * combined.row(c).transpose();
+    for (Index i = 0; i < dense.rows() && column >= 0; ++i) sparse[i].push_back({column, alpha * combined(c, i)});
   }
 }
 
@@ -201,9 +202,10 @@ void Neighborhood::leave_out(const int* rows, const Likelihood& likelihood, Left
   const Vector variances = corner.colwise().squaredNorm().cwiseInverse();
   Matrix e = Matrix::Zero(own_, width());
   add_small_product(e, variances.asDiagonal() * corner.transpose(), as_transposed(whitened));
-  Matrix whole = Matrix::Zero(own_, likelihood.q.rows());
-  for (Index c = 0; c < e.cols(); ++c) whole.col(places_[c]) = e.col(c);
-  result.set(rows, whole, variances, likelihood);
+  Matrix dense = Matrix::Zero(own_, likelihood.q.rows());
+  SparseRows sparse(own_);
+  scatter(transposed(e), 1, dense, sparse.begin());
+  result.set(rows, std::move(dense), sparse, variances, likelihood);
 }
 
 }  // namespace sparsegp

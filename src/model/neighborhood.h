@@ -24,10 +24,10 @@ struct RowColumns {
   Matrix storage;
   Index width = 0;
   Vector noise;
-  IndexMatrix points;  // Of the carried terms.
-  Matrix loads;
+  Loads loads;
   Index m = 0;
-  Index carried = 0;  // The number of carried points.
+  Index dense_count = 0;  // The columns of the carried terms.
+  Index sparse_count = 0;
 };
 
 // The number of neighbourhoods of this size that make a task short enough to interrupt.
@@ -45,8 +45,8 @@ class Neighborhood {
   [[nodiscard]] const int* members() const { return members_; }
   // A row for each member.
   ConstMatrixRef features() { return features_.get().topRows(size_); }
-  // The rows of w, which has a column for each member: its (v, h, y), and then the columns of W for the carried points
-  // that any member has.
+  // The rows of w, which has a column for each member: its (v, h, y), and then the carried columns of W in which
+  // any member has a load.
   [[nodiscard]] Index width() const { return static_cast<Index>(places_.size()); }
   // out = w weights', and out += alpha w weights', in the leading rows of w.
   void combine(MatrixRef out, const ConstMatrixRef& weights) const {
@@ -61,6 +61,10 @@ class Neighborhood {
   }
   // For each row of w, its column of W.
   [[nodiscard]] const std::vector<int>& places() const { return places_; }
+
+  // Adds alpha times each column of `combined`, which is laid out as w is, to a row of W: to a row of its dense part,
+  // and to one of its sparse part from `sparse` on.
+  void scatter(const ConstMatrixRef& combined, double alpha, MatrixRef dense, SparseRows::iterator sparse) const;
 
   // The Cholesky factor L of R with the given nugget. Throws if there is none.
   void factor(double nugget);
@@ -107,7 +111,7 @@ class Neighborhood {
   Buffer scratch_;
   std::vector<double> variances_;
   std::vector<int> places_;
-  std::vector<int> row_of_point_;  // In w, or -1.
+  std::vector<int> row_of_column_;  // For each column of W, its row in w if it is carried and has one, or -1.
   View factor_{};
 };
 

@@ -8,20 +8,20 @@
 #include <vector>
 
 #include "model/block_factor.h"
-#include "model/conditioner.h"
+#include "model/carried_target.h"
 
 namespace sparsegp {
 
 struct Request {
-  Target target;                // Among the terms that are not carried.
-  std::vector<Target> carried;  // For each carried term; without terms if it is not wanted.
+  Target target;             // Among the terms that are not carried.
+  std::vector<int> carried;  // The positions among the carried terms of those that are wanted.
   ConstMatrixMap h;
   ConstMatrixMap anchors;  // The points whose neighbours the target's points take: as a rule, themselves.
   Index k;                 // The number of neighbours, where the method has any.
   bool variance;
   bool joint;
   bool with_trend;         // Whether beta's uncertainty counts.
-  ConstMatrixMap normals;  // For u and beta, with a column for each draw.
+  ConstMatrixMap normals;  // For the dense part of u, beta and the sparse part, with a column for each draw.
 };
 
 struct Prediction {
@@ -37,7 +37,7 @@ struct Prediction {
 class Posterior {
  public:
   // The low-rank methods need no rows, and exact makes its own sums.
-  Posterior(Model model, const Sums& sums, const Rows& rows, const Executor& executor);
+  Posterior(Model model, Sums sums, const Rows& rows, const Executor& executor);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Likelihood& likelihood() const { return *likelihood_; }
@@ -55,16 +55,21 @@ class Posterior {
 
  private:
   struct Workspace;
+  struct Gathered;
 
-  void start_batch(const Request& request, Batch& batch) const;
-  void add_carried(std::vector<TargetBlock>& targets, Batch& batch) const;
-  void finish_batch(const Request& request, const Batch& batch, Prediction& result, Matrix& loadings) const;
+  // Whether the terms that are not carried have more variance than the inducing points give them.
+  [[nodiscard]] bool has_residual() const { return model_.method != Method::kSr && !model_.kernel.terms().empty(); }
+  void start_batch(const Request& request, const Gathered& gathered, Batch& batch) const;
+  void finish_batch(const Request& request, Batch& batch, Prediction& result, Gathered& gathered) const;
+  void add_carried_means(const Request& request, Vector& mean, const Executor& executor) const;
+  [[nodiscard]] Matrix joint_covariance(const Request& request, const JointParts& joint, const Gathered& gathered,
+                                        const Executor& executor) const;
 
   Model model_;
   Rows rows_;
   Cholesky l_;
-  std::vector<Cholesky> carried_factors_;
   std::optional<Likelihood> likelihood_;
+  std::vector<CarriedPredictor> carried_;
   std::unique_ptr<Conditioner> conditioner_;
   std::optional<Expansion> expansion_;
 };

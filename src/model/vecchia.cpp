@@ -4,48 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "model/carried.h"
-
 namespace sparsegp {
-namespace {
-
-// The sums over the dense columns of W, and the columns of S for the carried points.
-struct SplitSums {
-  SplitSums& operator+=(const SplitSums& other) {
-    dense += other.dense;
-    carried += other.carried;
-    return *this;
-  }
-
-  // From a block's innovations e, whose rows are at these `places`.
-  void add_carried(const std::vector<int>& places, const ConstMatrixRef& e, Index m) {
-    const Index count = e.rows() - dense.s.rows();
-    Matrix products(e.rows(), count);
-    set_small_product(products, e, as_transposed(e.bottomRows(count)));
-    for (Index j = 0; j < count; ++j) {
-      auto column = carried.col(places[dense.s.rows() + j] - m);
-      for (Index i = 0; i < products.rows(); ++i) column(places[i]) += products(i, j);
-    }
-  }
-
-  [[nodiscard]] Sums joined(Index m) const {
-    Sums total = dense;
-    const Index r = dense.s.rows() - m;
-    total.s.resize(carried.rows(), carried.rows());
-    total.s.topLeftCorner(m, m) = dense.s.topLeftCorner(m, m);
-    total.s.bottomLeftCorner(r, m) = dense.s.bottomLeftCorner(r, m);
-    total.s.bottomRightCorner(r, r) = dense.s.bottomRightCorner(r, r);
-    total.s.middleCols(m, carried.cols()) = carried;
-    copy_transposed(total.s.block(m, 0, carried.cols(), m), carried.topRows(m));
-    mirror(total.s);
-    return total;
-  }
-
-  Sums dense;
-  Matrix carried;
-};
-
-}  // namespace
 
 BlockWhitening::BlockWhitening(Rows rows, Blocks blocks, double cache)
     : Whitening(std::move(rows)), blocks_(std::move(blocks)), cache_(cache) {
@@ -90,7 +49,9 @@ Sums BlockWhitening::whitened_sums(const Model& model, const Executor& executor)
   std::vector<Buffer> whiteners = executor.copies(Buffer());
   std::vector<Buffer> block_innovations = executor.copies(Buffer());
   std::vector<Buffer> innovations = executor.copies(Buffer());
-  const auto add_blocks = [&](SplitSums& part, Range some, int worker) {
+  CarriedSums carried(model, rows().r.cols());
+  const auto add_blocks = [&](SumsShare& share, Range some, int worker) {
+    Sums& part = share.plain;
     Neighborhood& neighborhood = neighborhoods[worker];
     const auto own = blocks_.own.begin() + some.start;
     MatrixMap e = innovations[worker].shape(std::accumulate(own, own + some.size, 0), width);
@@ -98,26 +59,24 @@ Sums BlockWhitening::whitened_sums(const Model& model, const Executor& executor)
       gather(neighborhood, block);
       neighborhood.factor(model.nugget);
       if (kept(block) != nullptr) neighborhood.save_factor(kept(block));
-      part.dense.log_det += neighborhood.log_determinant();
+      part.log_det += neighborhood.log_determinant();
       MatrixMap t = whiteners[worker].shape(neighborhood.own(), padded(neighborhood.size()));
       neighborhood.set_whitener(t);
       MatrixMap own_e = block_innovations[worker].shape_aligned(neighborhood.width(), t.rows());
       neighborhood.combine(own_e, t);
       copy_transposed(e.middleRows(row, t.rows()), own_e.topRows(width));
-      if (columns_.carried > 0) part.add_carried(neighborhood.places(), own_e, model.m());
+      if (model.carried.empty()) continue;
+      Matrix products(own_e.rows(), own_e.rows() - width);
+      set_small_product(products, own_e, as_transposed(own_e.bottomRows(products.cols())));
+      share.additions.emplace_back([&carried, places = neighborhood.places(), products = std::move(products)] {
+        carried.add_products(places, products);
+      });
     }
-    add_inner(part.dense.s, e, e, 1, Part::kLower);
-    part.dense.n += static_cast<double>(e.rows());
+    add_inner(part.s, e, e, 1, Part::kLower);
+    part.n += static_cast<double>(e.rows());
   };
-  // Each task has sums of its own, so large ones make for few tasks.
-  const SplitSums zero{Sums::zero(width), Matrix::Zero(width + columns_.carried, columns_.carried)};
-  const Index steps = std::clamp<Index>(zero.carried.size() / 20'000, 1, blocks_.count() / (8 * step) + 1);
-  const auto add_steps = [&](SplitSums& part, Range some, int worker) {
-    for (Index which = 0; which < some.pieces(step); ++which) add_blocks(part, some.piece(which, step), worker);
-  };
-  Sums total = executor.sum_blocks(zero, {0, blocks_.count()}, steps * step, add_steps).joined(model.m());
-  add_carried_priors(model, total, executor);
-  return total;
+  return carried.joined(
+      executor.sum_blocks(SumsShare{Sums::zero(width)}, {0, blocks_.count()}, step, add_blocks).plain);
 }
 
 LeftOut BlockWhitening::left_out(const Model& model, const Likelihood& likelihood, const Executor& executor) {
@@ -144,9 +103,9 @@ Matrix BlockWhitening::solve(const Model& model, const Likelihood& likelihood, c
   Matrix remainder = gather_rows(x, order_.data(), n);
   const auto v = columns_.w().topRows(likelihood.m());
   if (v.rows() > 0) {
-    Matrix u = transposed(product(v, transposed(factor_->times_precision(transposed(remainder)))));
-    likelihood.b.whiten(u);
-    likelihood.b.unwhiten(u);
+    Matrix u =
+        likelihood.loadings(transposed(product(v, transposed(factor_->times_precision(transposed(remainder))))), false);
+    likelihood.unwhiten(u);
     add_inner(remainder, v, transposed(u), -1);
   }
   const Matrix solved = factor_->times_precision(transposed(remainder));

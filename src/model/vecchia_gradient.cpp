@@ -2,7 +2,6 @@
 //   R^ = (Y T' + T Y') / 2    and    V^ += (E^_v - V Y) T' - E_v Y'.
 #include <utility>
 
-#include "model/carried.h"
 #include "model/vecchia.h"
 
 namespace sparsegp {
@@ -18,15 +17,19 @@ struct BlockWhitening::Workspace {
   Buffer y_and_t;
   Matrix local_adjoint;
 
-  // The part of M that the rows of the neighbourhood's w meet. Its dense corner is the same for every block.
-  ConstMatrixRef sums_adjoint_for(const ConstMatrixRef& whole, Index dense) {
-    if (whole.rows() == dense) return whole;
+  // The part of M that the rows of the neighbourhood's w meet. Its plain corner is the same for every block.
+  ConstMatrixRef sums_adjoint_for(const ConstMatrixRef& dense, const Likelihood& likelihood, Index plain) {
     const std::vector<int>& places = neighborhood.places();
     const auto size = static_cast<Index>(places.size());
-    const Index known = local_adjoint.rows() < size ? 0 : dense;
+    if (size == plain) return dense;
+    const Index known = local_adjoint.rows() < size ? 0 : plain;
     if (known == 0) local_adjoint.resize(size, size);
     for (Index j = known; j < size; ++j) {
-      for (Index i = 0; i <= j; ++i) local_adjoint(i, j) = local_adjoint(j, i) = whole(places[i], places[j]);
+      for (Index i = 0; i <= j; ++i) {
+        const bool is_dense = std::max(places[i], places[j]) < dense.rows();
+        local_adjoint(i, j) = local_adjoint(j, i) =
+            is_dense ? dense(places[i], places[j]) : likelihood.adjoint_at(places[i], places[j]);
+      }
     }
     return local_adjoint.topLeftCorner(size, size);
   }
@@ -142,7 +145,7 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
     Neighborhood& neighborhood = work.neighborhood;
     gather(neighborhood, block);
     neighborhood.prepare(model.nugget, kept(block));
-    add_block_gradient(work, model, work.sums_adjoint_for(sums_adjoint, columns_.width), part);
+    add_block_gradient(work, model, work.sums_adjoint_for(sums_adjoint, likelihood, columns_.width), part);
     const Index own = neighborhood.own();
     const MatrixMap t_and_y = work.t_and_y.get();
     const MatrixMap adjoint = work.adjoint.get();
@@ -153,7 +156,8 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
     }
     MatrixMap e_pair = work.e_pair.get();
     if (by_row != nullptr) {
-      const Matrix q = gather_rows(likelihood.objective_q(), neighborhood.places().data(), neighborhood.width());
+      const Matrix q = Matrix::NullaryExpr(
+          neighborhood.width(), solves, [&](Index i, Index c) { return likelihood.q_at(neighborhood.places()[i], c); });
       set_small_product(out.bottomRows(solves), inner(q, e_pair.rightCols(own)), as_is(t_and_y));
     }
     if (m == 0) return;
@@ -188,7 +192,7 @@ Gradient BlockWhitening::whitened_gradient(const Model& model, const Likelihood&
       by_row->solved.row(order_[j]) = adjoints_.col(j).tail(solves).transpose();
     }
   }
-  add_carried_gradient(model, sums_adjoint, total.gradient, executor);
+  likelihood.add_carried_gradient(model.carried, total.gradient.kernel, executor);
   if (m == 0) return total.gradient;
   Gradient result = inducing_gradient(model, executor);
   result.kernel += total.gradient.kernel;

@@ -4,9 +4,13 @@
 
 namespace sparsegp {
 
-void LeftOut::set(const int* rows, const ConstMatrixRef& e, const Vector& variances, const Likelihood& likelihood) {
+void LeftOut::set(const int* rows, Matrix e, const SparseRows& sparse, const Vector& variances,
+                  const Likelihood& likelihood) {
+  likelihood.eliminate(e, sparse);
+  Vector spreads = row_norms(likelihood.loadings(e, false));
+  if (likelihood.sparse_count() > 0) spreads += likelihood.sparse_factor().whitened(sparse).squared_norms();
   scatter_rows(variance, rows, variances);
-  scatter_rows(spread, rows, row_norms(likelihood.loadings(e, false)));
+  scatter_rows(spread, rows, spreads);
   scatter_rows(projection, rows, product(e, likelihood.q));
 }
 

@@ -19,12 +19,12 @@ struct LeftOut {
   LeftOut(Index rows, const Likelihood& likelihood)
       : variance(Vector::Zero(rows)), spread(Vector::Zero(rows)), projection(Matrix::Zero(rows, likelihood.q.cols())) {}
 
-  // `e` has a row for each of `rows`.
-  void set(const int* rows, const ConstMatrixRef& e, const Vector& variances, const Likelihood& likelihood);
+  // `e` and `sparse` are the dense and any sparse columns, with a row for each of `rows`.
+  void set(const int* rows, Matrix e, const SparseRows& sparse, const Vector& variances, const Likelihood& likelihood);
   [[nodiscard]] RowAdjoints adjoints(const Vector& noise, const Likelihood& likelihood) const;
 
   Vector variance;    // Noise included.
-  Vector spread;      // e_v' B^-1 e_v
+  Vector spread;      // e_u' B^-1 e_u
   Matrix projection;  // e'q
 };
 

@@ -35,39 +35,22 @@ grouped_rows <- function(n, seed = 1) {
   withr::with_seed(seed, transform(data, site = factor(sample(7, n, TRUE), 1:7), day = sample(9, n, TRUE) / 3))
 }
 
-# Models with terms that are carried exactly: all of them, or beside a process.
-carried_problems <- function(data, method = "vecchia") {
-  at_starts <- function(formula, kernel, m) {
-    fit <- sgp_fit(formula, data, kernel = kernel, sigma = 0.4, method = "exact", control = sgp_control(max_iter = 0))
-    fit <- component_of(fit)
-    x <- unname(data.matrix(data[fit$design$columns$name]) + 0)
-    list(
-      model = with_method(fit$model, method, if (m > 0) x[seq_len(m), ]), inputs = fit$design$columns$name,
-      rows = list(x = x, r = cbind(1, data$z, data$y), weights = data$w)
-    )
-  }
-  process <- kernel_matern(1.5, c(0.6, 0.9), 1.1, inputs = c("a", "b"))
-  list(
-    groups = at_starts(y ~ (1 | g) + (1 + a | site), NULL, 0),
-    beside = at_starts(y ~ a + b + (1 | site), process, 5),
-    lasting = at_starts(y ~ a + b + day + (1 | g), process + kernel_matern(0.5, 2, 0.7, inputs = "day"), 0)
-  )
-}
-
 objective_of <- function(rows, arrangement, model, reml = FALSE) {
   evaluate_model(new_engine(rows, arrangement, one_thread), model, reml, one_thread)$value
 }
 
-# Along one direction in the logs of the parameters, and one in those of the rows' noise.
+# Along one direction in the logs of the parameters, or the links of any table of them, and one in the rows' log noise.
 expect_gradients_match <- function(problem, arrangement, reml, info) {
   model <- problem$model
+  table <- problem$parameters
   rows <- problem$rows
   engine <- new_engine(rows, arrangement, one_thread)
   gradient <- evaluate_gradient(engine, model, evaluate_model(engine, model, reml, one_thread), reml, one_thread, TRUE)
   values <- model_values(model)
   direction <- cos(seq_along(values))
   along_values <- function(step) {
-    objective_of(rows, arrangement, with_values(model, values * exp(step * direction)), reml)
+    moved <- if (is.null(table)) values * exp(step * direction) else from_link(to_link(values, table) + step * direction, table)
+    objective_of(rows, arrangement, with_values(model, moved), reml)
   }
   expect_close(sum(c(gradient$kernel, gradient$sigma) * direction), finite_differences(along_values, 0), 1e-6, info)
   direction <- sin(seq_len(nrow(rows$x)))
@@ -80,4 +63,16 @@ expect_gradients_match <- function(problem, arrangement, reml, info) {
 
 evaluate_gradient <- function(engine, model, evaluation, reml, control, by_row = FALSE) {
   complete_gradient(engine$gradient(model, evaluation$sums, reml, by_row), model, evaluation$sums, reml, control)
+}
+
+expect_engine_matches <- function(problem, k, info,
+                                  arrangement = arrange_rows(problem$model, problem$rows, k, one_thread)) {
+  oracle <- oracle_at(problem$model, problem$rows, arrangement)
+  for (reml in c(FALSE, TRUE)) {
+    found <- evaluate_model(new_engine(problem$rows, arrangement, one_thread), problem$model, reml, one_thread)
+    expect_close(-found$value, if (reml) oracle$reml else oracle$loglik, info = info)
+    expect_close(found$beta, oracle$beta, info = info)
+    expect_close(tcrossprod(found$beta_root), oracle$vcov, info = info)
+    expect_gradients_match(problem, arrangement, reml, info)
+  }
 }

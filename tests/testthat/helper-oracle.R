@@ -46,9 +46,9 @@ oracle_vecchia <- function(residual, sets, pooling) {
 }
 
 # `noise` is the noise variance of each row, and `arrangement` the package's cells and blocks. `k` lacks the
-# terms that are `carried` exactly.
+# terms that are `carried`; see oracle_carried().
 oracle_model <- function(method, k, x, h, y, noise, inducing = NULL, jitter = 0, arrangement = NULL,
-                         carried = function(a, b) 0, carried_jitter = 0) {
+                         carried = oracle_carried(NULL, x)) {
   n <- nrow(x)
   pooling <- oracle_pooling(noise, arrangement$cell %||% seq_len(n))
   features <- oracle_features(k, if (!method %in% c("exact", "sd")) inducing, jitter)
@@ -62,7 +62,7 @@ oracle_model <- function(method, k, x, h, y, noise, inducing = NULL, jitter = 0,
     vecchia = oracle_vecchia(residual, sets_of_blocks(arrangement$blocks), pooling),
     diag(noise, n)
   )
-  cov_y <- q + lambda + carried(x, x) + carried_jitter
+  cov_y <- q + lambda + carried$rows
   root <- chol(cov_y)
   precision <- chol2inv(root)
   information <- crossprod(h, precision %*% h)
@@ -87,7 +87,7 @@ oracle_of <- function(fit, data, h = matrix(1, nrow(data)), y = data$y, weights 
   fit <- component_of(fit)
   inputs <- fit$design$columns$name
   x <- data.matrix(data[inputs])[rows, , drop = FALSE] + 0
-  model <- with_method(with_values(fit$model, values), method, inducing)
+  model <- with_method(with_values(fit$model, values), method, inducing, if (method == fit$method) fit$model$forms)
   rows_used <- list(x = x, r = cbind(h, y)[rows, , drop = FALSE], weights = as.double(weights[rows]))
   if (uses_neighbors(method) && is.null(arrangement$blocks)) {
     arrangement <- arrange_rows(model, rows_used, fit$neighbors, fit$control)
@@ -98,16 +98,10 @@ oracle_of <- function(fit, data, h = matrix(1, nrow(data)), y = data$y, weights 
 # The dense model for the package's own `model` and `rows`. It takes a new point's neighbours from the package.
 oracle_at <- function(model, rows, arrangement, k = NULL) {
   noise <- rep_len(model$sigma^2 / (rows$weights %||% 1), nrow(rows$x))
-  carried <- if (uses_neighbors(model$method)) arranged_carried(model, cell_inputs(rows$x, arrangement), arrangement)
-  terms <- vapply(carried, `[[`, 0L, "term")
-  jitters <- lapply(Filter(function(term) !term$independent, carried), function(term) {
-    point <- by_original_row(term$point, arrangement)
-    model$jitter * mean(diag(oracle_covariance(model, term$term)(term$points, term$points))) * outer(point, point, "==")
-  })
+  rest <- oracle_covariance(model, setdiff(seq_along(model$layout$terms), carried_terms(model)))
   oracle <- oracle_model(
-    model$method, oracle_covariance(model, setdiff(seq_along(model$layout$terms), terms)), rows$x, basis_of(rows),
-    response_of(rows), noise, model$inducing, model$jitter, arrangement, oracle_covariance(model, terms),
-    Reduce(`+`, jitters, 0)
+    model$method, rest, rows$x, basis_of(rows), response_of(rows), noise, model$inducing, model$jitter, arrangement,
+    oracle_carried(model, rows$x)
   )
   oracle$sets_of <- function(x, neighbors) {
     posterior <- new_posterior(model, rows, arrangement, NULL, k, sgp_control(threads = 1))
@@ -134,8 +128,8 @@ oracle_predict <- function(oracle, newdata, h = matrix(1, nrow(newdata)), trend 
     shared <- a %*% residual_cross
     prior <- prior - shared - t(shared) + a %*% tcrossprod(oracle$residual + oracle$lambda, a)
   }
-  cross <- cross + oracle$carried(oracle$x, x)
-  prior <- prior + oracle$carried(x, x)
+  cross <- cross + oracle$carried$cross(x)
+  prior <- prior + oracle$carried$prior(x)
   gain <- oracle$precision %*% cross
   g <- h - crossprod(gain, oracle$h)
   covariance <- unname(prior - crossprod(cross, gain) + trend * g %*% tcrossprod(oracle$vcov, g))

@@ -1,15 +1,3 @@
-expect_engine_matches <- function(problem, k, info,
-                                  arrangement = arrange_rows(problem$model, problem$rows, k, one_thread)) {
-  oracle <- oracle_at(problem$model, problem$rows, arrangement)
-  for (reml in c(FALSE, TRUE)) {
-    found <- evaluate_model(new_engine(problem$rows, arrangement, one_thread), problem$model, reml, one_thread)
-    expect_close(-found$value, if (reml) oracle$reml else oracle$loglik, info = info)
-    expect_close(found$beta, oracle$beta, info = info)
-    expect_close(tcrossprod(found$beta_root), oracle$vcov, info = info)
-    expect_gradients_match(problem, arrangement, reml, info)
-  }
-}
-
 test_that("every method's value and gradients are right, by row too", {
   for (method in c("exact", "sr", "pp", "vfe", "fic", "vecchia")) {
     expect_engine_matches(engine_problem(mixed_rows(70), method = method, m = 9), 10, method)
@@ -103,17 +91,6 @@ test_that("neither the cache nor the number of threads changes a result", {
   expected <- results(threads = 1)
   expect_identical(results(threads = 2, cache = 0), expected)
   expect_identical(results(threads = 2, cache = 1e5), expected)
-})
-
-test_that("terms with few distinct points are carried exactly", {
-  data <- grouped_rows(90)
-  problems <- carried_problems(data)
-  for (name in names(problems)) {
-    expect_false(is.null(arrange_rows(problems[[name]]$model, problems[[name]]$rows, 8, one_thread)$most_carried))
-    expect_engine_matches(problems[[name]], 8, name)
-  }
-  exact <- carried_problems(data, "exact")$groups
-  expect_equal(cavities_of(problems$groups, 8)[1:2], cavities_of(exact, NULL)[1:2])
 })
 
 test_that("vfe keeps a nearly exact row, with the right gradient", {

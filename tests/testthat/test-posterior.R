@@ -76,24 +76,6 @@ test_that("without noise, repeating the rows adds nothing", {
   expect_equal(between(rbind(rows, rows)), between(rows), tolerance = 1e-3)
 })
 
-test_that("carried terms predict as the oracle does, at new levels and term by term too", {
-  new <- transform(grouped_rows(9, seed = 2), day = day + (seq_along(day) %% 2) / 7)
-  for (problem in carried_problems(grouped_rows(80))) {
-    posterior <- posterior_of(problem, 4)
-    x <- unname(data.matrix(new[problem$inputs]))
-    x[1:3, ncol(x)] <- 11
-    request <- new_request(x, cbind(1, new$z), joint = TRUE)
-    expected <- oracle_predict(oracle_at(problem$model, problem$rows, posterior$arrangement, 4), x, request$h)
-    found <- posterior$predict(request)
-    expect_close(found$mean, expected$mean)
-    expect_close(found$covariance, expected$covariance, 1e-7)
-    by_term <- lapply(seq_along(problem$model$layout$terms), function(term) {
-      posterior$predict(new_request(x, request$h * (term == 1L), terms = term))$mean
-    })
-    expect_close(Reduce(`+`, by_term), expected$mean)
-  }
-})
-
 map_problem <- function(method = "vecchia") {
   withr::local_seed(1)
   a <- runif(1500)

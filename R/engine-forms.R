@@ -1,0 +1,121 @@
+# The form that suits a term of the kernel (see src/model/forms.h). It follows from the term, however that was written.
+# A form is plain data:
+#   type, term           the name of its record, and its position among the layout's terms
+#   factor, levels       any column of x between whose levels the term is zero, and their number or 1
+#   multiplier           any column of x that multiplies it
+#   inputs, points       the columns that its loads read, and the rows of x whose values set one level's coefficients
+#   sparse               whether its columns are factorised sparsely
+#   jitter               the share of the model's jitter that its points get
+#   areas                if its levels are areas, their edges `from` and `to` and the positions of `sd` and `rho`
+# and what its type adds. A record has
+#   covers(form, x)      whether training rows x can be written in it
+#   is_exact             whether it leaves no residual at new points of known levels
+form_records <- list(
+  linear = list(covers = function(form, x) TRUE, is_exact = TRUE),
+  knots = list(covers = function(form, x) knots_cover(form, x), is_exact = FALSE),
+  points = list(
+    covers = function(form, x) max(core_equal_rows(rbind(form$points, x)[, form$inputs, drop = FALSE])) == nrow(form$points),
+    is_exact = FALSE
+  )
+)
+
+# A term with several levels is sparse from this many columns.
+least_sparse_columns <- 600
+
+# What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, and `most_points()`.
+form_data <- function(model, rows, n, control, no_knots) {
+  delayedAssign("most", cheap_columns(max(core_equal_rows(rows$x))))
+  list(x = rows$x, weights = rows$weights, n = n, control = control, no_knots = no_knots, most_points = function() most)
+}
+
+# NULL if it has none.
+term_form <- function(term, model, data) {
+  parts <- term_parts(model$layout, term)
+  types <- vapply(parts$leaves, `[[`, "", "type")
+  if (identical(types, "area")) return(areas_form(parts, model, data))
+  if (length(types) <= 1L && all(types %in% c("linear", "group")) && parts$is_plain) {
+    return(linear_form(parts, model, data))
+  }
+  # A sample may lack some of the points.
+  points <- if (data$n == nrow(data$x)) points_form(parts, model, data)
+  if (!is.null(points) && nrow(points$points) <= 2 * knot_settings$least) return(points)
+  knots <- knots_form(parts, model, data)
+  if (is.null(points) || !is.null(knots) && nrow(knots$points) < nrow(points$points)) knots else points
+}
+
+# The columns of x between whose levels the product of some leaves is zero.
+separating_factors <- function(layout, term) {
+  if (!is.null(attr(term, "factors"))) return(integer())
+  unique(unlist(lapply(layout$leaves[term], function(leaf) {
+    if (leaf$type == "group") leaf$inputs else leaf$by[layout$categorical[leaf$by]]
+  })))
+}
+
+# A term as at most one `factor` and one `multiplier`, times the `leaves` that remain, which read `inputs`. It
+# `is_plain` if nothing else multiplies those.
+term_parts <- function(layout, term) {
+  positions <- layout$terms[[term]]
+  leaves <- layout$leaves[positions]
+  is_effect <- vapply(leaves, function(leaf) leaf$type == "group" && is.null(leaf$settings$transform), NA)
+  read <- lapply(leaves[!is_effect], function(leaf) if (leaf$type == "group") leaf$by else leaf$inputs)
+  by <- unlist(lapply(leaves, function(leaf) if (is.null(leaf$settings$transform)) leaf$by))
+  numbers <- by[!layout$categorical[by]]
+  factor <- utils::head(setdiff(separating_factors(layout, positions), unlist(read)), 1L)
+  is_product <- is.null(attr(positions, "factors"))
+  multiplier <- if (is_product && length(numbers) == 1L) setdiff(numbers, unlist(read))
+  inputs <- setdiff(term_inputs(layout, positions), c(factor, multiplier))
+  list(
+    term = as.integer(term), factor = as.integer(factor), multiplier = as.integer(multiplier), inputs = inputs,
+    leaves = leaves[!is_effect], is_plain = is_product && setequal(inputs, unlist(read))
+  )
+}
+
+# `values` has a row for each point, and a column for each of the form's `inputs`.
+new_form <- function(type, parts, data, values, jitter, inputs = parts$inputs, ...) {
+  points <- data$x[rep(1L, nrow(values)), , drop = FALSE]
+  points[, c(parts$factor, parts$multiplier)] <- 1
+  points[, inputs] <- values
+  levels <- max(data$x[, parts$factor], 1)
+  list(
+    type = type, term = parts$term, factor = parts$factor, levels = as.integer(levels), multiplier = parts$multiplier,
+    inputs = as.integer(inputs), points = unname(points), jitter = jitter,
+    sparse = length(parts$factor) > 0L && (type == "linear" || levels * nrow(points) >= least_sparse_columns), ...
+  )
+}
+
+# Group effects and linear terms, whose loads are cbind(1, x[, inputs]) %*% transform. Their points are those that tell
+# the coefficients apart best, among the centre and a step from it along each input.
+linear_form <- function(parts, model, data) {
+  leaf <- parts$leaves[1L][[1L]]
+  inputs <- if (identical(leaf$type, "group")) leaf$by else leaf$inputs
+  center <- model$layout$center[inputs]
+  transform <- leaf$settings$transform %||% if (length(inputs)) rbind(-center, diag(length(inputs))) else matrix(1)
+  steps <- vapply(seq_along(inputs), function(j) root_mean_square(data$x[, inputs[j]] - center[j]), 0)
+  steps <- ifelse(steps > 0, steps, pmax(abs(center), 1))
+  values <- sweep(rbind(numeric(length(inputs)), diag(steps, length(inputs))), 2L, center, `+`)
+  if (!length(inputs)) values <- matrix(0, 1L, 0L)
+  loads <- cbind(1, values) %*% transform
+  best <- qr(t(loads) / apply(abs(loads), 2L, max), LAPACK = TRUE)$pivot[seq_len(ncol(loads))]
+  new_form("linear", parts, data, values[sort(best), , drop = FALSE], 1e-2, inputs, transform = transform)
+}
+
+# Areas are a group effect whose levels are related.
+areas_form <- function(parts, model, data) {
+  leaf <- parts$leaves[[1L]]
+  if (length(parts$factor) || !parts$is_plain || length(model$layout$terms[[parts$term]]) > 1L) return(NULL)
+  parts[c("factor", "leaves")] <- list(leaf$inputs, list())
+  edges <- leaf$settings$edges
+  areas <- c(list(from = edges[, 1L], to = edges[, 2L]), leaf$parameters[c("sd", "rho")])
+  replace(linear_form(parts, model, data), c("levels", "areas"), list(as.integer(leaf$settings$count), areas))
+}
+
+# A term that sees few distinct points, such as a station's lasting effect, is its values there.
+points_form <- function(parts, model, data) {
+  x <- data$x[, parts$inputs, drop = FALSE]
+  # The first rows usually settle it.
+  most <- cheap_columns(Inf)
+  if (max(core_equal_rows(x[seq_len(min(nrow(x), 2 * most)), , drop = FALSE])) > most) return(NULL)
+  first <- which(!duplicated(core_equal_rows(x)))
+  form <- new_form("points", parts, data, x[first, , drop = FALSE], 1)
+  if (length(first) <= data$most_points() && form_columns(form) <= max(data$most_points(), data$n / 2)) form
+}
