@@ -11,7 +11,7 @@
 # Sites are brought to within `tol` of log likelihood of their fixed point, or never moved if it is NULL. `earlier`
 # holds the sums of rows that the source no longer has.
 new_likelihood <- function(source, observation, reml, control, tol, each_time = TRUE, earlier = NULL) {
-  evaluate <- function(model, step = 0) {
+  evaluate <- function(model, step = NULL) {
     total <- source$sums(model, step)
     sums <- if (is.null(earlier)) total$gaussian else add_shares(earlier, total$gaussian)
     with_correction(evaluate_sums(sums, model, reml, control), total$correction)

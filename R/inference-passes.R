@@ -1,29 +1,33 @@
 # What inference does to each chunk of a source (see R/engine-source.R). Every result adds over the chunks.
 
 inference_passes <- list(
-  # The `gaussian` sums, and the `correction` that sites add to their value. The sites first move `step` of the way to
-  # those that the last comparison wanted.
-  sums = function(chunk, model, step = 0) {
+  # The `gaussian` sums, and the `correction` that sites add to their value. In a sweep, the sites first move `step` of
+  # the way to those that the last comparison wanted, and the correction waits for the new cavities.
+  sums = function(chunk, model, step = NULL) {
     held <- chunk$held
-    if (step > 0 && !is.null(held$wanted)) {
+    if (isTRUE(step > 0) && !is.null(held$wanted)) {
       held$rows <- move_sites(held$rows, held$wanted, step)
       held$wanted <- NULL
     }
     sums <- chunk_at(chunk, model)$engine$sums(model)
-    if (!is.null(sums)) list(gaussian = sums, correction = chunk$terms$correction %||% 0)
+    if (is.null(sums)) return(NULL)
+    list(gaussian = sums, correction = if (is.null(step)) site_terms(chunk, model$observed)$correction %||% 0 else 0)
   },
 
   # The engine's gradient, with its `rows` gathered into the derivatives in the model's `observed` values.
   gradient = function(chunk, model, sums, reml) {
     observation <- chunk$observation
     rows <- chunk$held$rows
-    terms <- chunk_at(chunk, model)$terms
+    terms <- site_terms(chunk_at(chunk, model), model$observed)
     by_row <- if (is.null(terms)) !is.null(observation$noise) else !is.null(terms$followed$gradient)
     share <- chunk$engine$gradient(model, sums, reml, by_row)
     if (is.null(share) || has_constant_noise(observation) || !length(model$observed)) return(share)
-    counted <- is_counted_row(chunk$arrangement)
-    slopes <- if (is.null(terms)) cbind(2 * share$rows) else site_gradient(rows, terms, share$rows, counted)
-    replace(share, "rows", list(observed_gradient(observation, slopes, rows$z)))
+    if (is.null(terms)) return(replace(share, "rows", list(observed_gradient(observation, cbind(2 * share$rows), rows$z))))
+    by_sites <- if (by_row) {
+      slopes <- site_gradient(rows, terms$followed, share$rows, is_counted_row(chunk$arrangement))
+      observed_gradient(observation, slopes, rows$z)
+    }
+    replace(share, "rows", list((by_sites %||% 0) - terms$mass$gradient))
   },
 
   # Takes new cavities, and gives the `distances` of compare_sites() with the `correction` at those cavities. One more
@@ -36,8 +40,8 @@ inference_passes <- list(
     list2env(compared[c("rows", "wanted", "errors")], chunk$held)
     # The sites have not moved, so the engine's rows still hold.
     chunk$loaded$rows <- compared$rows
-    chunk$terms <- site_terms(chunk, model$observed, compared$tilted)
-    list(distances = distances, correction = chunk$terms$correction)
+    set_anchor(chunk, model$observed, compared$tilted)
+    list(distances = distances, correction = site_terms(chunk, model$observed)$correction)
   },
 
   # Makes the sites again, about the trend that was taken out of them.
@@ -57,38 +61,37 @@ inference_passes <- list(
   }
 )
 
-# The chunk, with its engine and the `terms` of its sites brought up to date with its rows and the model.
+# The chunk, with its engine brought up to date with its rows and the model.
 chunk_at <- function(chunk, model) {
   observation <- chunk$observation
-  now <- list(rows = chunk$held$rows, values = if (!has_constant_noise(observation)) model$observed)
+  rows <- chunk$held$rows
+  weights_move <- !is.null(observation$noise) ||
+    has_sites(observation) && (has_sigma(observation$family) || sites_follow(observation, rows))
+  now <- list(rows = rows, values = if (weights_move) model$observed)
   if (identical(now, chunk$loaded)) return(chunk)
-  load_chunk(chunk, pseudo_rows(observation, now$rows, model))
-  chunk$terms <- if (has_sites(observation)) site_terms(chunk, model$observed)
+  load_chunk(chunk, pseudo_rows(observation, rows, model))
   chunk$loaded <- now
   chunk
 }
 
-# The `followed` precisions, the `tilted` moments, and the total `correction` of the rows that count.
-site_terms <- function(chunk, values, tilted = NULL) {
+# The `followed` precisions, the total log `mass` of the rows that count, and their `correction`; or NULL without sites.
+site_terms <- function(chunk, values) {
+  if (!has_sites(chunk$observation)) return(NULL)
   rows <- chunk$held$rows
-  counted <- is_counted_row(chunk$arrangement)
+  earlier <- chunk$terms
+  has_same_rows <- identical(rows, earlier$rows)
+  if (has_same_rows && identical(values, earlier$values)) return(earlier)
   followed <- followed_sites(chunk$observation, rows, values, gradient = TRUE)
-  if (is.null(tilted)) {
-    # A missing response is skipped, and the index recycles over its columns.
-    rows$y[!counted] <- NA
-    tilted <- tilted_rows(chunk$observation, rows, values, chunk$control)
+  normal <- if (has_same_rows && is.null(followed$gradient)) {
+    earlier$normal
+  } else {
+    sum(site_log_density(rows, followed)[is_counted_row(chunk$arrangement)])
   }
-  list(followed = followed, tilted = tilted, correction = sum(site_correction(rows, followed, tilted)[counted]))
-}
-
-# In a sample of blocks, some rows are there only as neighbours.
-is_counted_row <- function(arrangement) {
-  if (is.null(arrangement$counted)) TRUE else by_original_row(arrangement$counted, arrangement)
-}
-
-# The gradient in the observed values, from each row's in the family's parameters and then in the log of its sigma.
-observed_gradient <- function(observation, by_row, z) {
-  unname(c(colSums(by_row), if (!is.null(z)) core_inner(z, by_row[, ncol(by_row)]) * observation$noise$unit))
+  mass <- total_log_mass(chunk, values)
+  chunk$terms <- list(
+    rows = rows, values = values, followed = followed, normal = normal, mass = mass, correction = normal - mass$value
+  )
+  chunk$terms
 }
 
 # Each row's weighted squared residual from its `cavity`; under a family, its negative log density.

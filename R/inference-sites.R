@@ -14,7 +14,9 @@ site_limits <- list(
   # The least precision, on the link's scale or in units of sigma.
   precision = 1e-6,
   # The most that the log of a site's variance follows the parameters, and the precision at which it does so by half.
-  follow = 1.4, half_followed = 4
+  follow = 1.4, half_followed = 4,
+  # Sites follow only if they have, on average, this share in the precision of their own links.
+  followed_leverage = 0.1
 )
 
 working_variance <- function(observation, rows, values) {
@@ -25,12 +27,22 @@ working_variance <- function(observation, rows, values) {
   working
 }
 
+# Where each link is set mostly by other rows, a dispersion is seen apart from the kernel, and need not be followed.
+sites_follow <- function(observation, rows) {
+  record <- family_record(observation$family)
+  if (is.null(record$working_variance) || record$in_units) return(!is.null(record$working_variance))
+  n <- length(rows$precision)
+  some <- seq.int(1L, by = n %/% 2000L + 1L, length.out = n %/% (n %/% 2000L + 1L))
+  odds <- rows$precision[some] * rows$cavity_variance[some]
+  !isTRUE(mean(odds / (1 + odds)) < site_limits$followed_leverage)
+}
+
 # Each site's `precision` at these values, and the `gradient` of the log of its variance in them. Following a dispersion
 # lets the search trade it against the kernel between sweeps. That is safe only so far, and only for a precise site,
 # whose likelihood is nearly normal.
 followed_sites <- function(observation, rows, values, gradient = FALSE) {
+  if (!sites_follow(observation, rows)) return(list(precision = rows$precision))
   working <- working_variance(observation, rows, values)
-  if (is.null(working)) return(list(precision = rows$precision))
   rate <- if (family_record(observation$family)$in_units) {
     # The share of a known value's precision that the site has.
     pmin(rows$precision * exp(rows$site_noise) / rows$given_weights, 1)
@@ -130,22 +142,19 @@ move_sites <- function(rows, wanted, step) {
   with_sites(rows, list(site = site, precision = precision))
 }
 
-# What each row adds to the Gaussian negative log likelihood of the sites: log N(site; cavity + site variance) less its
-# log mass.
-site_correction <- function(rows, followed, tilted) {
+# log N(site; cavity + site variance). Less its log mass, this is what a row adds to the Gaussian negative log likelihood
+# of the sites.
+site_log_density <- function(rows, followed) {
   total <- rows$cavity_variance + 1 / followed$precision
-  -tilted$log_mass - ((rows$site - rows$cavity_mean)^2 / total + log(2 * pi * total)) / 2
+  -((rows$site - rows$cavity_mean)^2 / total + log(2 * pi * total)) / 2
 }
 
-# Each row's derivatives in the family's parameters, given that of the Gaussian likelihood in the log of its variance.
-# Only the `counted` rows have a correction.
-site_gradient <- function(rows, terms, by_variance, counted) {
-  followed <- terms$followed
-  tilted <- terms$tilted
-  if (is.null(followed$gradient)) return(-counted * tilted$gradient)
+# Each row's derivatives in the family's parameters by way of its followed site, given that of the Gaussian likelihood in
+# the log of its variance. Only the `counted` rows have a correction.
+site_gradient <- function(rows, followed, by_variance, counted) {
   total <- rows$cavity_variance + 1 / followed$precision
   corrected <- ((rows$site - rows$cavity_mean)^2 / total - 1) / (2 * total * followed$precision)
-  (by_variance + counted * corrected) * followed$gradient - counted * tilted$gradient
+  (by_variance + counted * corrected) * followed$gradient
 }
 
 # `rows` with glm()'s working response and weights, at each row's posterior mean, in place of the sites. Pooling checks

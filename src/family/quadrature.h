@@ -22,7 +22,7 @@ namespace sparsegp {
 
 constexpr double kLogTwoPi = 1.8378770664093454836;
 constexpr double kLargestExponent = 600;
-constexpr double kNegligible = 1e-9;
+constexpr double kNegligible = 1e-8;
 
 constexpr int kNodes = kShortRun;
 using Nodes = Eigen::Array<double, kNodes, 1>;
@@ -50,7 +50,10 @@ inline Nodes batch_of_nodes(int batch, double step) {
 // The step for a bell of this precision, shortened to below `longest`.
 inline double trapezoid_step(double precision, double longest) {
   constexpr double kStepsPerSd = 1.1;
-  return 1 / std::sqrt(kStepsPerSd * kStepsPerSd * precision + 1 / (longest * longest));
+  const double of_bell = kStepsPerSd * kStepsPerSd * precision;
+  const double of_turn = 1 / (longest * longest);
+  // The two add where the turn is the sharper. A bell that is far narrower hardly sees it.
+  return 1 / std::sqrt(of_bell + of_turn * of_turn / (of_turn + of_bell / 4));
 }
 
 struct Bend {
