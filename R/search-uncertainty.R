@@ -25,7 +25,7 @@ plausible_models <- function(problem, stage, candidates) {
   n <- min(arranged_count(stage$arrangement, stage$rows) / nrow(stage$rows$x), 1) * problem$n
   size <- max(inducing_count(best$model), uses_neighbors(problem$method) * settings$block_cost)
   if (is_exact(problem$method)) size <- n
-  shows <- max(learnt, 1) >= settings$negligible * n
+  shows <- max(learnt, 1) >= settings$negligible * n || problem$has_few_levels
   if (n * size^2 <= settings$cheap_rows^3 && (shows || n <= settings$cheap_rows)) {
     return(draw_models(problem, stage, candidates, open))
   }
