@@ -1,6 +1,6 @@
 # The `neighbors` of s(), as a graph: the areas' `labels`, and the `edges`, with a row for each pair of neighbours.
 
-read_areas <- function(neighbors, inputs, term) {
+read_areas <- function(neighbors, inputs, term, data = NULL) {
   if (length(inputs) > 1L) sgp_abort("`", term, "` has `neighbors`, and so takes one variable: the areas' labels.")
   if (inherits(neighbors, "sgp_areas")) return(neighbors)
   refuse <- function(...) sgp_abort("`neighbors` in `", term, "` ", ...)
@@ -15,7 +15,7 @@ read_areas <- function(neighbors, inputs, term) {
       "sf::st_touches() and spdep::poly2nb() give, not ", describe(neighbors), "."
     )
   }
-  labels <- as_utf8(links$labels)
+  labels <- as_utf8(labels_from_polygons(links, inputs[[1L]], data) %||% links$labels)
   if (anyNA(labels) || anyDuplicated(labels)) {
     refuse("must label each area once, but has ", quote_text(unique(labels[is.na(labels) | duplicated(labels)])), ".")
   }
@@ -67,6 +67,20 @@ list_links <- function(x, refuse) {
     )
   }
   list(labels = labels, from = from, to = to)
+}
+
+# sf and spdep label areas by row name. If those are the rows of `data`, each takes its value of `expr` instead. Row
+# names may have been reset after sorting, so the polygons must bear this out: neighbours' bounding boxes meet.
+labels_from_polygons <- function(links, expr, data) {
+  if (!inherits(data, "sf") || !is.name(expr) || nrow(data) != length(links$labels)) return(NULL)
+  rows <- match(links$labels, row.names(data))
+  own <- as.character(as_labels(plain_column(.subset2(data, as.character(expr)))))[rows]
+  if (anyNA(own) || anyDuplicated(own) || all(own %in% links$labels)) return(NULL)
+  geometry <- .subset2(data, attr(data, "sf_column"))
+  load_methods(geometry)
+  boxes <- vapply(geometry, function(one) as.double(sf::st_bbox(one)), numeric(4L))[, rows, drop = FALSE]
+  slack <- 1e-3 * stats::median(boxes[3:4, ] - boxes[1:2, ])
+  if (isTRUE(all(boxes[1:2, links$from] <= boxes[3:4, links$to] + slack))) own
 }
 
 area_codes <- function(value, part, what) {

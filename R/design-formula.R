@@ -12,7 +12,7 @@ read_formulas <- function(formula, basis, noise, by, data, env) {
   is_group <- vapply(term_variables(whole), is_group_term, NA)
   is_smooth <- vapply(term_variables(whole), is_smooth_term, NA)
   inputs <- term_variables(whole)[!is_group & !is_smooth]
-  smooths <- lapply(term_variables(whole)[is_smooth], read_smooth, data_scope(data, environment(formula)))
+  smooths <- lapply(term_variables(whole)[is_smooth], read_smooth, data, environment(formula))
   effects <- unique(unlist(lapply(term_variables(whole)[is_group], group_effects), recursive = FALSE))
   basis <- basis_formula(basis, environment(formula))
   side_terms <- function(side, argument) {

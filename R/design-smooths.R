@@ -10,14 +10,14 @@ smooth_arguments <- function(term) {
 
 # Its `label`; the expressions of its `inputs` and `by`; the values of `period` and `kernel`, and the graph of its
 # `areas`; and those three `options` as written.
-read_smooth <- function(term, home) {
+read_smooth <- function(term, data, env) {
   label <- expression_label(term)
   arguments <- smooth_arguments(term)
   check_smooth_arguments(label, smooth_function(term), arguments$inputs, arguments$options)
   by <- arguments$options$by
   options <- arguments$options[names(arguments$options) != "by"]
   values <- Map(function(expr, name) {
-    tryCatch(eval(expr, home), error = function(e) {
+    tryCatch(eval(expr, data_scope(data, env)), error = function(e) {
       sgp_abort("`", name, "` in `", label, "` could not be computed: ", sub("[.]?$", ".", conditionMessage(e)))
     })
   }, options, names(options))
@@ -31,7 +31,7 @@ read_smooth <- function(term, home) {
   list(
     label = label, inputs = arguments$inputs, by = if (is_string(by)) as.name(by) else by, period = values$period,
     kernel = values$kernel, options = options,
-    areas = if (!is.null(values$neighbors)) read_areas(values$neighbors, arguments$inputs, label)
+    areas = if (!is.null(values$neighbors)) read_areas(values$neighbors, arguments$inputs, label, data)
   )
 }
 

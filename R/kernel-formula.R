@@ -50,8 +50,9 @@
 #'
 #' `neighbors` is a symmetric matrix, dense or sparse, with the areas' labels as its dimnames. Or it is a list of each
 #' area's neighbours, as from `sf::st_touches()` or `spdep::poly2nb()`. A list's labels are its names, or else its
-#' `"region.id"`, or else 1, 2, and so on. Rows are matched to areas by label, never by position. An area may have any
-#' number of rows, or none, and is then predicted from its neighbours. An island is independent of the rest.
+#' `"region.id"`, or else 1, 2, and so on. A list made from the very polygons of `data` takes its labels from the term's
+#' column. Rows are matched to areas by label. An area may have any number of rows, or none, and is then predicted from
+#' its neighbours. An island is independent of the rest.
 #'
 #' @references Leroux, B. G., Lei, X. and Breslow, N. (2000). Estimation of disease rates in small areas: a new mixed
 #'   model for spatial dependence. In *Statistical Models in Epidemiology, the Environment, and Clinical Trials*,

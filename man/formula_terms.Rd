@@ -58,8 +58,9 @@ At \eqn{\rho = 0} they are independent, and near 1 each is the mean of its neigh
 
 \code{neighbors} is a symmetric matrix, dense or sparse, with the areas' labels as its dimnames. Or it is a list of each
 area's neighbours, as from \code{sf::st_touches()} or \code{spdep::poly2nb()}. A list's labels are its names, or else its
-\code{"region.id"}, or else 1, 2, and so on. Rows are matched to areas by label, never by position. An area may have any
-number of rows, or none, and is then predicted from its neighbours. An island is independent of the rest.
+\code{"region.id"}, or else 1, 2, and so on. A list made from the very polygons of \code{data} takes its labels from the term's
+column. Rows are matched to areas by label. An area may have any number of rows, or none, and is then predicted from
+its neighbours. An island is independent of the rest.
 }
 
 \examples{

@@ -18,7 +18,8 @@ factorise.
 \description{
 The negative log likelihood with \eqn{\beta} profiled out (restricted, for a REML fit), for profiling, for sampling
 or for another optimiser. It never includes the prior. The rows, the smoothness, the inducing points and the
-neighbours stay as in the fit.
+neighbours stay as in the fit. For a hurdle or multinomial fit it is the sum over the components; the latter adds a
+constant, so that at the fit's parameters it agrees with \code{\link[=logLik]{logLik()}}.
 }
 \examples{
 fit <- sgp_fit(dist ~ speed, cars, kernel = kernel_se())

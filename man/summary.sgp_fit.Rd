@@ -42,6 +42,7 @@
    \code{jitter}, \code{nugget} \tab what was added to the diagonals of \eqn{K_{uu}} and \eqn{K_{ff}}, relative to them \cr
    \code{convergence} \tab how the optimiser ended \cr
    \code{notes}, \code{hints} \tab advice, as character vectors. \code{print()} shows the hints too. \cr
+   \code{components} \tab for a hurdle or multinomial fit, such a summary of each component in place of most of these \cr
 }
 
 

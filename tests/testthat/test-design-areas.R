@@ -23,6 +23,14 @@ test_that("sf polygons give their neighbours, and are kept for a map", {
   expect_identical(nrow(smooth$areas$edges), 11L)
   expect_identical(smooth$polygons$code, c(6L, 2L, 3L))
   expect_equal(smooth$polygons$geometry, cells$geometry[c(6, 2, 3)])
+
+  cells$name <- letters[6:1]
+  areas_of <- function(neighbors, data) train_on(y ~ s(name, neighbors = neighbors), data)$design$smooths[[1L]]$areas
+  expected <- areas_of(setNames(near, cells$name), cells)
+  expect_identical(areas_of(near, cells), expected)
+  shuffled <- cells[c(1, 3, 2, 6, 5, 4), ]
+  expect_identical(areas_of(near, shuffled), expected)
+  expect_error(areas_of(near, `row.names<-`(shuffled, NULL)), "not among the areas", class = "sgp_error")
 })
 
 test_that("a faulty `neighbors` is refused", {
