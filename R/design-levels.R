@@ -155,7 +155,9 @@ check_distinct_labels <- function(labels, label) {
 check_not_numbers <- function(labels, value, label) {
   labels <- labels[!is.na(labels)]
   level_per_row <- length(value) >= 10L && length(labels) > 0.8 * length(value)
-  if (is.factor(value) && all(is_clean_number(labels)) && !level_per_row) return(invisible())
+  # No reader makes a factor of whole numbers alone, so those are labels, as of areas.
+  is_numbering <- is.factor(value) && all(grepl("^[0-9]+$", levels(value), useBytes = TRUE))
+  if (is_numbering || is.factor(value) && all(is_clean_number(labels)) && !level_per_row) return(invisible())
   matches <- function(pattern) grepl(pattern, labels, perl = TRUE, ignore.case = TRUE)
   start <- paste0("^(\\P{L}*|(", paste(c(month.name, month.abb), collapse = "|"), ")\\W+)\\p{Nd}")
   ranges <- matches("^[[(].+,.+[])]$|^(?!\\d{4}-\\d\\d$)[^-]*\\d *(\\p{Pd}|to|_)[^-]+$")

@@ -164,7 +164,12 @@ sf_coordinates <- function(points, name, what) {
 }
 
 # Under st_axis_order(TRUE), sf stores coordinates in their system's own order, which for 4326 is latitude first.
-is_north_first <- function(crs) sf::st_axis_order() && isTRUE(sf::st_crs(crs)$yx)
+# Loading terra overrides that for the whole session, so sf is asked what it does.
+is_north_first <- function(crs) {
+  if (!sf::st_axis_order() || !isTRUE(sf::st_crs(crs)$yx)) return(FALSE)
+  on_equator <- sf::st_transform(sf::st_sfc(sf::st_point(c(1e6, 0)), crs = 3857), 4326)
+  abs(on_equator[[1L]][1L]) < 1
+}
 
 # The inverse of sf_coordinates().
 as_points <- function(xy, crs) {

@@ -20,15 +20,19 @@
 #'
 #' Rows with a missing variable, weight or group are left out, with a warning.
 #'
-#' @section Polygons:
+#' @section Polygons and grids:
 #' If `newdata` holds sf polygons, each is filled with a regular grid of points, which share the polygon's other
 #' columns. There is a result for each polygon, or for each level of `by`. A polygon's weight is its area unless
 #' `weights` gives another, so a total is the integral over the area: in the squared units of the polygons' reference
 #' system, or in square metres for longitude and latitude. Where a covariate varies within a polygon, give the cells of
 #' a grid instead.
 #'
+#' A grid's cells are weighted by their areas in the same way, and its layers serve as columns, also in `by` and
+#' `weights`. Cells that are missing in every layer are outside it. For a plain sum over cells, give `weights = 1`.
+#'
 #' @param fit An `sgp_fit`.
-#' @param newdata Data frame as for [predict.sgp_fit()], or sf polygons. If missing, the training rows.
+#' @param newdata Data frame as for [predict.sgp_fit()], sf polygons, or a terra or stars grid. If missing, the training
+#'   rows.
 #' @param by Character vector of columns of `newdata` that define the groups, or `NULL` for one group.
 #' @param weights Numeric vector, looked up in `newdata`, such as the area or population of each row; or `NULL` for
 #'   equal weights. Those of a total may be negative, which gives a contrast.
@@ -39,8 +43,8 @@
 #'   a row for each `class`, and `"mean"` the mean of the class numbers.
 #' @param exclude Character vector or `NULL`: columns whose group effects and `by` terms are left out, as in
 #'   [predict.sgp_fit()].
-#' @param coords Character vector: for polygons, the two variables of the fit that hold their x and y coordinates. Not
-#'   needed for a fit to sf points or to [sgp_sphere()].
+#' @param coords Character vector: for polygons or a grid, the two variables of the fit that hold its x and y
+#'   coordinates. Not needed for a fit to sf points or to [sgp_sphere()].
 #' @param re.form Formula, `NA` or `NULL`: the group terms to keep, as in lme4; see [population].
 #' @return A data frame with a row for each group: the columns of `by`, the `estimate`, its `std.error`, the interval
 #'   from `conf.low` to `conf.high`, and the number of rows or points used, `n`.
@@ -62,9 +66,16 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
     check_has_rows(fit, "sgp_average() without `newdata`")
     newdata <- fit$data
   }
+  areas <- NULL
+  if (is_grid(newdata)) {
+    inside <- inside_cells(fit$design, newdata, coords)
+    areas <- inside$areas
+    newdata <- inside$data
+    coords <- NULL
+  }
   if (!is.data.frame(newdata)) newdata <- as_averaged_frame(fit$design, newdata)
   weights <- evaluate_argument(substitute(weights), "weights", newdata, parent.frame(), parent.frame())
-  cells <- averaged_cells(fit$design, newdata, by, check_average_weights(weights, newdata, total), coords)
+  cells <- averaged_cells(fit$design, newdata, by, check_average_weights(weights %||% areas, newdata, total), coords)
   cells <- complete_cells(fit, cells, exclude)
   points <- prediction_points(fit, cells$data, exclude)
 
@@ -123,12 +134,12 @@ check_average_weights <- function(weights, newdata, total) {
 # The `data` to predict at, each row's `group` and `weights`, and a data frame of the groups' `labels`.
 averaged_cells <- function(design, newdata, by, weights, coords) {
   is_areas <- has_polygons(newdata)
-  if (!is_areas && !is.null(coords)) sgp_abort("`coords` is for sf polygons, which `newdata` does not hold. Drop it.")
+  if (!is_areas && !is.null(coords)) sgp_abort("`coords` is for sf polygons or a grid, which `newdata` does not hold. Drop it.")
   cells <- average_groups(newdata, by, is_areas)
   cells[c("data", "weights")] <- list(newdata, weights %||% rep(1, nrow(newdata)))
   if (is_areas) {
     filled <- fill_polygons(design, newdata, coords)
-    weights <- weights %||% as.double(sf::st_area(newdata))
+    weights <- weights %||% filled$areas
     cells$data <- filled$data
     cells$group <- cells$group[filled$polygon]
     cells$weights <- weights[filled$polygon] * filled$share

@@ -45,6 +45,13 @@ grid_rows <- function(design, grid, coords = NULL) {
   list(data = new_frame(columns, rows), inside = inside)
 }
 
+# The cells that are inside the map, as `data`, and their `areas`.
+inside_cells <- function(design, grid, coords) {
+  if (inherits(grid, "stars_proxy")) grid <- stars::st_as_stars(grid)
+  cells <- grid_rows(design, grid, coords)
+  list(data = take_rows(cells$data, which(cells$inside)), areas = cell_areas(grid)[cells$inside])
+}
+
 place_variables <- function(design) needed_variables(Filter(function(part) part$spatial, design$parts))
 
 # In the squared units of the grid's system, or in square metres for longitude and latitude.

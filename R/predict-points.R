@@ -67,3 +67,6 @@ pad_rows <- function(values, points) {
 pad_training_rows <- function(values, fit) {
   stats::naresid(fit$na.action, pad_rows(values, list(names = row.names(fit$data))))
 }
+
+# At most `most` of the rows, the same ones at every call and without touching R's generator.
+thin_rows <- function(rows, most) if (length(rows) > most) rows[sort(seeded_sample(length(rows), most, 1L))] else rows

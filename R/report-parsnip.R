@@ -77,7 +77,7 @@ translate.sgp_reg <- function(x, engine = x$engine, ...) { # nolint: object_name
   method <- rlang::eval_tidy(arguments[["method"]])
   if (is_string(method) && (method <- check_method(method)) != "auto") {
     if (!uses_neighbors(method)) arguments[["neighbors"]] <- NULL
-    if (method == "exact") arguments[["inducing"]] <- NULL
+    if (is_exact(method) && !uses_subset(method)) arguments[["inducing"]] <- NULL
   }
   x$method$fit$args <- arguments
   x

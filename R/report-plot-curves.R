@@ -11,21 +11,52 @@ curves_figure <- function(scene, axes, options) {
     visible <- which(is_within(axis_position(axes[[1L]], axes[[1L]]$values[visible]), options$xlim))
   }
   shown <- thin_rows(visible, options$max_points)
-  y <- scene$y[shown]
-  if (partial && length(shown)) y <- y - unname(predict.sgp_fit(scene$fit, take_rows(scene$rows, shown), type = "mean"))
-  binned <- has_trials(scene$fit) && all(scene$y %in% 0:1) || partial && has_link(scene$fit)
-
-  panels <- lapply(axes, function(axis) {
-    limits <- options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis)
-    curve <- fitted_curve(scene, axis, limits, options)
-    curve_panel(scene, axis, curve, curve_points(axis, shown, y, if (partial) curve, limits, binned), limits)
-  })
+  binned <- has_link(scene$fit) && (partial || scene$scale$on_link) || has_trials(scene$fit) && all(scene$y %in% 0:1)
+  if (partial) axes <- with_collinear_axes(scene, axes)
+  limits <- lapply(axes, function(axis) options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis))
+  curves <- Map(fitted_curve, axes, limits, MoreArgs = list(scene = scene, options = options))
+  subjects <- if (single) subject_curves(scene, axes[[1L]], curves[[1L]])
+  # Beside the subjects' curves, points keep their subjects' effects.
+  given <- if (!is.null(subjects) || !all(scene$fit$design$variables %in% names(scene$rows))) scene$exclude
+  partial <- partial || is.null(subjects) && length(scene$exclude) > 0L
+  means <- if (length(shown) && (partial || scene$scale$on_link)) {
+    unname(scene_predict(scene, take_rows(scene$rows, shown), type = "mean", exclude = given))
+  }
+  panels <- Map(function(axis, curve, limits) {
+    points <- if (scene$scale$on_link) {
+      link_points(scene, axis, shown, means, curve, limits)
+    } else {
+      residuals <- scene$y[shown] - (means %||% 0) + collinear_departures(scene, axis, shown, curve)
+      curve_points(axis, shown, residuals, if (partial) curve, limits, binned)
+    }
+    curve_panel(scene, axis, curve, points, limits, subjects$lines)
+  }, axes, curves, limits)
   if (!single) panels <- lapply(panels, replace, "ylim", list(shared_heights(panels, axes)))
   is_cut <- !single && !identical(lapply(axes, bulk_limits), lapply(axes, axis_limits))
-  list(panels = panels, caption = c(
-    background_words(scene, axes), if (length(shown)) points_words(partial, binned),
-    if (is_cut) "thin tails cut", thinning_words(length(shown), length(visible))
+  list(panels = lapply(panels, with_finite_points), caption = c(
+    background_words(scene, axes), subjects$caption %||% excluded_words(scene),
+    if (length(shown)) points_words(partial, binned), if (is_cut) "thin tails cut",
+    thinning_words(length(shown), length(visible))
   ))
+}
+
+# Each axis with the names of its `collinear` ones, which must move with it.
+with_collinear_axes <- function(scene, axes) {
+  free <- Filter(function(axis) !isTRUE(axis$is_held), scene$axes[has_role(scene$axes, c("input", "basis"))])
+  inputs <- lapply(free, function(axis) list(variables = axis$name))
+  rows <- thin_rows(seq_len(nrow(scene$rows)), 500L)
+  set <- input_dependence(inputs, new_frame(lapply(free, function(axis) axis$values[rows]), rows))$set
+  lapply(axes, function(axis) {
+    mates <- names(free)[set %in% set[names(free) == axis$name]]
+    c(axis, list(collinear = setdiff(mates, axis$name)))
+  })
+}
+
+# A bin that has no value on the link's scale, as when all its counts are 0, is drawn at the edge.
+with_finite_points <- function(panel) {
+  beyond <- is.infinite(panel$points$y)
+  if (any(beyond)) panel$points$y[beyond] <- panel$ylim[1L + (panel$points$y[beyond] > 0)]
+  panel
 }
 
 points_words <- function(partial, binned) {
@@ -40,9 +71,12 @@ averaged_axes <- function(scene, axis) {
 
 background_words <- function(scene, axes) {
   held <- vapply(scene$axes, function(axis) isTRUE(axis$is_held), NA)
-  averaged <- names(averaged_axes(scene, axes[[1L]]))
+  averaged <- setdiff(names(averaged_axes(scene, axes[[1L]])), axes[[1L]]$collinear)
   if (length(averaged) > 3L || length(averaged) && length(axes) > 1L) averaged <- "the other variables"
-  c(if (length(averaged)) paste("averaged over", toString(averaged)), held_words(scene, names(scene$axes)[!held]))
+  c(
+    if (any(lengths(lapply(axes, `[[`, "collinear")))) "collinear inputs move together",
+    if (length(averaged)) paste("averaged over", toString(averaged)), held_words(scene, names(scene$axes)[!held])
+  )
 }
 
 # Wide bands where an input has few rows, and a few wild points, must not flatten every panel.
@@ -84,6 +118,7 @@ fitted_curve <- function(scene, axis, limits, options) {
   others <- averaged_axes(scene, axis)
   resolution <- options$resolution %||% if (length(others)) needed_steps(scene, axis) else 1000L
   x <- curve_positions(axis, limits, resolution, is.null(options$xlim))
+  if (length(axis$collinear)) return(collinear_curve(scene, axis, others, limits, options$level))
   if (!length(others)) return(as_curve(x, held_bands(scene, axis, x, options$level)))
   scene$fit <- with_few_neighbors(scene$fit)
   as_curve(x, averaged_bands(scene, axis, x, others, options$level))
@@ -98,9 +133,9 @@ with_few_neighbors <- function(fit) {
 held_bands <- function(scene, axis, x, level) {
   fit <- scene$fit
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
-  bands <- predict.sgp_fit(fit, grid, interval = "confidence", level = level, type = "mean")
+  bands <- scene_predict(scene, grid, interval = "confidence", level = level)
   has_noise <- (!fit$weighted || length(fit$weights)) && all(fit$design$noise$variables %in% names(grid))
-  if (!has_noise || has_trials(fit)) return(bands)
+  if (!has_noise || has_trials(fit) || scene$scale$on_link || length(scene$exclude)) return(bands)
   weight <- typical_weight(fit)
   outer <- predict.sgp_fit(fit, grid, interval = "prediction", level = level, weights = weight)
   cbind(bands, outer[, -1L, drop = FALSE])
@@ -110,12 +145,10 @@ held_bands <- function(scene, axis, x, level) {
 # the curve's shape and its band, and many more its level.
 averaged_bands <- function(scene, axis, x, others, level) {
   grid_at <- function(x, rows) scene_grid(scene, stats::setNames(list(x), axis$name), rows)
-  record <- fit_record(scene$fit)
-  values <- scene$fit$model$observed
   # Rows that were made up may have undefined terms, or new pairs of levels.
   link_of_mean <- function(x, rows) {
-    means <- suppressWarnings(predict.sgp_fit(scene$fit, grid_at(rep(x, length(rows)), rows), type = "mean"))
-    record$link_at(mean(means, na.rm = TRUE), values)
+    means <- suppressWarnings(scene_predict(scene, grid_at(rep(x, length(rows)), rows)))
+    scene$scale$record$link_at(mean(means, na.rm = TRUE), scene$scale$values)
   }
   pool <- thin_rows(seq_len(nrow(scene$rows)), 1000L)
   first <- equal_values(lapply(others, function(other) other$values[pool]))
@@ -125,13 +158,53 @@ averaged_bands <- function(scene, axis, x, others, level) {
   weights <- if (is_whole) tabulate(first)[kept] else rep(1, most)
 
   grid <- grid_at(rep(x, each = length(kept)), rep(pool[kept], length(x)))
-  grid[["(step)"]] <- rep(seq_along(x), each = length(kept))
-  weights <- rep(weights, length(x))
-  found <- suppressWarnings(do.call(sgp_average, list(scene$fit, grid, "(step)", weights, level = level, type = "mean")))
-  bands <- as.matrix(found[c("estimate", "conf.low", "conf.high")])
+  bands <- step_averages(scene, grid, rep(seq_along(x), each = length(kept)), rep(weights, length(x)), level)
   if (is_whole) return(bands)
   typical <- axis_position(axis, axis$held)
-  record$mean(record$link_at(bands, values) + link_of_mean(typical, pool) - link_of_mean(typical, pool[kept]), values)
+  shifted_on_link(scene, bands, link_of_mean(typical, pool) - link_of_mean(typical, pool[kept]))
+}
+
+# A matrix of the mean prediction and its bounds over the rows of `grid` at each `step`.
+step_averages <- function(scene, grid, step, weights, level) {
+  grid[["(step)"]] <- step
+  arguments <- list(scene$fit, grid, "(step)", weights, level = level, type = scene$scale$type, exclude = scene$exclude)
+  as.matrix(suppressWarnings(do.call(sgp_average, arguments))[c("estimate", "conf.low", "conf.high")])
+}
+
+# An input that cannot change alone takes its collinear ones along. So each step has their values in the rows of one
+# bin, with the same sample of the other variables.
+collinear_curve <- function(scene, axis, others, limits, level) {
+  x <- axis_position(axis, axis$values)
+  rows <- which(is_within(x, limits))
+  if (!length(rows)) sgp_abort("`xlim` must include rows of the data, as `", axis$name, "` is collinear with other inputs.")
+  bins <- lapply(split(rows, bin_of(x[rows], !is.null(axis$levels))), thin_rows, 100L)
+  size <- max(lengths(bins), if (length(others) > length(axis$collinear)) 100L)
+  donors <- unlist(lapply(bins, rep_len, size), use.names = FALSE)
+  background <- rep(rep_len(thin_rows(seq_along(x), size), size), length(bins))
+  step <- rep(seq_along(bins), each = size)
+  bands <- step_averages(scene, collinear_grid(scene, axis, donors, background), step, 1, level)
+  # The rows of a bin are only a sample of those that could lie there.
+  errors <- vapply(bins, function(rows) {
+    means <- scene$scale$record$link_at(scene_predict(scene, collinear_grid(scene, axis, rows)), scene$scale$values)
+    if (length(rows) > 1L) stats::qnorm((1 + level) / 2) * stats::sd(means) / sqrt(length(rows)) else 0
+  }, 0)
+  links <- scene$scale$record$link_at(bands, scene$scale$values)
+  widths <- sqrt((links[, 2:3, drop = FALSE] - links[, 1L])^2 + errors^2) * rep(c(-1, 1), each = nrow(bands))
+  bands[, 2:3] <- scene$scale$record$mean(links[, 1L] + widths, scene$scale$values)
+  as_curve(as.vector(rowsum(x[donors], step)) / size, bands)
+}
+
+# The axis and its collinear ones as in the rows `donors`, with the others as in `background` or else held.
+collinear_grid <- function(scene, axis, donors, background = NULL) {
+  moved <- lapply(scene$axes[c(axis$name, axis$collinear)], function(own) axis_position(own, own$values[donors]))
+  scene_grid(scene, moved, background)
+}
+
+# How far the collinear inputs of each of `rows` take it from the curve. That scatter belongs in the plot.
+collinear_departures <- function(scene, axis, rows, curve) {
+  if (!length(axis$collinear) || !length(rows) || has_link(scene$fit)) return(0)
+  gaps <- scene_predict(scene, collinear_grid(scene, axis, rows)) - curve_at(curve, axis_position(axis, axis$values[rows]))
+  unname(gaps - mean(gaps, na.rm = TRUE))
 }
 
 # From a matrix of the mean and its bounds. The curve breaks into groups where a term is undefined.
@@ -149,19 +222,24 @@ curve_points <- function(axis, rows, y, curve, limits, binned) {
   if (!length(inside)) return(NULL)
   x <- x[inside]
   y <- unname(y[inside])
-  if (!is.null(curve)) y <- y + if (nrow(curve) > 1L) stats::approx(curve$x, curve$y, x, rule = 2L)$y else curve$y
+  if (!is.null(curve)) y <- y + curve_at(curve, x)
   if (binned) bin_means(x, y, bin_of(x, !is.null(axis$levels))) else data.frame(x = spread_levels(axis, x), y = y)
 }
 
-curve_panel <- function(scene, axis, curve, points, limits) {
+curve_at <- function(curve, x) {
+  if (nrow(curve) > 1L) stats::approx(curve$x, curve$y, x, rule = 2L, ties = mean)$y else rep(curve$y, length(x))
+}
+
+curve_panel <- function(scene, axis, curve, points, limits, subjects = NULL) {
   if (!is.null(axis$levels)) curve <- as_steps(curve)
   inducing <- if (is.null(axis$levels) && length(scene$fit$design$kernel_variables) == 1L && is.null(axis$column)) {
     axis_position(axis, as.double(axis$inducing))
   }
   list(
-    x = axis_guide(axis), y = list(label = response_label(scene$fit)), xlim = limits,
-    ylim = range(unlist(curve[setdiff(names(curve), c("x", "group"))]), points$y, finite = TRUE),
-    curve = curve, points = points, inducing = if (length(inducing)) data.frame(x = inducing[!is.na(inducing)])
+    x = axis_guide(axis), y = response_guide(scene), xlim = limits,
+    ylim = range(unlist(curve[setdiff(names(curve), c("x", "group"))]), points$y, subjects$y, finite = TRUE),
+    curve = curve, subjects = subjects, points = points,
+    inducing = if (length(inducing)) data.frame(x = inducing[!is.na(inducing)])
   )
 }
 
@@ -169,13 +247,13 @@ terms_figure <- function(scene, axis, options) {
   limits <- options$xlim %||% axis_limits(axis)
   x <- curve_positions(axis, limits, options$resolution %||% 1000L, is.null(options$xlim))
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
-  along <- predict.sgp_fit(scene$fit, grid, interval = "confidence", level = options$level, type = "terms")
+  along <- scene_predict(scene, grid, interval = "confidence", level = options$level, type = "terms")
   panels <- lapply(stats::setNames(nm = colnames(along$fit)), function(term) {
     curve <- as_curve(x, cbind(along$fit[, term], along$lwr[, term], along$upr[, term]))
     panel <- curve_panel(scene, axis, curve, NULL, limits)
     panel$inducing <- NULL
-    if (has_link(scene$fit)) panel$y$label <- fit_record(scene$fit)$link_label
+    if (has_link(scene$fit)) panel$y <- list(label = fit_record(scene$fit)$link_label)
     c(panel, list(title = term))
   })
-  list(panels = panels, caption = held_words(scene, axis$name))
+  list(panels = panels, caption = c(held_words(scene, axis$name), excluded_words(scene)))
 }

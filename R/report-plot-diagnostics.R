@@ -2,8 +2,8 @@
 
 most_bars <- 20L
 
-importance_figure <- function(fit, data) {
-  table <- sgp_importance(fit, data)
+importance_figure <- function(fit, data, view) {
+  table <- joined_sets(sgp_importance(fit, data, exclude = view$exclude, re.form = view$re.form))
   shown <- table[rev(seq_len(min(nrow(table), most_bars))), ]
   panel <- list(
     x = list(label = "Importance (share of the variance)"), y = list(label = "", levels = shown$input),

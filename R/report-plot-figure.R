@@ -1,8 +1,9 @@
 # Which figure a plot is, for R/report-plot-graphics.R or R/report-plot-ggplot2.R to draw. A figure is a named list of
-# `panels` and a `caption`. A panel has a `title`, guides `x` and `y` (see axis_guide()), limits `xlim` and `ylim`,
+# `panels` and a `caption`. A panel has a `title`, guides `x`, `y` and `legend` (see axis_guide()), limits `xlim` and `ylim`,
 # perhaps an aspect ratio `asp` and the name of its colour `key`, whether it is `diagonal` (y should equal x), and some
 # of these data frames of numbers:
 #   curve      x, y and group, with the band `lower` to `upper` and the wider `outer_lower` to `outer_upper`
+#   subjects   x, y and group: thin lines beside the curve
 #   reference  x, y and group: dashed lines to compare with
 #   surface    x, y and z, coloured by the panel's `palette` over its `zlim`: cells of the size `cell`; the corners of
 #              polygons, if it has their `area` and `ring`; or else dots
@@ -16,25 +17,35 @@ plot_types <- c(
 )
 most_effects <- 9L
 
-plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim) {
+# `view` has those of `scale`, `exclude` and `re.form` that were given.
+plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim, view = list()) {
   type <- check_choice(if (identical(type, "relevance")) "importance" else type, "type", plot_types)
   options <- list(
     level = check_level(level), resolution = if (!is.null(resolution)) check_count(resolution, "resolution", 2),
     max_points = check_count(max_points, "max_points"), xlim = check_limits(xlim, "xlim"),
     ylim = check_limits(ylim, "ylim")
   )
-  if (is.null(inputs) && is.null(at) && shows_smooths(fit$design, type)) type <- "smooths"
+  if (is.null(inputs) && is.null(at) && !length(view) && shows_smooths(fit$design, type)) type <- "smooths"
   unused <- switch(type,
     smooths = , importance = list(inputs = inputs, at = at), loo = , warp = list(inputs = inputs, at = at, data = data),
     residuals = , residual_map = , variogram = list(at = at, data = data)
   )
-  check_not_given(type, unused)
+  predicts <- type %in% c("auto", "curve", "effects", "terms", "map")
+  check_not_given(type, c(unused, if (!predicts) view[type != "importance" | names(view) == "scale"]))
+  scene <- function() {
+    exclude <- if (predicts) plot_exclude(fit, view, c(inputs, names(at)))
+    c(plot_scene(fit, data, at, exclude, view$scale), list(shows_subjects = all(names(view) == "scale")))
+  }
   figure <- switch(type,
-    importance = importance_figure(fit, data %||% if (is.null(fit$data)) plot_scene(fit, NULL, NULL)$rows),
+    importance = importance_figure(fit, data %||% if (is.null(fit$data)) scene()$rows, view),
     loo = loo_figure(fit, options), warp = warp_figure(fit), smooths = smooths_figure(fit, data, options),
-    scene_figure(plot_scene(fit, data, at), type, inputs, options)
+    scene_figure(scene(), type, inputs, options)
   )
   figure$panels <- lapply(choose_panels(figure$panels, which), function(panel) {
+    if (!is.null(panel$y$link_at) && !is.null(options$ylim)) {
+      limits <- suppressWarnings(panel$y$link_at(options$ylim))
+      options$ylim <- ifelse(is.finite(limits), limits, panel$ylim)
+    }
     utils::modifyList(panel, Filter(Negate(is.null), options[c("xlim", "ylim")]))
   })
   figure
@@ -43,6 +54,7 @@ plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, m
 # By default if some s() term can be drawn, and as the map of a model of areas alone.
 shows_smooths <- function(design, type) {
   if (type == "map") return(!any(is_seen_column(design) & !design$columns$categorical) && has_areas(design))
+  if (is_growth_curve(design)) return(FALSE)
   planar <- design$columns$name[!design$columns$sphere]
   type == "auto" && any(vapply(design$smooths, function(smooth) sum(smooth$columns %in% planar) <= 2L, NA))
 }
@@ -72,7 +84,7 @@ scene_figure <- function(scene, type, inputs, options) {
 }
 
 default_plot_type <- function(scene, inputs) {
-  place <- if (is.null(inputs)) place_axes(scene)$names
+  place <- if (is.null(inputs)) map_place(scene)
   axes <- scene$axes[inputs %||% place %||% has_role(scene$axes, "input")]
   is_lone_group <- is.null(inputs) && !any(is_continuous(axes))
   if (length(axes) == 1L && !is_lone_group) return("curve")
@@ -82,8 +94,8 @@ default_plot_type <- function(scene, inputs) {
 # The most important axes, in the formula's order.
 default_axes <- function(scene, type) {
   is_spatial <- type %in% c("map", "residual_map", "variogram")
-  place <- place_axes(scene)
-  if (is_spatial && !is.null(place)) return(place$names)
+  place <- map_place(scene)
+  if (is_spatial && !is.null(place)) return(place)
   axes <- scene$axes[has_role(scene$axes, c("input", "basis", if (type == "residuals") "noise"))]
   preferred <- function(axes, kept, least) if (sum(kept) >= least) axes[kept] else axes
   if (is_spatial) axes <- axes[is_continuous(axes)]
@@ -94,17 +106,26 @@ default_axes <- function(scene, type) {
   }
   axes <- preferred(axes, vapply(axes, function(axis) length(axis$levels) <= 100L, NA), 1L)
   if (length(axes) <= most) return(names(axes))
-  names(axes)[sort(utils::head(order(-axis_importance(scene, axes)), most))]
+  importance <- axis_importance(scene, axes)
+  # Collinear inputs tell one story, so a few from across each set stand for it.
+  spread <- lapply(split(seq_along(axes), importance$set), function(own) own[unique(round(seq(1, length(own), length.out = 3L)))])
+  candidates <- sort(unlist(spread))
+  names(axes)[sort(utils::head(candidates[order(-importance$share[candidates])], most))]
 }
 
+# The `share` of each axis's input, and its `set` as in input_importance().
 axis_importance <- function(scene, axes) {
   fit <- scene$fit
-  inputs <- importance_inputs(fit$design)
-  importance <- input_importance(fit, if (scene$is_given || is.null(fit$data)) scene$rows)
-  vapply(axes, function(axis) {
-    moves <- function(input) axis$variable %in% input$variables && all(input$column == axis$column)
-    max(importance[vapply(inputs, moves, NA)], 0)
-  }, 0)
+  inputs <- importance_inputs(fit$design, scene$exclude)
+  importance <- input_importance(fit, if (scene$is_given || is.null(fit$data)) scene$rows, exclude = scene$exclude)
+  variables <- lapply(inputs, `[[`, "variables")
+  owner <- rep(seq_along(inputs), lengths(variables))
+  variables <- unlist(variables)
+  at <- vapply(axes, function(axis) {
+    own <- owner[variables == axis$variable]
+    own[if (length(own) > 1L) axis$column else 1L]
+  }, 0L)
+  list(share = ifelse(is.na(at), 0, importance[at]), set = ifelse(is.na(at), -seq_along(at), attr(importance, "set")[at]))
 }
 
 choose_panels <- function(panels, which) {

@@ -3,10 +3,12 @@
 #' @exportS3Method ggplot2::autoplot
 autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, data = NULL, # nolint: object_name_linter.
                              which = NULL, level = 0.95, resolution = NULL, max_points = 2000, xlim = NULL,
-                             ylim = NULL, ...) {
+                             ylim = NULL, ..., scale = NULL, exclude = NULL,
+                             re.form = NA) { # nolint: object_name_linter.
   object <- read_component(object, "object")
   check_no_extras(...length(), ...names(), names(formals(autoplot.sgp_fit)), "autoplot()")
-  figure <- plot_figure(object, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim)
+  view <- c(list(), scale = scale, mget(c("exclude", "re.form")[c(!missing(exclude), !missing(re.form))]))
+  figure <- plot_figure(object, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim, view)
   panels <- figure$panels
   # Maps and terms share their axes. Other panels each have their own, which facets can only show as numbers.
   shared <- share_axes(panels)
@@ -78,11 +80,18 @@ gg_surfaces <- function(panels, with_classes) {
       do.call(ggplot2::labs, stats::setNames(list(panel$key %||% panel$title), aesthetic)),
       ggplot2::scale_fill_gradientn(
         colours = panel$palette, aesthetics = aesthetic, na.value = NA, limits = panel$zlim,
+        breaks = gg_breaks(panel$legend),
         guide = ggplot2::guide_colourbar(order = i)
       )
     )
   }, panels[!duplicated(scale)], c("fill", "colour")[unique(scale)], unique(scale))
   unname(c(layers, scales))
+}
+
+# Breaks are named by their labels.
+gg_breaks <- function(guide) {
+  if (is.null(guide$ticks)) return(ggplot2::waiver())
+  function(limits) do.call(stats::setNames, unname(guide$ticks(limits)))
 }
 
 gg_marks <- function(layer, panels) {
@@ -96,13 +105,13 @@ gg_marks <- function(layer, panels) {
     mapping <- gg_mapping(x = "x", ymin = lower, ymax = upper, group = "group")
     if (lower %in% names(curve)) ggplot2::geom_ribbon(mapping, curve[!is.na(curve[[lower]]), ], fill = plot_colors[[color]])
   }
-  line <- function(rows, color, type) {
+  line <- function(rows, color, type, width = 0.5) {
     mapping <- gg_mapping(x = "x", y = "y", group = "group")
-    if (NROW(rows)) ggplot2::geom_line(mapping, rows, colour = plot_colors[[color]], linetype = type)
+    if (NROW(rows)) ggplot2::geom_line(mapping, rows, colour = plot_colors[[color]], linetype = type, linewidth = width)
   }
   list(
     band("outer_lower", "outer_upper", "outer"), band("lower", "upper", "band"),
-    line(layer("reference"), "note", 2L),
+    line(layer("reference"), "note", 2L), line(layer("subjects"), "subjects", 1L, 0.25),
     if (!is.null(bars)) ggplot2::geom_col(xy, bars, orientation = "y", width = 0.7, fill = plot_colors[["line"]]),
     if (!is.null(points)) {
       ggplot2::geom_point(
@@ -122,6 +131,7 @@ gg_shared_axes <- function(panels, layer, ylim) {
   first <- panels[[1L]]
   is_map <- !is.null(first$surface)
   levels_scale <- function(scale, guide) {
+    if (!is.null(guide$ticks)) return(scale(breaks = gg_breaks(guide), minor_breaks = NULL))
     if (is.null(guide$levels)) return(NULL)
     ticks <- guide_ticks(guide)
     axis <- ggplot2::guide_axis(check.overlap = TRUE)
@@ -156,6 +166,7 @@ gg_own_axes <- function(panels, layer, xlim, ylim) {
       breaks = panel_breaks(lapply(panels, `[`, c("x", "xlim", "shift"))), minor_breaks = NULL,
       guide = ggplot2::guide_axis(check.overlap = TRUE)
     ),
+    if (!is.null(first$y$ticks)) ggplot2::scale_y_continuous(breaks = gg_breaks(first$y), minor_breaks = NULL),
     ggplot2::coord_cartesian(check_limits(xlim, "xlim"), if (is_effects) first$ylim else check_limits(ylim, "ylim")),
     ggplot2::labs(x = NULL, y = if (is_effects) first$y$label),
     if (is_effects) ggplot2::theme(strip.placement = "outside", strip.background = ggplot2::element_blank()),

@@ -2,7 +2,7 @@
 
 plot_colors <- c(
   line = "#14508C", band = "#96BCE0", outer = "#D3E3F3", points = "#222222", inducing = "#C2410C", note = "#666666",
-  map_inducing = "#14508C"
+  map_inducing = "#14508C", subjects = "#8A8A8A"
 )
 
 # Smaller and fainter as they crowd.
@@ -50,7 +50,7 @@ page_shape <- function(panels) {
   first <- panels[[1L]]
   is_stack <- is.null(first$points) && is.null(first$surface) && share_axes(panels)
   width <- if (is_stack && !is.null(first$title)) 2.5 else if (!is.null(first$title) && is.null(first$curve)) 1 else 1.4
-  if (!is.null(first$surface$area)) width <- sqrt(abs(diff(first$xlim) / diff(first$ylim)) / first$asp)
+  if (!is.null(first$surface) && !is.null(first$asp)) width <- sqrt(abs(diff(first$xlim) / diff(first$ylim)) / first$asp)
   best <- which.max(pmin(size[1L] / columns / width, size[2L] / rows))
   c(rows[best], columns[best])
 }
@@ -78,6 +78,9 @@ draw_panel <- function(panel, given, caption) {
   for (piece in pieces) draw_bands(piece)
   for (line in if (!is.null(panel$reference)) split(panel$reference, panel$reference$group)) {
     graphics::lines(line$x, line$y, lty = 2L, col = plot_colors[["note"]])
+  }
+  for (line in if (!is.null(panel$subjects)) split(panel$subjects, panel$subjects$group)) {
+    graphics::lines(line$x, line$y, lwd = 0.7, col = plot_colors[["subjects"]])
   }
   draw_points(panel, style)
   width <- style$lwd %||% if (is.null(panel$curve$lower) && length(pieces) > 10L) 0.7 else 2
@@ -117,10 +120,11 @@ open_frame <- function(panel, given) {
   frame
 }
 
-has_own_ticks <- function(guide) !is.null(guide$levels) || !is.null(guide$class)
+has_own_ticks <- function(guide) !is.null(guide$levels) || !is.null(guide$class) || !is.null(guide$ticks)
 
-# The positions and labels of the tick marks for levels, dates or times.
+# The positions and labels of the tick marks for levels, dates, times or a link.
 guide_ticks <- function(guide, limits, most = 30L) {
+  if (!is.null(guide$ticks)) return(guide$ticks(limits))
   if (!is.null(guide$levels)) {
     at <- seq(1L, length(guide$levels), by = ceiling(length(guide$levels) / most))
     return(list(at = at, labels = guide$levels[at]))
@@ -191,7 +195,7 @@ draw_surface <- function(panel, palette, size) {
     edges <- lapply(1:2, function(j) first[j] + panel$cell[j] * (0:dim(z)[j] - 0.5))
     graphics::image(edges[[1L]], edges[[2L]], z, zlim = limits, col = palette, add = TRUE)
   }
-  draw_key(limits, palette)
+  draw_key(limits, palette, panel$legend)
 }
 
 draw_areas <- function(corners, colors) {
@@ -212,15 +216,16 @@ area_border <- function(corners) if (max(corners$area) <= 500L) plot_colors[["no
 dot_size <- function(dots) min(max(18 / sqrt(nrow(dots)), 0.4), 1.6)
 
 # A strip in the top margin, so that the key needs no change to par().
-draw_key <- function(limits, palette) {
+draw_key <- function(limits, palette, guide) {
   across <- function(share) graphics::grconvertX(0.1 + 0.8 * share, "npc")
   top <- graphics::grconvertY(1, "npc", "inches")
   heights <- graphics::grconvertY(top + c(0.3, 0.9) * graphics::par("csi"), "inches")
   edges <- across(seq(0, 1, length.out = length(palette) + 1L))
   graphics::rect(edges[-length(edges)], heights[1L], edges[-1L], heights[2L], col = palette, border = NA, xpd = NA)
-  ticks <- Filter(function(tick) is_within(tick, limits), pretty(limits, 4L))
+  at <- Filter(function(tick) is_within(tick, limits), pretty(limits, 4L))
+  ticks <- if (has_own_ticks(guide)) guide_ticks(guide, limits) else list(at = at, labels = format(at, trim = TRUE))
   graphics::axis(
-    3L, across((ticks - limits[1L]) / diff(limits)), format(ticks, trim = TRUE),
+    3L, across((ticks$at - limits[1L]) / diff(limits)), ticks$labels,
     pos = heights[2L], lwd = 0, lwd.ticks = 1, tcl = -0.2, mgp = c(0, 0.3, 0), cex.axis = 0.8, las = 1L, xaxt = "s"
   )
 }

@@ -14,7 +14,7 @@ map_figure <- function(scene, axes, options) {
   frame <- map_frame(scene, axes, options)
   limits <- frame[c("xlim", "ylim")]
   cells <- given_cells(scene, axes, limits) %||% even_cells(scene, axes, limits, options$resolution %||% 80L)
-  predicted <- predict.sgp_fit(scene$fit, cells$data, se.fit = TRUE, type = "mean")
+  predicted <- scene_predict(scene, cells$data, se.fit = TRUE)
   if (all(is.na(predicted$fit))) {
     sgp_abort("`xlim` and `ylim` must include values at which the model's terms are defined, but have none.")
   }
@@ -27,7 +27,10 @@ map_figure <- function(scene, axes, options) {
     c(frame, list(title = title, palette = map_palette(palette), surface = values, cell = cells$size))
   }
   mean <- if (has_trials(scene$fit)) response_label(scene$fit) else paste("Mean of", scene$fit$design$response)
-  panels <- list(mean = panel(mean, predicted$fit, "mean"), se = panel("Standard error", predicted$se.fit, "se"))
+  guide <- response_guide(scene, mean)
+  error <- paste(c("Standard error", if (scene$scale$on_link) paste("of the", fit_record(scene$fit)$link)), collapse = " ")
+  panels <- list(mean = panel(guide$label, predicted$fit, "mean"), se = panel(error, predicted$se.fit, "se"))
+  panels$mean$legend <- guide
 
   # The dots are where there is data, which a grid is not.
   observed <- scene
@@ -37,7 +40,9 @@ map_figure <- function(scene, axes, options) {
   panels$se$points <- if (length(shown)) visible[shown, ]
   panels$se$inducing <- if (sum(has_role(scene$axes, "input")) == 2L) map_points(axes, axes, "inducing", limits)
   varied <- if (cells$is_given) names(Filter(function(axis) !isTRUE(axis$is_held), scene$axes)) else names(axes)
-  list(panels = panels, caption = c(held_words(scene, varied), thinning_words(length(shown), NROW(visible))))
+  list(panels = panels, caption = c(
+    held_words(scene, varied), excluded_words(scene), thinning_words(length(shown), NROW(visible))
+  ))
 }
 
 map_frame <- function(scene, axes, options) {
@@ -97,12 +102,33 @@ map_points <- function(axes, source, field, limits) {
   if (length(inside)) data.frame(x = at[[1L]][inside], y = at[[2L]][inside])
 }
 
-# A place is drawn to scale, and so are `x` and `y`. A degree of longitude shrinks with the cosine of the latitude.
+# A place is drawn to scale, and so are inputs that are named as coordinates.
+# A degree of longitude shrinks with the cosine of the latitude.
 map_aspect <- function(place, limits) {
   if (identical(place$names, names(limits))) {
     return(if (place$degrees) 1 / max(cospi(mean(limits[[2L]]) / 180), 0.2) else 1)
   }
   spans <- vapply(limits, function(ends) abs(diff(ends)), 0)
-  is_planar <- paste(tolower(names(limits)), collapse = " ") %in% c("x y", "easting northing")
-  if (is_planar && max(spans) < 5 * min(spans)) 1
+  pair <- coordinate_names(names(limits))
+  if (!identical(pair$names, names(limits)) || max(spans) > 5 * min(spans)) return(NULL)
+  map_aspect(replace(pair, "degrees", pair$degrees && all(abs(limits[[2L]]) <= 90)), limits)
+}
+
+# The two axes that a map is over: those of a place, or else two inputs that are named as coordinates are.
+map_place <- function(scene) {
+  inputs <- names(scene$axes)[has_role(scene$axes, "input") & is_continuous(scene$axes)]
+  (place_axes(scene) %||% coordinate_names(inputs))$names
+}
+
+# The first pair among `names` such as x and y, utm_east and utm_north, or Lon and Lat; and whether it is in `degrees`.
+coordinate_names <- function(names) {
+  words <- list(c("lon|long|longitude|lng", "lat|latitude"), c("east|easting", "north|northing"), c("x", "y"))
+  for (i in seq_along(words)) {
+    rests <- lapply(paste0("(?<![a-z])(", words[[i]], ")(?![a-z])"), function(word) {
+      ifelse(grepl(word, tolower(names), perl = TRUE), sub(word, "", tolower(names), perl = TRUE), NA)
+    })
+    north <- match(rests[[1L]], rests[[2L]], incomparables = NA)
+    east <- which(!is.na(north))[1L]
+    if (!is.na(east)) return(list(names = names[c(east, north[east])], degrees = i == 1L))
+  }
 }

@@ -4,30 +4,34 @@
 #   values                   its value in each row
 #   held                     its typical value, or the plain form of the one `given` by the user, when it `is_held`
 #   levels                   the values that it steps through, if it is discrete
+#   roles                    how the model reads it; none if only the terms that the scene `exclude`s do
 #   observed                 whether only values that occur can be predicted at, as under factor(x)
 #   originals                for a class that hides its value (see hides_value()), the column that `values` stands for
 #   wraps                    whether it is a longitude, shown from 0 to 360 to keep the data in one piece
 
 # The `rows` to draw and to take ranges from, their response `y` if known, and their `axes`. Inducing points
 # `stand_in` for rows that the fit does not hold.
-plot_scene <- function(fit, data, at) {
-  scene <- if (is.null(data)) list(rows = fit$data, y = fit$y) else complete_rows(fit$design, data, response = TRUE)
+plot_scene <- function(fit, data, at, exclude = NULL, scale = NULL) {
+  scene <- if (is.null(data)) list(rows = fit$data, y = fit$y, weights = fit$weights) else complete_rows(fit$design, data, TRUE, exclude)
   if (!is.null(data) && !is.null(scene$y)) scene$y <- plain_response(fit_family(fit), scene$y)
   # A censored value is drawn at its limit.
   if (is.matrix(scene$y)) scene$y <- nearest_limit(scene$y)
   inducing <- inducing_variables(fit, scene$rows)
-  if (is.null(scene$rows)) scene <- list(rows = rows_from_inducing(fit, inducing), stand_in = TRUE)
+  if (is.null(scene$rows)) scene <- list(rows = rows_from_inducing(fit, inducing, exclude), stand_in = TRUE)
   design <- fit$design
-  of_noise <- intersect(design$noise$variables, names(scene$rows))
-  variables <- unique(c(design$kernel_variables, design$variables, of_noise))
+  variables <- intersect(c(design$kernel_variables, design$variables, design$noise$variables), names(scene$rows))
   axes <- do.call(c, lapply(variables, variable_axes, design, scene$rows, inducing))
   names(axes) <- make.unique(vapply(axes, `[[`, "", "name"))
   axes <- Map(settle_axis, axes, names(axes), MoreArgs = list(design = design, alone = length(axes) == 1L))
-  c(scene, list(fit = fit, is_given = !is.null(data), axes = hold_axes(axes, at)))
+  hidden <- hidden_variables(design, exclude)
+  axes <- lapply(axes, function(axis) if (axis$variable %in% hidden) replace(axis, "roles", list(NULL)) else axis)
+  c(scene, list(
+    fit = fit, is_given = !is.null(data), axes = hold_axes(axes, at), exclude = exclude, scale = plotted_scale(fit, scale)
+  ))
 }
 
-rows_from_inducing <- function(fit, inducing) {
-  unknown <- setdiff(fit$design$variables, names(inducing))
+rows_from_inducing <- function(fit, inducing, exclude) {
+  unknown <- setdiff(remaining_variables(fit$design, exclude), names(inducing))
   if (length(unknown)) {
     sgp_abort(
       "A plot needs the range of every variable, but this fit holds no rows to give that of ", enumerate(unknown),
@@ -169,9 +173,6 @@ scene_grid <- function(scene, positions, rows = NULL) {
 as_original <- function(axis, values) {
   if (is.null(axis$originals)) values else axis$originals[match(as.double(values), as.double(axis$values))]
 }
-
-# At most `most` of the rows, the same ones at every call and without touching R's generator.
-thin_rows <- function(rows, most) if (length(rows) > most) rows[sort(seeded_sample(length(rows), most, 1L))] else rows
 
 is_within <- function(x, limits) x >= min(limits) & x <= max(limits)
 

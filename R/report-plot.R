@@ -18,7 +18,16 @@
 #' | `"variogram"` | how the data, and those residuals, differ with distance | `"data"`, `"residuals"` |
 #'
 #' `"auto"` is the smooths if the formula has `s()` terms. Otherwise it is a curve for one input, a map for two
-#' continuous ones or for a place (see [sgp_sphere()]), and effects for the rest.
+#' continuous ones, and effects for the rest. A place (see [sgp_sphere()]) gives a map whatever else the model holds,
+#' and so do two inputs that are named as coordinates, such as `x` and `y`, `east` and `north`, or `lon` and `lat`.
+#'
+#' @section Groups and links:
+#' Curves and maps are of the [population], without group terms, unless `inputs` or `at` names the group. A lone curve
+#' has a thin line for each subject, and is the default for a model of one variable and its groups.
+#'
+#' Under a link, curves and maps are on its scale, with tick marks in the response's units. Points are then means over
+#' bins, and a bin whose responses are all 0 is at the edge. The returned data frames, and whatever you add to the plot,
+#' are on the link's scale too. `scale = "response"` draws the mean response instead.
 #'
 #' @section Smooths:
 #' Each term is drawn on the scale of the link, less its average over the rows, and against its variables as written:
@@ -35,8 +44,10 @@
 #' shape. With several variables the points are partial residuals, which are the curve plus each row's residual.
 #'
 #' The dark band is the confidence interval of the curve. Where nothing is averaged, a light band is the prediction
-#' interval of a new observation, of median weight if the fit is weighted. Under a family, curves and maps are of the
-#' mean response, and points are means over bins where single rows would say little.
+#' interval of a new observation, of median weight if the fit is weighted.
+#'
+#' An input that is collinear with others cannot change alone. Its curve takes their values from the rows that are near
+#' each step, so that it shows only what could occur.
 #'
 #' Plots are over the variables of the data, so a model in `log(x)` is drawn against `x`; add `log = "x"` to stretch
 #' the axis. A page of several curves shares one vertical scale, and cuts a thin tail that would take up most of an
@@ -76,6 +87,9 @@
 #' @param xlim,ylim Two numbers, dates or times. The fit is computed over these limits, so wide ones extrapolate.
 #' @param ... For `plot()`, graphical arguments such as `main`, `xlab`, `log` and `las`. `col`, `lwd` and `lty` style
 #'   the curve, and `pch` and `cex` the points; on a map `col` is the palette. For `autoplot()`, must be empty.
+#' @param scale String or `NULL`: under a link, `"link"`, which is the default, or `"response"`.
+#' @param exclude,re.form Character vector of terms to leave out, and formula, `NA` or `NULL` for the group terms to
+#'   keep; see [population].
 #' @return `plot()` invisibly returns a list with the data frames behind each panel. `autoplot()` returns a ggplot.
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)
@@ -92,9 +106,15 @@
 #' @order 1
 #' @export
 plot.sgp_fit <- function(x, type = "auto", inputs = NULL, at = NULL, data = NULL, which = NULL, level = 0.95,
-                         resolution = NULL, max_points = 2000, xlim = NULL, ylim = NULL, ...) {
+                         resolution = NULL, max_points = 2000, xlim = NULL, ylim = NULL, ..., scale = NULL,
+                         exclude = NULL, re.form = NA) { # nolint: object_name_linter.
   x <- read_component(x, "x")
-  figure <- plot_figure(x, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim)
+  view <- c(list(), scale = scale, mget(c("exclude", "re.form")[c(!missing(exclude), !missing(re.form))]))
+  # A log axis is for the response itself.
+  if (has_link(x) && is.null(scale) && any(grepl("y", list(...)[["log"]])) && type %in% c("auto", "curve", "effects")) {
+    view$scale <- "response"
+  }
+  figure <- plot_figure(x, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim, view)
   draw_figure(figure, list(...))
   invisible(figure$panels)
 }

@@ -16,7 +16,9 @@ print_estimates <- function(about, digits) {
   print_heading(about)
   if (length(about$aliased)) {
     cat("\nCoefficients:\n")
-    print(format(all_coefficients(about), digits = digits), print.gap = 2L, quote = FALSE)
+    print(format(utils::head(all_coefficients(about), most_coefficients), digits = digits), print.gap = 2L, quote = FALSE)
+    hidden <- length(about$aliased) - most_coefficients
+    if (hidden > 0L) write_wrapped(paste("and", format_count(hidden), "more, which coef() gives"))
   }
   print_kernels(about, digits)
   cat("\n")
@@ -82,7 +84,9 @@ print_call <- function(about) {
   call <- as.list(about$call)
   for (i in which(vapply(call, is.list, NA))) call[[i]] <- placeholder(names(call)[i])
   title <- about$title %||% "Gaussian process regression"
-  writeLines(c(title, "", if (length(call)) c("Call:", deparse(as.call(call)), "")))
+  lines <- if (length(call)) deparse(as.call(call))
+  if (length(lines) > 7L) lines <- c(lines[1:3], "    ...", utils::tail(lines, 3L))
+  writeLines(c(title, "", if (length(call)) c("Call:", lines, "")))
 }
 
 print_heading <- function(about) {
@@ -130,6 +134,7 @@ print_kernels <- function(about, digits) {
 }
 
 most_listed <- 10L
+most_coefficients <- 30L
 
 print_lengthscales <- function(scales, digits) {
   if (!nrow(scales)) return(invisible())
@@ -137,9 +142,10 @@ print_lengthscales <- function(scales, digits) {
   if (nrow(scales) == 1L || scales$shared[1L]) {
     return(write_wrapped(paste0("Length scale of ", enumerate(scales$input, ""), ": ", values[1L])))
   }
-  is_cut <- !is.null(scales$importance) && nrow(scales) > most_listed
-  if (is_cut) values <- values[utils::head(order(-scales$importance), most_listed)]
-  shown <- if (is_cut) paste(" of the", most_listed, "most important of", nrow(scales), "inputs")
+  is_cut <- nrow(scales) > most_listed
+  if (is_cut) values <- values[utils::head(order(-(scales$importance %||% scales$relevance), -scales$relevance), most_listed)]
+  ranking <- if (!is.null(scales$importance)) "most important" else if (anyNA(scales$relevance)) "first" else "most relevant"
+  shown <- if (is_cut) paste(" of the", most_listed, ranking, "of", format_count(nrow(scales)), "inputs")
   cat("Length scales", shown, ":\n", sep = "")
   print(values, print.gap = 2L, quote = FALSE)
 }
@@ -157,8 +163,10 @@ print_correlations <- function(correlations) {
 
 print_importance <- function(table) {
   if (is.null(table)) return(invisible())
-  shares <- stats::setNames(sprintf("%.2f", table$importance), table$input)
   cat("\nImportance (share of the prediction's variance):\n")
+  if (!is.null(table$set)) cat("Collinear inputs change together, and have one share.\n")
+  table <- joined_sets(table)
+  shares <- stats::setNames(sprintf("%.2f", table$importance), table$input)
   print(utils::head(shares, most_listed), print.gap = 2L, quote = FALSE)
   if (length(shares) > most_listed) {
     write_wrapped(paste("and", length(shares) - most_listed, "more, of at most", shares[[most_listed + 1L]], "each"))

@@ -8,8 +8,11 @@
 #'
 #' @section Fitting:
 #' Each part is read once. Its numbers are kept in memory up to `cache` bytes for each process (see [sgp_control()]),
-#' and beyond that in a temporary file under [tempdir()], which is gone when the fit ends. `method = "auto"` is `"vfe"`:
-#' it is as cheap as any of the four, and the only one whose objective is a bound on the exact likelihood.
+#' and beyond that in a temporary file under [tempdir()], which is gone when the fit ends.
+#'
+#' `method = "auto"` is `"vfe"` under Gaussian noise, and `"fic"` under any other family. Unless `inducing` is given, it
+#' tries several numbers of inducing points on a sample, and takes more for as long as they clearly predict better.
+#' `summary()` has a note if neighbours, which need the rows in memory, would have been more accurate still.
 #'
 #' Starts, inducing points and what terms such as `poly()`, `scale()` and `splines::ns()` learn from the data come from
 #' 50,000 rows spread evenly over all parts. Levels, aliased columns and the final parameters come from all rows. At the

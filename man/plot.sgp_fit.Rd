@@ -17,7 +17,10 @@
   max_points = 2000,
   xlim = NULL,
   ylim = NULL,
-  ...
+  ...,
+  scale = NULL,
+  exclude = NULL,
+  re.form = NA
 )
 
 autoplot.sgp_fit(
@@ -32,7 +35,10 @@ autoplot.sgp_fit(
   max_points = 2000,
   xlim = NULL,
   ylim = NULL,
-  ...
+  ...,
+  scale = NULL,
+  exclude = NULL,
+  re.form = NA
 )
 }
 \arguments{
@@ -58,6 +64,11 @@ autoplot.sgp_fit(
 
 \item{...}{For \code{plot()}, graphical arguments such as \code{main}, \code{xlab}, \code{log} and \code{las}. \code{col}, \code{lwd} and \code{lty} style
 the curve, and \code{pch} and \code{cex} the points; on a map \code{col} is the palette. For \code{autoplot()}, must be empty.}
+
+\item{scale}{String or \code{NULL}: under a link, \code{"link"}, which is the default, or \code{"response"}.}
+
+\item{exclude, re.form}{Character vector of terms to leave out, and formula, \code{NA} or \code{NULL} for the group terms to
+keep; see \link{population}.}
 }
 \value{
 \code{plot()} invisibly returns a list with the data frames behind each panel. \code{autoplot()} returns a ggplot.
@@ -88,7 +99,18 @@ inducing points.
 
 
 \code{"auto"} is the smooths if the formula has \code{s()} terms. Otherwise it is a curve for one input, a map for two
-continuous ones or for a place (see \code{\link[=sgp_sphere]{sgp_sphere()}}), and effects for the rest.
+continuous ones, and effects for the rest. A place (see \code{\link[=sgp_sphere]{sgp_sphere()}}) gives a map whatever else the model holds,
+and so do two inputs that are named as coordinates, such as \code{x} and \code{y}, \code{east} and \code{north}, or \code{lon} and \code{lat}.
+}
+
+\section{Groups and links}{
+
+Curves and maps are of the \link{population}, without group terms, unless \code{inputs} or \code{at} names the group. A lone curve
+has a thin line for each subject, and is the default for a model of one variable and its groups.
+
+Under a link, curves and maps are on its scale, with tick marks in the response's units. Points are then means over
+bins, and a bin whose responses are all 0 is at the edge. The returned data frames, and whatever you add to the plot,
+are on the link's scale too. \code{scale = "response"} draws the mean response instead.
 }
 
 \section{Smooths}{
@@ -109,8 +131,10 @@ variables as they occur in the data. Hold some of them with \code{at}: where inp
 shape. With several variables the points are partial residuals, which are the curve plus each row's residual.
 
 The dark band is the confidence interval of the curve. Where nothing is averaged, a light band is the prediction
-interval of a new observation, of median weight if the fit is weighted. Under a family, curves and maps are of the
-mean response, and points are means over bins where single rows would say little.
+interval of a new observation, of median weight if the fit is weighted.
+
+An input that is collinear with others cannot change alone. Its curve takes their values from the rows that are near
+each step, so that it shows only what could occur.
 
 Plots are over the variables of the data, so a model in \code{log(x)} is drawn against \code{x}; add \code{log = "x"} to stretch
 the axis. A page of several curves shares one vertical scale, and cuts a thin tail that would take up most of an

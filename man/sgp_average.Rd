@@ -21,7 +21,8 @@ sgp_average(
 \arguments{
 \item{fit}{An \code{sgp_fit}.}
 
-\item{newdata}{Data frame as for \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}, or sf polygons. If missing, the training rows.}
+\item{newdata}{Data frame as for \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}, sf polygons, or a terra or stars grid. If missing, the training
+rows.}
 
 \item{by}{Character vector of columns of \code{newdata} that define the groups, or \code{NULL} for one group.}
 
@@ -40,8 +41,8 @@ a row for each \code{class}, and \code{"mean"} the mean of the class numbers.}
 \item{exclude}{Character vector or \code{NULL}: columns whose group effects and \code{by} terms are left out, as in
 \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.}
 
-\item{coords}{Character vector: for polygons, the two variables of the fit that hold their x and y coordinates. Not
-needed for a fit to sf points or to \code{\link[=sgp_sphere]{sgp_sphere()}}.}
+\item{coords}{Character vector: for polygons or a grid, the two variables of the fit that hold its x and y
+coordinates. Not needed for a fit to sf points or to \code{\link[=sgp_sphere]{sgp_sphere()}}.}
 
 \item{re.form}{Formula, \code{NA} or \code{NULL}: the group terms to keep, as in lme4; see \link{population}.}
 }
@@ -69,13 +70,16 @@ the sum of the predictions by a small part of its standard error. A mean slope i
 
 Rows with a missing variable, weight or group are left out, with a warning.
 }
-\section{Polygons}{
+\section{Polygons and grids}{
 
 If \code{newdata} holds sf polygons, each is filled with a regular grid of points, which share the polygon's other
 columns. There is a result for each polygon, or for each level of \code{by}. A polygon's weight is its area unless
 \code{weights} gives another, so a total is the integral over the area: in the squared units of the polygons' reference
 system, or in square metres for longitude and latitude. Where a covariate varies within a polygon, give the cells of
 a grid instead.
+
+A grid's cells are weighted by their areas in the same way, and its layers serve as columns, also in \code{by} and
+\code{weights}. Cells that are missing in every layer are outside it. For a plain sum over cells, give \code{weights = 1}.
 }
 
 \examples{

@@ -4,7 +4,7 @@
 \alias{sgp_importance}
 \title{How much each input matters}
 \usage{
-sgp_importance(fit, data = NULL, size = 2000)
+sgp_importance(fit, data = NULL, size = 2000, exclude = NULL, re.form = NULL)
 }
 \arguments{
 \item{fit}{An \code{sgp_fit}.}
@@ -12,24 +12,33 @@ sgp_importance(fit, data = NULL, size = 2000)
 \item{data}{Data frame of rows over which the inputs vary, or \code{NULL} for the training rows.}
 
 \item{size}{Whole number of pairs of rows. More are slower, and give more digits.}
+
+\item{exclude, re.form}{Character vector of terms to leave out, and formula or \code{NA} for the group terms to keep; see
+\link{population}.}
 }
 \value{
-A data frame of \code{input} and \code{importance}, the most important first.
+A data frame of \code{input} and \code{importance}, the most important first. If some inputs are collinear, \code{set}
+numbers their sets, and is \code{NA} for the others.
 }
 \description{
 The share of the prediction's variance over the data that each variable takes part in, alone or by interacting with
 others. This is the total Sobol index. With \eqn{m} the prediction, and \eqn{x'} a row \eqn{x} that has taken the
 variable's value from another row, it is
 \deqn{E[(m(x) - m(x'))^2] / (2 Var[m(x)]).}
-An input of importance near 0 can be held at any of its values without changing the predictions.
+An input of importance near 0 adds nothing to what the others say.
 }
 \details{
 Importance is that of the variables of the data, wherever they appear: in the kernel, in \code{basis} or in a group term.
 The coordinates of a place count as one. Offsets are left out, and under a family the prediction is the link.
 
-Shares add up to 1 for independent inputs that do not interact, and to more where they do. Correlated inputs that
-push the same way add up to less, as what they share belongs to none of them. They can also stand in for one another,
-so judge them together.
+Shares add up to 1 for independent inputs that do not interact, and to more where they do.
+
+Where an input is correlated with others, its new value comes from a row in which those others predict the same for
+it, so that the fit is evaluated only where data could lie. What correlated inputs share then belongs to none of
+them, and their shares add up to less. Collinear inputs, such as the wavelengths of a spectrum, cannot change one at
+a time. They change together, each has the share of the whole set, and the column \code{set} says which they are.
+
+Among many inputs, those that matter very little are measured several at a time, and split their share evenly.
 
 The expectation is over a fixed sample of pairs of rows, which does not use R's random numbers. It describes the
 fitted function, and has no standard error.

@@ -25,8 +25,11 @@ never in one place. Pass \code{sgp_shards()} as \code{data} to \code{\link[=sgp_
 \section{Fitting}{
 
 Each part is read once. Its numbers are kept in memory up to \code{cache} bytes for each process (see \code{\link[=sgp_control]{sgp_control()}}),
-and beyond that in a temporary file under \code{\link[=tempdir]{tempdir()}}, which is gone when the fit ends. \code{method = "auto"} is \code{"vfe"}:
-it is as cheap as any of the four, and the only one whose objective is a bound on the exact likelihood.
+and beyond that in a temporary file under \code{\link[=tempdir]{tempdir()}}, which is gone when the fit ends.
+
+\code{method = "auto"} is \code{"vfe"} under Gaussian noise, and \code{"fic"} under any other family. Unless \code{inducing} is given, it
+tries several numbers of inducing points on a sample, and takes more for as long as they clearly predict better.
+\code{summary()} has a note if neighbours, which need the rows in memory, would have been more accurate still.
 
 Starts, inducing points and what terms such as \code{poly()}, \code{scale()} and \code{splines::ns()} learn from the data come from
 50,000 rows spread evenly over all parts. Levels, aliased columns and the final parameters come from all rows. At the

@@ -53,7 +53,7 @@ test_that("numbers and dates that arrived as text are refused", {
   }
   expect_refusal(train_on(y ~ v, cbind(d, v = c("1.5", "n/a"))))
   expect_refusal(train_on(y ~ v, cbind(d, v = "31/12/2020")))
-  expect_refusal(train_on(y ~ v, cbind(d, v = factor(1:60))))
+  expect_refusal(train_on(y ~ v, cbind(d, v = factor(1:60 + 0.5))))
   expect_refusal(train_on(v ~ u, cbind(d, v = c("1", "1,5"))))
 })
 
@@ -115,4 +115,9 @@ test_that("a CSV file gives the same design or an error with the cause, however 
       if (is.character(found)) expect_match(found, form[[2]]) else expect_identical(found, expected)
     }
   }
+})
+
+test_that("a factor of whole numbers is a set of labels, even with a level for each row", {
+  rows <- data.frame(area = factor(1:56), y = sin(1:56))
+  expect_identical(train_on(y ~ area, rows)$design$levels$area, as.character(1:56))
 })

@@ -66,14 +66,13 @@ test_that("the same places are the same inputs under either of sf's axis orders"
   fits <- lapply(list(projected, points), function(rows) train_on(y ~ geometry, rows))
   before <- sf::st_axis_order(TRUE)
   withr::defer(sf::st_axis_order(before))
-  latitude_first <- sf::st_transform(projected, 4326)
-  expect_equal(unname(sf::st_coordinates(latitude_first)[, 1]), d$w + 50)
+  reordered <- sf::st_transform(projected, 4326)
   for (fit in fits) {
-    expect_equal(design_rows(fit$design, latitude_first)$x, fit$x)
+    expect_equal(design_rows(fit$design, reordered)$x, fit$x)
     expect_equal(design_rows(fit$design, projected)$x, fit$x)
   }
-  expect_equal(train_on(y ~ geometry, latitude_first)$x, fits[[2]]$x)
-  expect_equal(sf::st_coordinates(as_points(cbind(d$u, d$w + 50), 4326)), sf::st_coordinates(latitude_first))
+  expect_equal(train_on(y ~ geometry, reordered)$x, fits[[2]]$x)
+  expect_equal(sf::st_coordinates(as_points(cbind(d$u, d$w + 50), 4326)), sf::st_coordinates(reordered))
 })
 
 test_that("named trends on the sphere are those of a local projection", {

@@ -50,3 +50,16 @@ test_that("a units value is converted to the input's units, or refused by name",
   expect_error(given("kg", y ~ depth), "`lengthscale` is given in kg", class = "sgp_error")
   expect_error(given("km", y ~ i), "units of `i`", class = "sgp_error")
 })
+
+test_that("a plain period that counts the rows of dates or times is refused", {
+  fit_with <- function(when, period) {
+    unit_fit(y ~ when, data.frame(when = when, y = sin(seq_along(when))), kernel = kernel_periodic(period, 1, 1))
+  }
+  dates <- function(by) seq(as.Date("2020-01-01"), by = by, length.out = 40)
+  expect_error(fit_with(dates("month"), 12), "365.25", class = "sgp_error")
+  expect_error(fit_with(dates("week"), 52), "365.25", class = "sgp_error")
+  expect_error(fit_with(.POSIXct(3600 * 1:40, "UTC"), 12), "12 seconds", class = "sgp_error")
+  expect_s3_class(fit_with(dates("day"), 7), "sgp_fit")
+  expect_s3_class(fit_with(dates("month"), 365.25), "sgp_fit")
+  expect_s3_class(fit_with(dates("week"), as.difftime(52, units = "days")), "sgp_fit")
+})

@@ -39,3 +39,20 @@ test_that("cells without a value are masked, and coordinates serve as the column
   expect_close(terra::values(predict(plain, grid)), expected)
   expect_close(terra::values(predict(plain, terra::setValues(grid, c(NA, 1:5)))), replace(expected, 1, NA))
 })
+
+test_that("a grid is averaged by the areas of its cells, without those outside it", {
+  skip_if_not_installed("terra")
+  skip_if_not_installed("stars")
+  globe <- sgp_fit(z ~ sgp_sphere(long, lat), transform(rows, long = 10 * a, lat = 30 + 10 * b), kernel = kernel_se(2000, 1), sigma = 0.3)
+  grid <- terra::rast(terra::ext(0, 40, 0, 60), nrows = 6, ncols = 4, crs = "EPSG:4326", vals = c(NA, rep(1:2, 12)[-1]))
+  cells <- data.frame(terra::xyFromCell(grid, 1:24), zone = rep(1:2, 12))[-1, ]
+  expected <- sgp_average(globe, transform(cells, long = x, lat = y), "zone", cospi(y / 180))
+  expect_close(as.matrix(expect_silent(sgp_average(globe, grid, "lyr.1"))), as.matrix(expected), 0.005)
+
+  plane <- stars::st_as_stars(sf::st_bbox(sites), nx = 4, ny = 3)
+  plane$z <- 1:12 / 6
+  plane$g <- covariates$g
+  total <- sgp_average(fit, plane, total = TRUE)$estimate
+  expect_close(total, mean(predict(fit, plane)$fit) * as.double(sf::st_area(sf::st_as_sfc(sf::st_bbox(sites)))))
+  expect_error(predict(fit, rows), "predict(fit, raster)", fixed = TRUE, class = "sgp_error")
+})

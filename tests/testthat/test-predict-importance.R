@@ -44,3 +44,35 @@ test_that("a flat fit has no important input, and a fit without rows needs some"
   expect_error(sgp_importance(without_rows(fit)), class = "sgp_no_rows_error")
   expect_equal(sgp_importance(without_rows(fit), rows), sgp_importance(fit))
 })
+
+test_that("a correlated input has the share that the others cannot supply", {
+  rows <- withr::with_seed(1, data.frame(a = rnorm(2000), e = rnorm(2000), c = rnorm(2000), x = runif(2000)))
+  rows <- transform(rows, b = 0.8 * a + 0.6 * e)
+  rows$y <- with(rows, a - b + c / 2)
+  fit <- unit_fit(y ~ x, rows, basis = ~ a + b + c, method = "fic", inducing = 3)
+  expect_lt(max(abs(shares_of(fit, size = 8000)[c("a", "b", "c")] - c(0.36, 0.36, 0.25) / 0.65)), 0.05)
+})
+
+test_that("collinear inputs change together, though the fit is steep between them", {
+  rows <- transform(mixed_rows(200), near = a + b / 100, total = z + 3 * o + 2 * w)
+  rows$y <- with(rows, 100 * (near - a) + z / 2)
+  table <- sgp_importance(unit_fit(y ~ g, rows, basis = ~ a + near + z, sigma = 0.01))
+  expect_identical(table$set, c(1L, 1L, NA, NA))
+  expect_close(table$importance[1:3], with(rows, c(var(b), var(b), var(z / 2)) / var(y)), 0.1)
+  inputs <- lapply(c("z", "o", "w", "total", "b"), function(name) list(variables = name))
+  expect_identical(input_dependence(inputs, rows)$set, c(1L, 1L, 1L, 1L, 2L))
+})
+
+test_that("among many inputs the few that matter are found in few measurements", {
+  truth <- replace(numeric(1000), c(3, 700, 950), c(0.5, 0.3, 0.2))
+  count <- 0
+  shares <- screened_shares(1000:1, function(sets) sum(truth[sets]) + 0 * (count <<- count + 1), Inf)
+  expect_equal(shares, truth)
+  expect_lt(count, 80)
+})
+
+test_that("groups can be left out", {
+  fit <- sgp_fit(y ~ (1 | id), trial_rows(), basis = ~ x + arm, prior = "none")
+  expect_identical(sgp_importance(fit)$input[1], "id")
+  expect_setequal(sgp_importance(fit, re.form = NA)$input, c("x", "arm"))
+})

@@ -49,3 +49,13 @@ test_that("a sliver is averaged along its length", {
   filled <- fill_polygon(sliver, 200)
   expect_close(sum(filled[, 3] * filled[, 1]^2), 3, 0.01)
 })
+
+test_that("sf's axis order does not move a polygon", {
+  fit <- unit_fit(depth ~ sgp_sphere(long, lat), quakes[1:60, ], kernel = kernel_se(500, 200), sigma = 50)
+  area <- sf::st_sfc(box(c(170, 175), c(-30, -15)), crs = 4326)
+  expected <- sgp_average(fit, area, total = TRUE)
+  projected <- sf::st_transform(area, 3857)
+  before <- sf::st_axis_order(TRUE)
+  withr::defer(sf::st_axis_order(before))
+  expect_equal(sgp_average(fit, sf::st_transform(projected, 4326), total = TRUE), expected, tolerance = 1e-4)
+})

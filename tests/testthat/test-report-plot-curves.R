@@ -76,3 +76,10 @@ test_that("a curve from fewer neighbours stays close to the average, and leaves 
   expect_lt(max(abs(curve$y - average$estimate) / (curve$upper - curve$y)), 1)
   expect_identical(predict(fit, head(rows), se.fit = TRUE), before)
 })
+
+test_that("the curve of a collinear input stays among the data", {
+  rows <- transform(mixed_rows(200), near = a + b / 100)
+  rows$y <- with(rows, a + 100 * (near - a) / 4)
+  curve <- panels_of(unit_fit(y ~ z, rows, basis = ~ a + near, sigma = 0.01), inputs = "a")$a$curve
+  expect_lt(max(abs(curve$y - curve$x)), 0.2)
+})

@@ -34,3 +34,12 @@ test_that("the palettes change evenly in lightness", {
     expect_lt(max(abs(diff(lightness) / mean(diff(lightness)) - 1)), 0.5)
   }
 })
+
+test_that("inputs that are named as coordinates give a map, east against north", {
+  expect_identical(coordinate_names(c("depth", "utm_Y", "x2", "utm_X"))$names, c("utm_X", "utm_Y"))
+  expect_null(coordinate_names(c("max", "may", "latency", "x")))
+  fit <- unit_fit(mag ~ lat + depth + long, quakes[1:40, ])
+  map <- panels_of(fit, resolution = 4)$mean
+  expect_identical(c(map$x$label, map$y$label), c("long", "lat"))
+  expect_equal(map$asp, 1 / cospi(mean(map$ylim) / 180))
+})

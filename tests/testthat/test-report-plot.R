@@ -44,7 +44,7 @@ test_that("an axis of dates has several tick marks, whatever its span", {
   }
 })
 
-test_that("families and noise that varies draw every type, on the scale of the response", {
+test_that("families and noise that varies draw every type", {
   local_null_device()
   rows <- family_rows(50)
   fits <- list(
@@ -53,7 +53,7 @@ test_that("families and noise that varies draw every type, on the scale of the r
     unit_fit(y ~ a + b, rows, sigma = ~g)
   )
   for (fit in fits) for (type in setdiff(plot_types, "warp")) expect_silent(plot(fit, type, resolution = 5))
-  curve <- plot(fits[[1]], inputs = "a", resolution = 4)$a$curve
+  curve <- plot(fits[[1]], inputs = "a", resolution = 4, scale = "response")$a$curve
   expect_close(curve$y[2], mean(predict(fits[[1]], transform(rows, a = curve$x[2]))))
   calibration <- plot(fits[[1]], "loo")$calibration$points
   expect_close(colMeans(calibration), c(mean(sgp_loo(fits[[1]])$fit), mean(rows$class == "yes")))

@@ -71,3 +71,11 @@ test_that("a family and noise that varies are described", {
   expect_false(grepl("sigma", text))
   expect_output(print(unit_fit(y ~ a, rows, sigma = ~g)), "in a typical row.*Effects on log sigma: gq")
 })
+
+test_that("a fit to many inputs, with many coefficients, prints on one screen", {
+  rows <- withr::with_seed(1, as.data.frame(matrix(runif(150 * 101), 150)))
+  fit <- unit_fit(reformulate(names(rows)[-1], "V1"), rows, basis = "linear", kernel = kernel_se(c(rep(9, 99), 1), 1))
+  lines <- capture.output(print(do.call(update, list(fit, formula(fit)))))
+  expect_lte(length(lines), 40)
+  expect_match(lines[grep("^Length scales", lines) + 1], "^ *V101 ")
+})
