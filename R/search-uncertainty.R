@@ -5,8 +5,8 @@ uncertainty_settings <- list(
   # Each parameter that the data has set adds about 1 / n to the relative variance of a new observation.
   negligible = 0.02,
   # An evaluation is cheap if it takes no more arithmetic than the exact model on this many rows. Neighbours cost as
-  # much as this many inducing points.
-  cheap_rows = 400, block_cost = 150,
+  # much as this many inducing points, and a row or level of an additive model as much as this many.
+  cheap_rows = 400, block_cost = 150, additive_cost = 50,
   # On up to this many rows, a smoothness that is nearly as probable as the best always counts.
   smoothness_rows = 10000,
   draws = 24L, warm_up = 8L, thinning = 2L, leaps = 3L, acceptance = 0.75, pairs = 4L
@@ -23,10 +23,8 @@ plausible_models <- function(problem, stage, candidates) {
   curvature <- best$curvature$matrix[open, open, drop = FALSE]
   learnt <- length(open) - sum(core_inverse(curvature) * problem$prior$precision[open, open])
   n <- min(arranged_count(stage$arrangement, stage$rows) / nrow(stage$rows$x), 1) * problem$n
-  size <- max(inducing_count(best$model), uses_neighbors(problem$method) * settings$block_cost)
-  if (is_exact(problem$method)) size <- n
   shows <- max(learnt, 1) >= settings$negligible * n || problem$has_few_levels
-  if (n * size^2 <= settings$cheap_rows^3 && (shows || n <= settings$cheap_rows)) {
+  if (evaluation_work(problem, best$model, n) <= settings$cheap_rows^3 && (shows || n <= settings$cheap_rows)) {
     return(draw_models(problem, stage, candidates, open))
   }
   close <- Filter(function(one) !is.null(one$point), candidates)
@@ -35,6 +33,19 @@ plausible_models <- function(problem, stage, candidates) {
   places <- findInterval(stats::ppoints(settings$pairs, 0.5) * max(shares), shares) + 1L
   if (shows) return(curvature_models(problem, stage, close[places], open, curvature))
   if (any(places > 1L) && n <= settings$smoothness_rows) lapply(close[places], `[[`, "model")
+}
+
+# The arithmetic of an evaluation on n cells. An additive model with constant noise has no need to pass over them.
+evaluation_work <- function(problem, model, n) {
+  settings <- uncertainty_settings
+  if (is_exact(problem$method)) return(n^3)
+  if (!is_additive(model$method)) {
+    return(n * max(inducing_count(model), uses_neighbors(problem$method) * settings$block_cost)^2)
+  }
+  dense <- carried_columns(model$forms, FALSE)
+  sparse <- carried_columns(model$forms, TRUE)
+  passed <- if (has_constant_noise(problem$observation)) 0 else n
+  dense^2 * (dense + sparse) + (sparse + passed) * settings$additive_cost^2
 }
 
 seeded_normals <- function(rows, columns, seed) matrix(stats::qnorm(seeded_uniforms(rows * columns, seed, 0L)), rows)

@@ -39,3 +39,13 @@ test_that("large counts in eight clusters give the standard error of their logs"
   expect_close(sgp_objective(fit)(), -logLik(fit), 1e-5)
   expect_close(diff(predict(fit, data.frame(arm = 0:1), type = "link", exclude = "g")), coef(fit)[["arm"]], 1e-3)
 })
+
+test_that("many rows in eight clusters leave a coefficient the error of eight means", {
+  clusters <- withr::with_seed(1, {
+    clusters <- data.frame(g = gl(8, 1000), arm = rep(0:1, each = 4000), z = rnorm(8000))
+    transform(clusters, y = rnorm(8, sd = 0.5)[g] + rnorm(8000))
+  })
+  fit <- sgp_fit(y ~ (1 | g), clusters, basis = ~ arm + z)
+  expected <- sqrt(6 / 4 * vcov(lm(y ~ arm, aggregate(y ~ g + arm, clusters, mean)))[2L, 2L])
+  expect_equal(sqrt(vcov(fit)[2L, 2L]), expected, tolerance = 0.08)
+})
