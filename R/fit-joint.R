@@ -167,11 +167,3 @@ component_cavities <- function(component, train) {
   }
   c(sites[c("rows", "cavity_mean", "cavity_variance")], list(y = train$y[sites$rows]))
 }
-
-read_components <- function(fit, name = "fit") fit_components(read_fit(fit, name))
-
-# The whole of a joint fit, or else its one component.
-read_model <- function(fit, name = "fit") {
-  fit <- read_fit(fit, name)
-  if (is_joint(fit)) fit else fit_components(fit)[[1L]]
-}

@@ -47,7 +47,7 @@ drawn_rows <- function(fit, rows, model) {
 # A low-rank fit that predicts the same from its sums alone.
 without_rows <- function(fit) {
   if (is.null(fit$data)) return(fit)
-  new_fit(lapply(fit_components(fit), function(component) {
+  components <- lapply(fit_components(fit), function(component) {
     delayedAssign("rows", likelihood_rows(component, "Removing the rows"))
     draws <- Map(function(draw, model) {
       if (identical(model, component$model)) return(draw)
@@ -56,5 +56,6 @@ without_rows <- function(fit) {
       replace(draw, "sums", list(least_jitter(model, engine$sums)$value))
     }, component$draws, drawn_models(component))
     replace(replace(component, row_fields, list(NULL)), "draws", list(draws))
-  }))
+  })
+  new_fit(components, replace(fit, row_fields, list(NULL)))
 }

@@ -12,7 +12,23 @@ read_fit <- function(fit, name = "fit") {
   fit
 }
 
-read_component <- function(fit, name = "fit") fit_components(read_fit(fit, name))[[1L]]
+read_components <- function(fit, name = "fit") fit_components(read_fit(fit, name))
+
+# The whole of a joint fit, or else its one component.
+read_model <- function(fit, name = "fit") {
+  fit <- read_fit(fit, name)
+  if (is_joint(fit)) fit else fit_components(fit)[[1L]]
+}
+
+# For whatever takes only one latent function.
+read_component <- function(fit, name = "fit") {
+  fit <- read_model(fit, name)
+  if (!is_joint(fit)) return(fit)
+  sgp_abort(
+    "`", name, "` has a latent function for each of ", enumerate(names(fit$components), "\""), ", but this takes only ",
+    "one. Choose it with sgp_component(), or use predict() and sgp_average() for the whole model."
+  )
+}
 
 migrated <- function(fit) {
   if (identical(fit$format_version, 1L)) fit <- from_format_1(fit)

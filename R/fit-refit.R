@@ -66,7 +66,9 @@ lost_arguments <- function(call, caller) {
     if (!is.name(call[[argument]])) return(FALSE)
     name <- as.character(call[[argument]])
     if (argument %in% c("weights", "subset")) return(name == placeholder(argument))
-    !exists(name, caller) || is.function(get(name, caller)) && !argument %in% c("na.action", "family")
+    if (!exists(name, caller)) return(TRUE)
+    value <- get(name, caller)
+    is.function(value) && (!argument %in% c("na.action", "family") || identical(value, stats::family))
   }
   Filter(is_lost, names(call)[-1L])
 }

@@ -9,7 +9,8 @@
 #' @return A list of arguments for [sgp_fit()], which can be saved with [saveRDS()]: `method`; `kernel` and `sigma`,
 #'   with an [sgp_estimate()] start for each estimated parameter and with the smoothness fixed; and `inducing`, with the
 #'   points if they had been chosen. Give the formula, the data and the other arguments as before. Group effects such as
-#'   `(1 | g)` are part of the formula, and start afresh.
+#'   `(1 | g)` are part of the formula, and start afresh. For a hurdle or multinomial fit, `kernel`,
+#'   `method` and `inducing` are lists with an element for each component.
 #' @examples
 #' rough <- suppressWarnings(sgp_fit(dist ~ speed, cars, control = sgp_control(max_iter = 1)))
 #' best <- sgp_restart(rough)
@@ -24,7 +25,21 @@ sgp_restart <- function(fit = NULL) {
       "To go on from a finished fit, pass it as `fit`."
     ))
   }
-  fit <- read_component(fit)
+  fit <- read_model(fit)
+  if (!is_joint(fit)) return(component_restart(fit))
+  joint_restart(fit$spec, names(fit$components), lapply(fit_components(fit), component_restart))
+}
+
+# From the `restarts` of those of the `components` that have one.
+joint_restart <- function(spec, components, restarts) {
+  arguments <- lapply(stats::setNames(nm = component_arguments), function(argument) {
+    lapply(stats::setNames(nm = components), function(name) (restarts[[name]] %||% component_spec(spec, name))[[argument]])
+  })
+  given <- lapply(restarts, function(restart) restart$family[["given"]])
+  c(arguments, list(family = family_object(family_record(spec$family)$with_given(given))))
+}
+
+component_restart <- function(fit) {
   inducing <- if (uses_subset(fit$method)) {
     sgp_inducing(rows = fit$rows[fit$inducing$rows] %||% check_has_rows(fit, "Restarting \"sd\""))
   } else {
@@ -55,7 +70,8 @@ with_monitor <- function(problem, spec, design, search) {
   }
   with_restart <- function(condition) {
     if (is.null(best) || !has_search(problem)) return(NULL)
-    last_stop$restart <- restart_arguments(spec, best$problem$kernel, best$model, best$problem$parameters, design)
+    restart <- restart_arguments(spec, best$problem$kernel, best$model, best$problem$parameters, design)
+    last_stop$restart <- (spec$joined_restart %||% identity)(restart)
     replace(condition, "restart", list(last_stop$restart))
   }
   hint <- "sgp_restart() has the best parameters so far."

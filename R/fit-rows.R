@@ -4,13 +4,22 @@
 training_rows <- function(recipe, data, spec) {
   train <- design_train(
     recipe$formula, recipe$basis, data, recipe$weights, recipe$subset, recipe$na_action, recipe$env,
-    by = kernel_by_columns(spec$kernel), noise = if (is_noise_formula(spec$sigma)) spec$sigma,
+    by = kernel_by_columns(any_kernel(spec)), noise = if (is_noise_formula(spec$sigma)) spec$sigma,
     reads = family_record(spec$family)$reads, control = spec$control
   )
   train$weighted <- !is.null(train$weights)
+  with_observation(train, spec)
+}
+
+# A joint family has an observation model only in its components.
+with_observation <- function(train, spec) {
   spec$family <- settled_family(spec$family, train)
   check_observation(spec$family, spec$sigma)
   train <- with_family_response(spec$family, train, train$design)
+  if (!is.null(family_record(spec$family)$components)) {
+    check_response_varies(spec$family, train$y, train$design$response)
+    return(replace(train, "observation", list(spec["family"])))
+  }
   train$observation <- new_observation(spec, train)
   observation_rows(train$observation, train, spec$control)
 }
@@ -23,7 +32,7 @@ fit_rows <- function(train, spec, call) {
   plan <- plan_points(spec$inducing, method, train)
   estimate_on <- function(order) estimate_parameters(new_problem(train, spec, method, plan, order), spec, train$design)
   estimate <- if (uses_subset(method)) estimate_on_subset(train, plan, order, estimate_on) else estimate_on(order)
-  new_fit(list(estimated_component(train, spec, estimate, call)))
+  estimated_component(train, spec, estimate, call)
 }
 
 # The rows that the likelihood may count, shuffled.

@@ -33,22 +33,46 @@
 #' c(nobs(fit), nobs(more))
 #' @export
 sgp_update <- function(fit, newdata, weights = NULL, y = NULL) {
-  fit <- read_component(fit)
+  fit <- read_model(fit)
   if (missing(newdata)) sgp_abort("`newdata` is missing. Give the rows to add, or use update() to change the model.")
   if (!is_low_rank(fit$method)) check_has_rows(fit, paste0("Updating \"", fit$method, "\""))
   by_position <- is.null(y) && has_response_next(fit$design, newdata, sys.call(), "weights")
   newdata <- with_response(fit$design, newdata, if (by_position) weights else y)
   if (!is.data.frame(newdata)) newdata <- as_new_data(fit$design, newdata, names(fit$design$sources), "newdata")
   weights <- update_weights(fit, newdata, if (!by_position) substitute(weights), parent.frame())
-  fit$design <- extend_levels(fit$design, newdata)
-  added <- added_rows(fit, newdata, weights)
-  check_still_aliased(fit, added$h)
-  fit$design <- extend_ranges(fit$design, added$x)
+  whole <- if (is_joint(fit)) with_new_rows(fit, newdata, weights)
+  components <- Map(function(component, name) {
+    within_component(name, updated_component(component, newdata, weights, whole$added$missing))
+  }, fit_components(fit), names(fit$components) %||% list(NULL))
+  fit <- whole$fit
+  if (!is.null(fit$data) && !family_record(fit$observation$family)$is_product) {
+    cavities <- lapply(components, function(own) component_cavities(own, training_design(own, "sgp_update()")))
+    fit$observation$row_gain <- row_gain(fit, cavities, fit$control)
+  }
+  new_fit(components, fit)
+}
 
-  updated <- append_training_rows(fit, added)
-  if (!length(added$rows)) return(new_fit(list(updated)))
-  updated$updates <- sum(fit$updates, length(added$rows))
-  new_fit(list(if (is_low_rank(fit$method)) add_sums(updated, added) else evaluate_again(updated, added)))
+# The `fit` with its design and its record of rows extended, and those that were `added`. The `skipped` rows of newdata
+# count as missing a value.
+with_new_rows <- function(fit, newdata, weights, skipped = NULL) {
+  fit$design <- extend_levels(fit$design, newdata)
+  added <- added_rows(fit, newdata, weights, skipped)
+  fit$design <- extend_ranges(fit$design, added$x)
+  fit <- append_training_rows(fit, added)
+  if (length(added$rows)) fit$updates <- sum(fit$updates, length(added$rows))
+  list(fit = fit, added = added)
+}
+
+updated_component <- function(fit, newdata, weights, skipped) {
+  grown <- with_new_rows(fit, newdata, weights, skipped)
+  updated <- grown$fit
+  if (!length(grown$added$rows)) return(updated)
+  added <- observation_rows(fit$observation, grown$added, fit$control)
+  check_still_aliased(fit, added$h)
+  if (!is.null(fit$data)) {
+    updated$order <- c(fit$order, NROW(fit$y) + shuffled_order(added$x, added$response, fit$control$seed))
+  }
+  if (is_low_rank(fit$method)) add_sums(updated, added) else evaluate_again(updated, added)
 }
 
 update_weights <- function(fit, newdata, expr, env) {
@@ -64,18 +88,18 @@ update_weights <- function(fit, newdata, expr, env) {
 }
 
 # The design of the `rows` of newdata that count, with the `frame` of all its rows and those that are `missing` a value.
-added_rows <- function(fit, newdata, weights) {
+added_rows <- function(fit, newdata, weights, skipped) {
   design <- fit$design
   frame <- new_frame(new_columns(design, newdata, names(design$sources), "newdata"), row_labels(newdata))
-  wanted <- if (is.null(weights)) seq_len(nrow(frame)) else which(weights > 0)
+  wanted <- setdiff(if (is.null(weights)) seq_len(nrow(frame)) else which(weights > 0), skipped)
   built <- design_rows(design, take_rows(frame, wanted), response = TRUE)
   rows <- wanted[built$complete]
-  missing <- sort(c(wanted[!built$complete], which(is.na(weights))))
+  missing <- if (!isTRUE(design$drops_rows)) sort(union(skipped, c(wanted[!built$complete], which(is.na(weights)))))
   if (length(missing) && fit$na_policy == "fail") abort_missing_values(frame, missing)
   added <- c(built[c("x", "h", "z", "offset", "y")], list(
     weights = weights[rows], weighted = length(weights[rows]) > 0L, rows = rows, missing = missing, frame = frame
   ))
-  observation_rows(fit$observation, with_family_response(fit$observation$family, added, design), fit$control)
+  with_family_response(fit$observation$family, added, design)
 }
 
 # The sums have no room for a column that the fit left out.
@@ -102,7 +126,7 @@ append_training_rows <- function(fit, added) {
   held <- NROW(fit$y)
   count <- length(added$rows)
   labels <- continued_labels(c(row_labels(fit$data), omitted_labels(fit)), row_labels(added$frame), fit$n_data)
-  omitted <- if (fit$na_policy == "exclude") setdiff(seq_along(labels), added$rows) else added$missing
+  omitted <- if (fit$na_policy == "exclude" && !is.null(added$missing)) setdiff(seq_along(labels), added$rows) else added$missing
   if (length(omitted)) {
     positions <- stats::setNames(held + length(fit$na.action) + omitted, labels[omitted])
     fit$na.action <- structure(c(unclass(fit$na.action), positions), class = fit$na_policy)
@@ -115,7 +139,6 @@ append_training_rows <- function(fit, added) {
     }
     fit$y <- if (is.matrix(fit$y)) rbind(fit$y, added$y) else c(fit$y, added$y)
     fit$rows <- c(fit$rows, fit$n_data + added$rows)
-    fit$order <- c(fit$order, held + shuffled_order(added$x, added$response, fit$control$seed))
   }
   fit$n_data <- fit$n_data + length(labels)
   fit

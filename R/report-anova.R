@@ -32,8 +32,8 @@
 anova.sgp_fit <- function(object, ..., test = "Chisq") {
   check_choice(test, "test", c("chisq", "lrt"))
   fits <- unname(list(object, ...))
-  if (length(fits) == 1L) return(basis_tests(read_component(object, "object")))
-  fits <- Map(read_component, fits, paste("Model", seq_along(fits)))
+  if (length(fits) == 1L) return(basis_tests(read_model(object, "object")))
+  fits <- Map(read_model, fits, paste("Model", seq_along(fits)))
   for (fit in fits) check_has_rows(fit, "anova()")
   for (i in seq_along(fits)[-1L]) check_comparable(fits[[1L]], fits[[i]], i)
   structure(
@@ -46,6 +46,12 @@ anova.sgp_fit <- function(object, ..., test = "Chisq") {
 # The fits' likelihoods, on the same rows and under the same neighbours.
 comparable_likelihoods <- function(fits) {
   likelihoods <- lapply(fits, stats::logLik)
+  if (length(unique(lapply(fits, function(fit) sort(names(fit[["components"]]))))) > 1L) return(likelihoods)
+  if (is_joint(fits[[1L]])) {
+    components <- lapply(fits, function(fit) fit_components(fit)[names(fits[[1L]]$components)])
+    each <- do.call(Map, c(function(...) comparable_likelihoods(list(...)), components))
+    return(lapply(seq_along(fits), function(i) joint_loglik(fits[[i]], lapply(each, `[[`, i))))
+  }
   # The fit with the most inputs tells the most rows apart, so its cells and copies hold for the others.
   largest <- fits[[order(-vapply(fits, function(fit) length(fit$spread), 0), -vapply(likelihoods, attr, 0, "df"))[1L]]]
   same_rows <- all(vapply(fits, function(fit) fit$method == largest$method && setequal(fit$order, largest$order), NA))
@@ -67,7 +73,11 @@ check_comparable <- function(first, other, position) {
     methods <- paste0("use \"", first$method, "\" and \"", other$method, "\"")
     refuse("under one method", methods, "Refit with the same `method`, or use sgp_score().")
   }
-  response <- function(fit) if (uses_subset(fit$method)) slice(fit$y, sort(fit$order)) else fit$y
+  response <- function(fit) {
+    # A class goes by its label, as its number depends on the order of the levels.
+    y <- fit_record(fit)$classes[fit$y] %||% fit$y
+    if (uses_subset(fit$method)) lapply(fit_components(fit), function(own) slice(own$y, sort(own$order))) else y
+  }
   if (!identical(response(first), response(other))) {
     counts <- format_count(c(first$nobs, other$nobs))
     finding <- if (counts[1L] == counts[2L]) "have different values" else paste("have", counts[1L], "and", counts[2L])
@@ -83,6 +93,7 @@ check_comparable <- function(first, other, position) {
 
 # The restricted likelihood changes with the scale of the columns of H, though not with their order.
 sorted_basis <- function(fit) {
+  fit <- fit_components(fit)[[1L]]
   h <- training_design(fit, "anova()")$h[, fit$basis$kept, drop = FALSE]
   unname(h[, order(colSums(h * seq_len(nrow(h)))), drop = FALSE])
 }
@@ -100,11 +111,16 @@ likelihood_ratios <- function(likelihoods) {
 }
 
 model_line <- function(fit) {
+  kernels <- vapply(fit_components(fit), function(own) {
+    paste0(
+      paste(names(own$model$layout$summands), collapse = " + "),
+      if (length(own$extensions)) paste0(" (", toString(chartr("_", " ", own$extensions)), ")")
+    )
+  }, "")
   paste0(
     expression_label(fit$design$formula), ", basis ", expression_label(fit$design$basis),
     if (has_sites(fit$observation)) paste(",", family_record(fit$observation$family)$label), ", kernel ",
-    paste(names(fit$model$layout$summands), collapse = " + "),
-    if (length(fit$extensions)) paste0(" (", toString(chartr("_", " ", fit$extensions)), ")")
+    paste(unique(kernels), collapse = " or ")
   )
 }
 
