@@ -8,9 +8,9 @@
 #'   that last stopped early.
 #' @return A list of arguments for [sgp_fit()], which can be saved with [saveRDS()]: `method`; `kernel` and `sigma`,
 #'   with an [sgp_estimate()] start for each estimated parameter and with the smoothness fixed; and `inducing`, with the
-#'   points if they had been chosen. Give the formula, the data and the other arguments as before. Group effects such as
-#'   `(1 | g)` are part of the formula, and start afresh. For a hurdle or multinomial fit, `kernel`,
-#'   `method` and `inducing` are lists with an element for each component.
+#'   points if they had been chosen. Give the formula, the data and the other arguments as before. `kernel` also holds
+#'   the starts for the formula's `s()` terms and groups. For a hurdle or multinomial fit, `kernel`, `method` and
+#'   `inducing` are lists with an element for each component.
 #' @examples
 #' rough <- suppressWarnings(sgp_fit(dist ~ speed, cars, control = sgp_control(max_iter = 1)))
 #' best <- sgp_restart(rough)

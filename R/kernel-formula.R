@@ -29,7 +29,9 @@
 #' so `period = sgp_estimate()` estimates it.
 #'
 #' Every term has mean zero. So write `s(x) + s(x, by = g)` for a shared curve and each level's departure from it, and
-#' put `z` in `basis` for the average of a coefficient that varies.
+#' put `z` in `basis` for the average of a coefficient that varies. Unlike mgcv's, a curve need not sum to zero over the
+#' rows. Its level trades with the intercept, whose standard error can then be large, though predictions and the centred
+#' curves are precise. For the mean over the rows, use [sgp_average()].
 #'
 #' @section Groups:
 #' Bars mean what they do in lme4, with any number of levels, nested or crossed. Slopes may be numbers, factors and

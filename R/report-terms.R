@@ -1,6 +1,7 @@
 # The formula's s() terms and groups in a summary.
 
-most_summary_rows <- 400L
+# The rows from which a term's size is taken, and its error, which takes their joint covariance.
+summary_rows <- c(size = 500L, error = 40L)
 
 formula_labels <- function(design) labels_of_terms(c(design$smooths, design$groups))
 
@@ -17,12 +18,13 @@ describe_group_terms <- function(fit) {
 # NULL if the formula has no s() term, or the fit no rows.
 term_sizes <- function(fit) {
   if (!length(fit$design$smooths) || is.null(fit$data)) return(NULL)
-  rows <- take_rows(fit$data, thin_rows(seq_len(nrow(fit$data)), most_summary_rows))
+  rows <- take_rows(fit$data, thin_rows(seq_len(nrow(fit$data)), summary_rows[["size"]]))
   x <- design_rows(fit$design, rows, noise = FALSE)$x
+  few <- x[thin_rows(seq_len(nrow(x)), summary_rows[["error"]]), , drop = FALSE]
   summands <- fit$model$layout$summands
   sizes <- vapply(summands, function(terms) {
-    moments <- centered_summand(fit, terms, x, x)
-    c(root_mean_square(moments$mean), sqrt(mean(moments$variance)))
+    values <- summand_moments(fit, terms, x)$mean
+    c(root_mean_square(values - mean(values)), sqrt(mean(centered_summand(fit, terms, few, few)$variance)))
   }, numeric(2L))
   data.frame(term = names(summands), size = sizes[1L, ], std.error = sizes[2L, ], row.names = NULL)
 }

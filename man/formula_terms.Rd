@@ -33,7 +33,9 @@ in \code{s(log(depth))}. There is no \code{k} or \code{bs}: the data decide how 
 so \code{period = sgp_estimate()} estimates it.
 
 Every term has mean zero. So write \code{s(x) + s(x, by = g)} for a shared curve and each level's departure from it, and
-put \code{z} in \code{basis} for the average of a coefficient that varies.
+put \code{z} in \code{basis} for the average of a coefficient that varies. Unlike mgcv's, a curve need not sum to zero over the
+rows. Its level trades with the intercept, whose standard error can then be large, though predictions and the centred
+curves are precise. For the mean over the rows, use \code{\link[=sgp_average]{sgp_average()}}.
 }
 
 \section{Groups}{

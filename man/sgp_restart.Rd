@@ -13,9 +13,9 @@ that last stopped early.}
 \value{
 A list of arguments for \code{\link[=sgp_fit]{sgp_fit()}}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}: \code{method}; \code{kernel} and \code{sigma},
 with an \code{\link[=sgp_estimate]{sgp_estimate()}} start for each estimated parameter and with the smoothness fixed; and \code{inducing}, with the
-points if they had been chosen. Give the formula, the data and the other arguments as before. Group effects such as
-\code{(1 | g)} are part of the formula, and start afresh. For a hurdle or multinomial fit, \code{kernel},
-\code{method} and \code{inducing} are lists with an element for each component.
+points if they had been chosen. Give the formula, the data and the other arguments as before. \code{kernel} also holds
+the starts for the formula's \code{s()} terms and groups. For a hurdle or multinomial fit, \code{kernel}, \code{method} and
+\code{inducing} are lists with an element for each component.
 }
 \description{
 When \code{\link[=sgp_fit]{sgp_fit()}} is interrupted or fails during its search, the best parameters so far are kept until the next search
