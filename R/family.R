@@ -1,39 +1,77 @@
-#' Families for presences, counts, amounts and outliers
+#' Families for presences, counts, amounts, shares, ranks and censored values
 #'
 #' @description
 #' With a `family`, the response of [sgp_fit()] depends on the process through a link, as in [glm()]:
 #' \deqn{g(E[y]) = offset + h' \beta + f(x).}
+#' Coefficients, terms and the kernel's `sd` are on the scale of the link. Every family works with every kernel and
+#' term, with every method but `"vfe"`, and from shards.
 #'
-#' | `family` | Response | Variance at the mean \eqn{\mu} | `weights` are |
-#' |---|---|---|---|
-#' | `binomial()`, `binomial("probit")`, `binomial("cloglog")` | two classes | \eqn{\mu (1 - \mu)} | trials |
-#' | `poisson()` | counts | \eqn{\mu} | copies of a row |
-#' | `family_negbin()` | counts that vary more | \eqn{\mu + \mu^2 / size} | copies of a row |
-#' | `Gamma("log")` | positive amounts | `dispersion` times \eqn{\mu^2} | precisions |
-#' | `family_tweedie()` | amounts, with zeros | `dispersion` times \eqn{\mu} to the `power` | precisions |
-#' | `family_student()` | any numbers, with outliers | \eqn{\sigma^2 df / (df - 2)} | precisions |
+#' | Response | `family` | Link | Variance at the mean \eqn{\mu} | `weights` are |
+#' |---|---|---|---|---|
+#' | Two classes, or successes in trials | `binomial()` | logit, probit, cloglog | \eqn{\mu (1 - \mu)} | trials |
+#' | Counts | `poisson()` | log | \eqn{\mu} | frequencies |
+#' | Counts that vary more | `family_negbin()` | log | \eqn{\mu + \mu^2 / size} | frequencies |
+#' | Positive amounts | `Gamma("log")` | log | `dispersion` times \eqn{\mu^2} | precisions |
+#' | Amounts with zeros | `family_tweedie()` | log | `dispersion` times \eqn{\mu^{power}} | precisions |
+#' | Shares from 0 to 1 | `family_beta()` | logit | \eqn{\mu (1 - \mu) / (1 + precision)} | frequencies |
+#' | Ordered classes | `family_ordinal()` | logit, probit | | frequencies |
+#' | Numbers with outliers | `family_student()` | identity | \eqn{\sigma^2 df / (df - 2)} | precisions |
+#' | Censored numbers, as `Surv()` | `gaussian()` | identity | \eqn{\sigma^2} | precisions |
 #'
-#' A binomial response is 0 and 1, logical, a factor whose second level is the success, `cbind(successes, failures)`, or
-#' a proportion with its trials as `weights`. Student's t has the identity link, and takes its scale from the `sigma`
-#' argument of [sgp_fit()]. The other families have the log link.
+#' For zeros that have a cause of their own, see [family_hurdle()]. For classes without an order, see
+#' [family_multinomial()].
 #'
-#' @details
-#' The fit is by expectation propagation, which gives the link a normal posterior and uses no random numbers. It works
-#' with every kernel, with every method but `"vfe"`, and from shards. \eqn{\beta} maximises the likelihood, as in
-#' [glm()], unless `reml = TRUE` integrates it out. Avoid that for presences with many coefficients, where it inflates
-#' the kernel's `sd`.
+#' @section Predictions:
+#' [predict.sgp_fit()] gives the mean of the response, averaged over what is uncertain in the link and in the
+#' parameters. So fitted values add up to about the observed total, which the inverse link of `type = "link"` does not.
+#' Under the log link, that average would grow without bound far from the data, so the link's variance counts only up to
+#' a limit. [sgp_average()] gives totals and means with the intervals of the fit's own draws.
+#'
+#' For a rate, put `offset(log(exposure))` in the formula. A new row with no exposure is predicted as 0.
+#'
+#' @section Two classes:
+#' The response is 0 and 1, logical, a factor whose second level is the success, `cbind(successes, failures)`, or a
+#' proportion with its trials as `weights`. A proportion that was rounded for print is read as the nearest count.
+#'
+#' @section Shares:
+#' `family_beta()` is for shares that are not counts of trials, such as plant cover. A beta distribution has no exact 0
+#' or 1, so those are read as rounded: in shares recorded to 0.01, a 0 is below 0.005 and a 1 is above 0.995. In shares
+#' that were not rounded, a 0 or 1 is under half as far from its end as the nearest other share.
+#'
+#' @section Ordered classes:
+#' `family_ordinal()` takes a factor whose levels are in order, and fits the model of `MASS::polr()`:
+#' \deqn{P(y \le k) = F(c_k - link),}
+#' with \eqn{F} the logistic or the normal distribution. A positive coefficient moves rows toward the later classes.
+#' The intercept takes the place of one cutpoint \eqn{c_k}: the one that splits the rows most evenly is 0. The
+#' parameters are the `width` of each inner class, and [summary()] shows the cutpoints. Less the intercept, they are
+#' the `zeta` of `polr()`. A level that no row has is left out.
+#'
+#' [predict.sgp_fit()] gives each class's probability, or with `type = "class"` the most probable. Where one number is
+#' needed, as in residuals, prediction intervals and `type = "mean"`, the classes count as 1, 2, 3 and so on.
+#'
+#' @section Censored values:
+#' A `survival::Surv()` response needs no `family`. It is a value with Gaussian noise that is known only to lie below a
+#' limit (`type = "left"`, as under a limit of detection), above one (the default, as for a time not yet reached) or
+#' between two (`type = "interval2"`). This is the model of `survreg(dist = "gaussian")`; for its `"lognormal"`, fit
+#' `Surv(log(time), status)`. Predictions and draws are of the value before censoring. In residuals, and in `rmse` and
+#' `mae`, a censored row counts as its expected value within its limits, so compare such fits by `log_score`.
+#'
+#' Student's t and censored values take their scale from the `sigma` argument of [sgp_fit()], which may be a formula.
+#'
+#' @section How a family is fitted:
+#' Expectation propagation gives the link a normal posterior; see `vignette("mathematics")`. \eqn{\beta} maximises the
+#' likelihood, as in [glm()]. It is integrated out under `reml = TRUE`, and under the weak prior where it rests on few
+#' groups. Avoid `reml` for classes with many coefficients, where it inflates the kernel's `sd`.
 #'
 #' Where a coefficient of `basis` would be infinite, as for a level with only zeros, a weak normal prior on the rows
 #' concerned keeps it finite, and counts in [logLik()]. Other fits have no prior on \eqn{\beta}.
 #'
-#' [predict.sgp_fit()] gives the mean of the response, or the link with `type = "link"`. Coefficients, terms and the
-#' kernel's `sd` are on the scale of the link.
-#'
 #' @param size Positive number, [sgp_estimate()], or `NULL` to estimate it. A large size is the Poisson.
 #' @param power Number between 1 and 2, [sgp_estimate()], or `NULL` to estimate it.
-#' @param dispersion Positive number, [sgp_estimate()], or `NULL` to estimate it.
+#' @param dispersion,precision Positive number, [sgp_estimate()], or `NULL` to estimate it.
 #' @param df Positive number of degrees of freedom, [sgp_estimate()], or `NULL` to estimate it at 2 or more. A large
 #'   one is Gaussian.
+#' @param link String: `"logit"` or `"probit"`.
 #' @return An object of class `family`, for the `family` argument of [sgp_fit()].
 #' @examples
 #' # A probability
@@ -45,6 +83,15 @@
 #' fit <- sgp_fit(count ~ year, years, family = family_negbin())
 #' sgp_parameters(fit)
 #' predict(fit, data.frame(year = c(1885, 1950)), interval = "prediction")
+#'
+#' # Ordered classes
+#' fit <- sgp_fit(ordered(cyl) ~ mpg, mtcars, family = family_ordinal())
+#' predict(fit, data.frame(mpg = c(15, 20, 25)))
+#' @examplesIf requireNamespace("survival", quietly = TRUE)
+#'
+#' # Readings under 15 are known only to be under it
+#' fit <- sgp_fit(survival::Surv(log(pmax(Ozone, 15)), Ozone > 15, type = "left") ~ Temp, airquality)
+#' exp(predict(fit, data.frame(Temp = c(60, 90)), interval = "confidence"))
 #' @name families
 NULL
 

@@ -8,7 +8,7 @@
 #' The degrees of freedom of `logLik()` count \eqn{\beta} and the estimated continuous kernel and noise parameters;
 #' under `"vfe"` it is a lower bound. `fitted()` is `predict()` on the training rows, computed when asked for. Under
 #' `"sd"`, `nobs()` and `logLik()` count the active rows only. Under one of the [families], `sigma()` is the scale of
-#' Student's t, the root of the dispersion, or else 1.
+#' Student's t or of censored values, the root of the dispersion (for shares, of 1 / (1 + precision)), or else 1.
 #'
 #' `deviance()` is the sum of the squared deviance residuals. As for mgcv's `gam()`, `df.residual()` is the number of
 #' rows less the effective degrees of freedom, which are the sum of `hatvalues()`.

@@ -15,6 +15,7 @@
 #' @param interval String: `"none"`, or `"confidence"` or `"prediction"` to add `.lower` and `.upper`.
 #' @param weights Numeric vector, one-sided formula or `NULL`: the weights of `newdata`, as in [predict.sgp_fit()].
 #' @param type.predict String: `"response"`, or `"link"` for the scale of a family's link, which has no `.resid`.
+#'   Three or more classes give the most probable as `.fitted`, and a `.prob_` column for each.
 #' @param type.residuals String or `NULL`: a `type` of [residuals()][accessors] for `.resid`, such as `"pearson"`.
 #' @param exponentiate Logical: whether to give `exp()` of the coefficients and their limits, as odds or rate ratios.
 #' @param effects Character vector or `NULL`: in place of `component`, any of `"fixed"`, `"ran_pars"` and `"ran_vals"`,

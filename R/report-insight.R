@@ -7,7 +7,8 @@
 get_data.sgp_fit <- function(x, ...) {
   if (is.null(x$data)) return(NULL)
   fit <- fit_components(read_fit(x, "x"))[[1L]]
-  data <- fit$data
+  # marginaleffects cannot hold a column of censored values.
+  data <- fit$data[!vapply(fit$data, is_censored, NA)]
   weights <- find_weights.sgp_fit(fit)
   if (!is.null(weights)) data[[weights]] <- given_weights(fit)
   coded <- coded_variables(fit$design, data)

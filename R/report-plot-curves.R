@@ -22,6 +22,7 @@ curves_figure <- function(scene, axes, options) {
   means <- if (length(shown) && (partial || scene$scale$on_link)) {
     unname(scene_predict(scene, take_rows(scene$rows, shown), type = "mean", exclude = given))
   }
+  if (partial) scene$y[shown] <- uncensored_values(scene, shown, means)
   panels <- Map(function(axis, curve, limits) {
     points <- if (scene$scale$on_link) {
       link_points(scene, axis, shown, means, curve, limits)
@@ -36,8 +37,19 @@ curves_figure <- function(scene, axes, options) {
   list(panels = lapply(panels, with_finite_points), caption = c(
     background_words(scene, axes), subjects$caption %||% excluded_words(scene),
     if (length(shown)) points_words(partial, binned), if (is_cut) "thin tails cut",
-    thinning_words(length(shown), length(visible))
+    censoring_words(scene, partial), thinning_words(length(shown), length(visible))
   ))
+}
+
+# The residual of a limit says little, so a censored row stands at its expected value, given its predicted mean.
+uncensored_values <- function(scene, rows, means) {
+  if (is.null(scene$limits) || !length(rows)) return(scene$y[rows])
+  link <- list(mean = means, variance = 0 * means)
+  fit_record(scene$fit)$value(slice(scene$limits, rows), link, scene$weights[rows] %||% 1, scene$scale$values)
+}
+
+censoring_words <- function(scene, partial) {
+  if (!is.null(scene$limits)) paste("censored values are", if (partial) "as expected" else "at their limits")
 }
 
 # Each axis with the names of its `collinear` ones, which must move with it.
@@ -135,7 +147,8 @@ held_bands <- function(scene, axis, x, level) {
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
   bands <- scene_predict(scene, grid, interval = "confidence", level = level)
   has_noise <- (!fit$weighted || length(fit$weights)) && all(fit$design$noise$variables %in% names(grid))
-  if (!has_noise || has_trials(fit) || scene$scale$on_link || length(scene$exclude)) return(bands)
+  is_of_classes <- has_trials(fit) || !is.null(fit_record(fit)$classes)
+  if (!has_noise || is_of_classes || scene$scale$on_link || length(scene$exclude)) return(bands)
   weight <- typical_weight(fit)
   outer <- predict.sgp_fit(fit, grid, interval = "prediction", level = level, weights = weight)
   cbind(bands, outer[, -1L, drop = FALSE])

@@ -15,7 +15,7 @@ plot_scene <- function(fit, data, at, exclude = NULL, scale = NULL) {
   scene <- if (is.null(data)) list(rows = fit$data, y = fit$y, weights = fit$weights) else complete_rows(fit$design, data, TRUE, exclude)
   if (!is.null(data) && !is.null(scene$y)) scene$y <- plain_response(fit_family(fit), scene$y)
   # A censored value is drawn at its limit.
-  if (is.matrix(scene$y)) scene$y <- nearest_limit(scene$y)
+  if (is.matrix(scene$y)) scene[c("limits", "y")] <- list(scene$y, nearest_limit(scene$y))
   inducing <- inducing_variables(fit, scene$rows)
   if (is.null(scene$rows)) scene <- list(rows = rows_from_inducing(fit, inducing, exclude), stand_in = TRUE)
   design <- fit$design
@@ -218,6 +218,7 @@ as_steps <- function(curve) {
 
 response_label <- function(fit) {
   design <- fit$design
+  if (!is.null(fit_record(fit)$classes)) return(paste("Class of", design$response))
   if (!has_trials(fit)) return(design$response)
   paste0("P(", design$response, if (length(design$classes)) paste(" =", design$classes[2L]), ")")
 }

@@ -72,7 +72,7 @@ of \code{\link[=sgp_fit]{sgp_fit()}} they, and \code{sigma()}, average over the 
 The degrees of freedom of \code{logLik()} count \eqn{\beta} and the estimated continuous kernel and noise parameters;
 under \code{"vfe"} it is a lower bound. \code{fitted()} is \code{predict()} on the training rows, computed when asked for. Under
 \code{"sd"}, \code{nobs()} and \code{logLik()} count the active rows only. Under one of the \link{families}, \code{sigma()} is the scale of
-Student's t, the root of the dispersion, or else 1.
+Student's t or of censored values, the root of the dispersion (for shares, of 1 / (1 + precision)), or else 1.
 
 \code{deviance()} is the sum of the squared deviance residuals. As for mgcv's \code{gam()}, \code{df.residual()} is the number of
 rows less the effective degrees of freedom, which are the sum of \code{hatvalues()}.

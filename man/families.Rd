@@ -7,7 +7,7 @@
 \alias{family_student}
 \alias{family_beta}
 \alias{family_ordinal}
-\title{Families for presences, counts, amounts and outliers}
+\title{Families for presences, counts, amounts, shares, ranks and censored values}
 \usage{
 family_negbin(size = NULL)
 
@@ -24,43 +24,94 @@ family_ordinal(link = c("logit", "probit"))
 
 \item{power}{Number between 1 and 2, \code{\link[=sgp_estimate]{sgp_estimate()}}, or \code{NULL} to estimate it.}
 
-\item{dispersion}{Positive number, \code{\link[=sgp_estimate]{sgp_estimate()}}, or \code{NULL} to estimate it.}
+\item{dispersion, precision}{Positive number, \code{\link[=sgp_estimate]{sgp_estimate()}}, or \code{NULL} to estimate it.}
 
 \item{df}{Positive number of degrees of freedom, \code{\link[=sgp_estimate]{sgp_estimate()}}, or \code{NULL} to estimate it at 2 or more. A large
 one is Gaussian.}
+
+\item{link}{String: \code{"logit"} or \code{"probit"}.}
 }
 \value{
 An object of class \code{family}, for the \code{family} argument of \code{\link[=sgp_fit]{sgp_fit()}}.
 }
 \description{
 With a \code{family}, the response of \code{\link[=sgp_fit]{sgp_fit()}} depends on the process through a link, as in \code{\link[=glm]{glm()}}:
-\deqn{g(E[y]) = offset + h' \beta + f(x).}\tabular{llll}{
-   \code{family} \tab Response \tab Variance at the mean \eqn{\mu} \tab \code{weights} are \cr
-   \code{binomial()}, \code{binomial("probit")}, \code{binomial("cloglog")} \tab two classes \tab \eqn{\mu (1 - \mu)} \tab trials \cr
-   \code{poisson()} \tab counts \tab \eqn{\mu} \tab copies of a row \cr
-   \code{family_negbin()} \tab counts that vary more \tab \eqn{\mu + \mu^2 / size} \tab copies of a row \cr
-   \code{Gamma("log")} \tab positive amounts \tab \code{dispersion} times \eqn{\mu^2} \tab precisions \cr
-   \code{family_tweedie()} \tab amounts, with zeros \tab \code{dispersion} times \eqn{\mu} to the \code{power} \tab precisions \cr
-   \code{family_student()} \tab any numbers, with outliers \tab \eqn{\sigma^2 df / (df - 2)} \tab precisions \cr
+\deqn{g(E[y]) = offset + h' \beta + f(x).}
+Coefficients, terms and the kernel's \code{sd} are on the scale of the link. Every family works with every kernel and
+term, with every method but \code{"vfe"}, and from shards.\tabular{lllll}{
+   Response \tab \code{family} \tab Link \tab Variance at the mean \eqn{\mu} \tab \code{weights} are \cr
+   Two classes, or successes in trials \tab \code{binomial()} \tab logit, probit, cloglog \tab \eqn{\mu (1 - \mu)} \tab trials \cr
+   Counts \tab \code{poisson()} \tab log \tab \eqn{\mu} \tab frequencies \cr
+   Counts that vary more \tab \code{family_negbin()} \tab log \tab \eqn{\mu + \mu^2 / size} \tab frequencies \cr
+   Positive amounts \tab \code{Gamma("log")} \tab log \tab \code{dispersion} times \eqn{\mu^2} \tab precisions \cr
+   Amounts with zeros \tab \code{family_tweedie()} \tab log \tab \code{dispersion} times \eqn{\mu^{power}} \tab precisions \cr
+   Shares from 0 to 1 \tab \code{family_beta()} \tab logit \tab \eqn{\mu (1 - \mu) / (1 + precision)} \tab frequencies \cr
+   Ordered classes \tab \code{family_ordinal()} \tab logit, probit \tab  \tab frequencies \cr
+   Numbers with outliers \tab \code{family_student()} \tab identity \tab \eqn{\sigma^2 df / (df - 2)} \tab precisions \cr
+   Censored numbers, as \code{Surv()} \tab \code{gaussian()} \tab identity \tab \eqn{\sigma^2} \tab precisions \cr
 }
 
 
-A binomial response is 0 and 1, logical, a factor whose second level is the success, \code{cbind(successes, failures)}, or
-a proportion with its trials as \code{weights}. Student's t has the identity link, and takes its scale from the \code{sigma}
-argument of \code{\link[=sgp_fit]{sgp_fit()}}. The other families have the log link.
+For zeros that have a cause of their own, see \code{\link[=family_hurdle]{family_hurdle()}}. For classes without an order, see
+\code{\link[=family_multinomial]{family_multinomial()}}.
 }
-\details{
-The fit is by expectation propagation, which gives the link a normal posterior and uses no random numbers. It works
-with every kernel, with every method but \code{"vfe"}, and from shards. \eqn{\beta} maximises the likelihood, as in
-\code{\link[=glm]{glm()}}, unless \code{reml = TRUE} integrates it out. Avoid that for presences with many coefficients, where it inflates
-the kernel's \code{sd}.
+\section{Predictions}{
+
+\code{\link[=predict.sgp_fit]{predict.sgp_fit()}} gives the mean of the response, averaged over what is uncertain in the link and in the
+parameters. So fitted values add up to about the observed total, which the inverse link of \code{type = "link"} does not.
+Under the log link, that average would grow without bound far from the data, so the link's variance counts only up to
+a limit. \code{\link[=sgp_average]{sgp_average()}} gives totals and means with the intervals of the fit's own draws.
+
+For a rate, put \code{offset(log(exposure))} in the formula. A new row with no exposure is predicted as 0.
+}
+
+\section{Two classes}{
+
+The response is 0 and 1, logical, a factor whose second level is the success, \code{cbind(successes, failures)}, or a
+proportion with its trials as \code{weights}. A proportion that was rounded for print is read as the nearest count.
+}
+
+\section{Shares}{
+
+\code{family_beta()} is for shares that are not counts of trials, such as plant cover. A beta distribution has no exact 0
+or 1, so those are read as rounded: in shares recorded to 0.01, a 0 is below 0.005 and a 1 is above 0.995. In shares
+that were not rounded, a 0 or 1 is under half as far from its end as the nearest other share.
+}
+
+\section{Ordered classes}{
+
+\code{family_ordinal()} takes a factor whose levels are in order, and fits the model of \code{MASS::polr()}:
+\deqn{P(y \le k) = F(c_k - link),}
+with \eqn{F} the logistic or the normal distribution. A positive coefficient moves rows toward the later classes.
+The intercept takes the place of one cutpoint \eqn{c_k}: the one that splits the rows most evenly is 0. The
+parameters are the \code{width} of each inner class, and \code{\link[=summary]{summary()}} shows the cutpoints. Less the intercept, they are
+the \code{zeta} of \code{polr()}. A level that no row has is left out.
+
+\code{\link[=predict.sgp_fit]{predict.sgp_fit()}} gives each class's probability, or with \code{type = "class"} the most probable. Where one number is
+needed, as in residuals, prediction intervals and \code{type = "mean"}, the classes count as 1, 2, 3 and so on.
+}
+
+\section{Censored values}{
+
+A \code{survival::Surv()} response needs no \code{family}. It is a value with Gaussian noise that is known only to lie below a
+limit (\code{type = "left"}, as under a limit of detection), above one (the default, as for a time not yet reached) or
+between two (\code{type = "interval2"}). This is the model of \code{survreg(dist = "gaussian")}; for its \code{"lognormal"}, fit
+\code{Surv(log(time), status)}. Predictions and draws are of the value before censoring. In residuals, and in \code{rmse} and
+\code{mae}, a censored row counts as its expected value within its limits, so compare such fits by \code{log_score}.
+
+Student's t and censored values take their scale from the \code{sigma} argument of \code{\link[=sgp_fit]{sgp_fit()}}, which may be a formula.
+}
+
+\section{How a family is fitted}{
+
+Expectation propagation gives the link a normal posterior; see \code{vignette("mathematics")}. \eqn{\beta} maximises the
+likelihood, as in \code{\link[=glm]{glm()}}. It is integrated out under \code{reml = TRUE}, and under the weak prior where it rests on few
+groups. Avoid \code{reml} for classes with many coefficients, where it inflates the kernel's \code{sd}.
 
 Where a coefficient of \code{basis} would be infinite, as for a level with only zeros, a weak normal prior on the rows
 concerned keeps it finite, and counts in \code{\link[=logLik]{logLik()}}. Other fits have no prior on \eqn{\beta}.
-
-\code{\link[=predict.sgp_fit]{predict.sgp_fit()}} gives the mean of the response, or the link with \code{type = "link"}. Coefficients, terms and the
-kernel's \code{sd} are on the scale of the link.
 }
+
 \examples{
 # A probability
 fit <- sgp_fit(am ~ wt, mtcars, family = binomial())
@@ -71,4 +122,14 @@ years <- data.frame(year = 1860:1959, count = as.numeric(discoveries))
 fit <- sgp_fit(count ~ year, years, family = family_negbin())
 sgp_parameters(fit)
 predict(fit, data.frame(year = c(1885, 1950)), interval = "prediction")
+
+# Ordered classes
+fit <- sgp_fit(ordered(cyl) ~ mpg, mtcars, family = family_ordinal())
+predict(fit, data.frame(mpg = c(15, 20, 25)))
+\dontshow{if (requireNamespace("survival", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+
+# Readings under 15 are known only to be under it
+fit <- sgp_fit(survival::Surv(log(pmax(Ozone, 15)), Ozone > 15, type = "left") ~ Temp, airquality)
+exp(predict(fit, data.frame(Temp = c(60, 90)), interval = "confidence"))
+\dontshow{\}) # examplesIf}
 }

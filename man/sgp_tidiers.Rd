@@ -62,7 +62,8 @@ the fit left out get \code{NA}.}
 
 \item{weights}{Numeric vector, one-sided formula or \code{NULL}: the weights of \code{newdata}, as in \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.}
 
-\item{type.predict}{String: \code{"response"}, or \code{"link"} for the scale of a family's link, which has no \code{.resid}.}
+\item{type.predict}{String: \code{"response"}, or \code{"link"} for the scale of a family's link, which has no \code{.resid}.
+Three or more classes give the most probable as \code{.fitted}, and a \code{.prob_} column for each.}
 
 \item{type.residuals}{String or \code{NULL}: a \code{type} of \link[=accessors]{residuals()} for \code{.resid}, such as \code{"pearson"}.}
 
