@@ -153,6 +153,21 @@ settle_part <- function(part, value, frame, reads = "numbers") {
   freeze_part(part, value, frame)
 }
 
+# Whether an ordered factor's order means something. Subjects sorted by their responses, as in nlme's data, are known by
+# labels that differ only in a number and yet are out of its order. Counting down is in order, and so is a cycle.
+is_rank <- function(value) {
+  if (!is.ordered(value)) return(FALSE)
+  labels <- levels(value)
+  at <- regexpr("[0-9]+([.][0-9]+)?(?=[^0-9]*$)", labels, perl = TRUE, useBytes = TRUE)
+  numbers <- as.double(regmatches(labels, at))
+  regmatches(labels, at) <- "#"
+  in_order <- function(run) {
+    steps <- diff(c(run, run[1L]))
+    sum(steps < 0) <= 1L || all(steps[-length(steps)] <= 0)
+  }
+  all(vapply(split(numbers, labels[at > 0L]), in_order, NA))
+}
+
 check_part_type <- function(part, value, reads) {
   type <- column_type(value)
   if (part$role == "response") {

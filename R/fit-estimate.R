@@ -40,11 +40,23 @@ kernel_binder <- function(design, center, scale, observed, prior) {
   function(problem, kernel) {
     bound <- bind_kernel(kernel, design, problem$rows$x, center, scale, problem$method)
     parameters <- bind_parameters(bound$parameters, observed)
+    if (is.null(problem$parameters)) check_parameter_memory(parameters, problem$control)
     problem[c("kernel", "layout", "parameters", "scalable", "prior")] <- list(
       kernel, bound$layout, parameters, bound$scalable, new_prior(parameters, bound$layout, prior)
     )
     problem
   }
+}
+
+# The prior, the curvature and the chain hold about this many matrices with a row and a column for each parameter.
+parameter_matrices <- 16
+
+check_parameter_memory <- function(parameters, control) {
+  kinds <- parameters$kind[!parameters$fixed]
+  check_memory(
+    8 * parameter_matrices * length(kinds)^2, control, paste("Estimating", format_count(length(kinds)), "parameters"),
+    paste0("Most are from `", names(which.max(table(kinds))), "`: drop that or use fewer inputs")
+  )
 }
 
 # The means, unless a wild value has dragged one so far that centring would lose the other values' digits.
@@ -67,7 +79,7 @@ check_enough_rows <- function(n, p) {
 # `draws` to average over, each a model and its evaluation; and the `arrangement`, `inducing_rows` and `convergence`.
 estimate_parameters <- function(problem, spec, design) {
   with_monitor(problem, replace(spec, "method", problem$method), design, function(problem) {
-    found <- scale_noise_prior(search_parameters(problem), spec$prior)
+    found <- search_parameters(problem)
     problem <- found$problem
     stage <- found$stage
     on.exit(stage$likelihood$close())

@@ -47,7 +47,9 @@ component_restart <- function(fit) {
   }
   spec <- replace(fit$spec, c("method", "inducing"), list(fit$method, inducing))
   if (is_additive(fit$method)) spec[c("method", "inducing")] <- list(fit$spec$method, sgp_inducing())
-  restart_arguments(spec, fit$kernel, fit$model, fit$parameters, fit$design)
+  # A given kernel gets a local scale only by asking for one.
+  if (!is.null(fit$scale)) spec$sigma <- "varying"
+  restart_arguments(spec, fit$kernel, stated_model(fit$observation$noise, fit$model), fit$parameters, fit$design)
 }
 
 last_stop <- new.env(parent = emptyenv())
@@ -70,7 +72,8 @@ with_monitor <- function(problem, spec, design, search) {
   }
   with_restart <- function(condition) {
     if (is.null(best) || !has_search(problem)) return(NULL)
-    restart <- restart_arguments(spec, best$problem$kernel, best$model, best$problem$parameters, design)
+    model <- stated_model(problem$observation$noise, best$model)
+    restart <- restart_arguments(spec, best$problem$kernel, model, best$problem$parameters, design)
     last_stop$restart <- (spec$joined_restart %||% identity)(restart)
     replace(condition, "restart", list(last_stop$restart))
   }

@@ -5,7 +5,7 @@ training_rows <- function(recipe, data, spec) {
   train <- design_train(
     recipe$formula, recipe$basis, data, recipe$weights, recipe$subset, recipe$na_action, recipe$env,
     by = kernel_by_columns(any_kernel(spec)), noise = if (is_noise_formula(spec$sigma)) spec$sigma,
-    reads = family_record(spec$family)$reads, control = spec$control
+    reads = family_record(spec$family)$reads, control = spec$control, kernel = any_kernel(spec)
   )
   train$weighted <- !is.null(train$weights)
   with_observation(train, spec)
@@ -32,15 +32,19 @@ fit_rows <- function(train, spec, call) {
   plan <- plan_points(spec$inducing, method, train)
   estimate_on <- function(order) estimate_parameters(new_problem(train, spec, method, plan, order), spec, train$design)
   estimate <- if (uses_subset(method)) estimate_on_subset(train, plan, order, estimate_on) else estimate_on(order)
-  estimated_component(train, spec, estimate, call)
+  with_local_scale(estimated_component(train, spec, estimate, call), estimate$rows)
 }
 
-# The rows that the likelihood may count, shuffled.
-counted_rows <- function(train, spec) {
-  order <- shuffled_order(train$x, train$response, spec$control$seed)
-  if (interpolates(spec)) return(interpolated_rows(train, order))
-  learns_noise <- is_estimated(spec$sigma) && !identical(spec$control$max_iter, 0L) && !has_ties(spec$family)
-  if (spec$prior == "weak" && learns_noise) without_copies(train, order, spec$control$seed) else order
+# The rows that the likelihood may count, shuffled. Without its copies, data has the order that it would have had.
+counted_rows <- function(train, spec, rows = seq_len(nrow(train$x))) {
+  if (isTRUE(train$observation$has_copies)) {
+    groups <- function(values) row_groups(values[rows, , drop = FALSE])
+    outcomes <- row_outcomes(train$observation, train)
+    rows <- rows[uncopied_rows(groups(row_settings(train)), groups(outcomes), train$weights[rows])]
+  }
+  x <- if (length(rows) < nrow(train$x)) train$x[rows, , drop = FALSE] else train$x
+  order <- rows[shuffled_order(x, train$response[rows], spec$control$seed)]
+  if (interpolates(spec)) interpolated_rows(train, order) else order
 }
 
 most_exact_rows <- 2000L
@@ -84,24 +88,6 @@ interpolated_rows <- function(train, order) {
   order[!duplicated(first[order])]
 }
 
-copy_rule <- list(least = 3L, share = 0.9, chance = 0.5)
-
-# When repeated inputs nearly always repeat the response too, and that is no likely accident of a coarse response, the
-# repeats are copies. Counting them would put the likelihood's peak at no noise.
-without_copies <- function(train, order, seed) {
-  y <- train$response
-  if (!anyDuplicated(y)) return(order)
-  first <- row_groups(cbind(train$x, train$h))
-  repeated <- unique(first[duplicated(first)])
-  copied <- setdiff(repeated, first[y != y[first]])
-  chance <- sum((tabulate(match(y, y)) / length(y))^2)
-  needed <- max(copy_rule$least, copy_rule$share * length(repeated))
-  if (length(copied) < needed || chance > copy_rule$chance) return(order)
-  kept <- which(first == seq_along(first) | !first %in% copied)
-  # The same order as the data without its copies would have.
-  kept[shuffled_order(train$x[kept, , drop = FALSE], y[kept], seed)]
-}
-
 # "sd" is "exact" on the active rows. Under a greedy rule, choosing and fitting alternate; likelihoods of different rows
 # do not compare, so the round that is kept is the one that predicts a sample of all rows best.
 estimate_on_subset <- function(train, plan, order, estimate_on) {
@@ -117,7 +103,7 @@ estimate_on_subset <- function(train, plan, order, estimate_on) {
   }
   # A given row that is a copy stands for its original.
   if (length(plan$rows) && !all(plan$rows %in% order)) {
-    equal <- row_groups(cbind(train$x, train$h))
+    equal <- row_groups(row_settings(train))
     plan$rows <- ifelse(plan$rows %in% order, plan$rows, order[match(equal[plan$rows], equal[order])])
   }
   latest <- estimate_active(plan$rows %||% utils::head(order, plan$m))

@@ -12,9 +12,6 @@
 #' that this would not show, the most probable ones are used alone. [sgp_parameters()] gives those, and [logLik()] is
 #' the likelihood there, without the prior. The averaging is reproducible, and does not use R's random numbers.
 #'
-#' When rows with equal inputs nearly always have equal responses too, as in a bootstrap resample or after a bad join,
-#' they are copies and say nothing about the noise. Under the weak prior each counts once, and [print()] says so.
-#'
 #' `prior = "none"` is maximum likelihood with the result taken as known, as in MATLAB's `fitrgp`, GPML and nlme.
 #'
 #' @section The default kernel:
@@ -24,12 +21,27 @@
 #' large fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in `kernel`. A
 #' kernel that you give is never extended.
 #'
-#' @section Noise that varies:
-#' `sigma = ~ formula` is a linear model for the log of the noise's standard deviation, on any columns of `data`:
-#' `sigma = ~ instrument` gives each instrument its own. `sigma = "varying"` makes it a smooth function of the kernel's
-#' inputs, which is shrunk toward a constant and stays level beyond the data. Either way [sigma()] is its geometric mean
-#' over the rows, `predict(type = "sigma")` gives it for any row, and prediction intervals, scores and draws use each
-#' row's own. Both work under every method, with `weights`, and with [family_student()].
+#' @section Errors of unequal size:
+#' Errors are often larger at some inputs, or at larger predictions. With `kernel` and `sigma` left out, a Gaussian fit
+#' looks for that in its leave-one-out residuals. On clear evidence it keeps a *local scale*, and [print()] says so.
+#' That is a smooth function which multiplies both the standard error and the noise in every result. It never moves a
+#' prediction, and it fades to 1 far from the data. [sigma()], [vcov()] and [logLik()] are those of the fit without it.
+#' `sigma = "varying"` asks for a local scale in any other fit: with your own kernel, groups or [family_student()].
+#'
+#' `sigma = ~ formula` is instead a linear model for the log of the noise's standard deviation, on any columns of
+#' `data`: `sigma = ~ instrument` gives each instrument its own. It is estimated with the kernel, so noisy rows count
+#' for less, and [sigma()] is its geometric mean over the rows. Either way, `predict(type = "sigma")` gives each row's
+#' noise. Both work under every method, and with `weights`.
+#'
+#' @section Rows that repeat:
+#' A bootstrap resample or a bad join has copies of rows, which say nothing about the noise. They are known by equal
+#' responses at equal measured inputs, far more often than the neighbouring rows make likely. Under the weak prior each
+#' counts once, under every family, and [print()] says so. Replicates at the levels of a design all count. If they are
+#' rounded until they agree, `sigma` is at least the error of that rounding.
+#'
+#' For classes and counts, a weight is the number of rows that a row stands for, as in a frequency table. But where the
+#' inputs tell the rows apart, weights are taken as survey or class weights: only their ratios matter, and the largest
+#' counts as one row. `prior = "none"` takes rows and weights as they are.
 #'
 #' @section Methods:
 #' With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that `m` inducing points explain, \eqn{\omega} the diagonal
@@ -72,10 +84,10 @@
 #' filled in likewise. Rows without a response, a weight, a group or an offset are still dropped.
 #'
 #' Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank, unless its
-#' labels are numbered out of that order, as the subjects of `ChickWeight` are. Text that
-#' looks like numbers or dates is refused unless the formula says `factor(x)`; so are empty labels and labels that
-#' differ only by spaces. A level that the fit has not seen is predicted as unlike all others: with a warning in an
-#' input, and silently in a group. In `basis` it is an error.
+#' labels are numbered out of that order, as the subjects of `ChickWeight` are. Text that looks like numbers or dates is
+#' refused unless the formula says `factor(x)`; so are empty labels and labels that differ only by spaces. A level that
+#' the fit has not seen is predicted as unlike all others: with a warning in an input, and silently in a group. In
+#' `basis` it is an error.
 #'
 #' A `Date` counts in days, and a `POSIXct` or a lubridate period in seconds. Times without a zone keep the one in force
 #' at the fit, and new values of a `units` column are converted to the fit's units. For longitude and latitude, and for
@@ -142,7 +154,7 @@ sgp_fit <- function(formula, data = NULL, basis = ~1, kernel = NULL, method = "a
   if (is_shards(given$data)) {
     fit_shards(given$data, recipe, spec, call)
   } else {
-    fit_each_component(training_rows(recipe, given$data, spec), spec, call, function(...) fit_components(fit_rows(...))[[1L]])
+    fit_each_component(training_rows(recipe, given$data, spec), spec, call, fit_rows)
   }
 }
 

@@ -9,6 +9,7 @@
 #   separation         see R/family-separation.R
 #   restricted         under a family, whether the search integrates beta out
 #   counts_trials      whether a binomial response is a proportion, so that new rows need their trials
+#   has_copies, weight_unit   what R/family-copies.R makes of rows and weights that repeat
 
 has_sites <- function(observation) !is_gaussian(observation$family)
 
@@ -39,6 +40,12 @@ check_observation <- function(family, sigma) {
       ", whose variance follows from its mean. Drop `sigma`."
     )
   }
+  if (is_varying(sigma) && !is_gaussian(family) && !"df" %in% family_record(family)$parameter_names) {
+    sgp_abort(
+      "`sigma` is \"varying\", which is learnt from residuals, but ", family_record(family)$label,
+      " values have none. Give a formula, such as ~ group."
+    )
+  }
   if (identical(unname(sigma), 0) && !is_gaussian(family)) {
     sgp_abort("`sigma` is 0, but ", family_record(family)$label, " noise needs a positive scale. Let it be estimated.")
   }
@@ -57,6 +64,7 @@ check_family_method <- function(family, method) {
 with_family_response <- function(family, rows, design) {
   if (is_gaussian(family)) return(rows)
   response <- family_response(family, rows$y, rows$weights, design$response)
+  if (is.matrix(rows$y) && family_record(family)$weights_are == "trials") rows$counts <- rows$weights
   rows$weights <- if (is.matrix(rows$y) || !is.null(rows$weights)) response$weights
   rows$y <- unname(response$y) + 0
   rows
@@ -65,21 +73,21 @@ with_family_response <- function(family, rows, design) {
 # `train` is from with_family_response().
 new_observation <- function(spec, train) {
   family <- spec$family
-  observation <- list(
-    family = family, sigma = constant_sigma(spec$sigma),
-    noise = new_noise_model(spec$sigma, train, spec$control)
-  )
+  record <- family_record(family)
+  observation <- list(family = family, sigma = constant_sigma(spec$sigma), noise = new_noise_model(spec$sigma, train))
+  if (record$weights_are == "trials") {
+    has_own_trials <- (!train$weighted || !is.null(train$counts)) && any(train$weights != (train$counts %||% 1))
+    observation$counts_trials <- has_own_trials || any(record$side(train$y) == 0)
+  }
+  if (learns_spread(spec, train$design)) observation <- with_repeats_judged(observation, train, spec$control$seed)
   if (is_gaussian(family)) return(observation)
   check_response_varies(family, train$y, train$design$response, train$design$classes)
-  record <- family_record(family)
-  weights <- rep_len(train$weights %||% 1, NROW(train$y))
+  weights <- rep_len(train$weights %||% 1, NROW(train$y)) / (observation$weight_unit %||% 1)
   observation <- c(observation, record$start(train$y, weights, train$offset))
   side <- record$side(train$y)
   separation <- separation_prior(train$h[weights > 0, , drop = FALSE], side[weights > 0])
   if (!is.null(separation)) observation$separation <- separation / if (record$in_units) observation$scale else 1
   observation$restricted <- rests_on_few_levels(train$design, train$x, train$h) && fixes_link_scale(record, train)
-  has_trials <- any(side == 0) || !train$weighted && any(weights != 1)
-  observation$counts_trials <- record$weights_are == "trials" && has_trials
 
   link <- observation$level + train$offset
   table <- record$parameters(train$y, weights, link, observation$scale)
@@ -95,18 +103,40 @@ new_observation <- function(spec, train) {
   observation
 }
 
+# Whether the fit learns how far the rows scatter, from the noise or else from the kernel. Maximum likelihood takes the
+# rows as they are.
+learns_spread <- function(spec, design) {
+  if (spec$prior != "weak" || identical(spec$control$max_iter, 0L)) return(FALSE)
+  if (has_sigma(spec$family)) return(is_estimated(spec$sigma))
+  given <- unlist(lapply(kernel_leaves(spec$kernel), `[[`, "parameters"), recursive = FALSE)
+  is.null(spec$kernel) || length(c(design$groups, design$smooths)) > 0L || any(vapply(given, is_estimated, NA))
+}
+
+with_repeats_judged <- function(observation, train, seed) {
+  verdict <- judge_repeats(observation, train, seed)
+  observation[c("has_copies", "weight_unit")] <- verdict[c("copies", "weight_unit")]
+  sigma <- observation$sigma
+  if (verdict$rounding > 0 && has_sigma(observation$family) && is.null(c(sigma$lower, sigma$upper))) {
+    least <- verdict$rounding * sqrt(stats::median(train$weights %||% 1) / 12)
+    observation$sigma <- sgp_estimate(if (!is.null(sigma$start)) max(sigma$start, least), least)
+  }
+  observation
+}
+
 # `train` with the `response` that a fit starts from, and what the observation model keeps for each row as `observed`.
 # `sites` are any that a fit has saved, with the `rows` that they belong to.
 observation_rows <- function(observation, train, control, sites = NULL) {
   if (!has_sites(observation)) train$response <- train$y - train$offset
   if (has_constant_noise(observation)) return(train)
   n <- NROW(train$y)
-  weights <- rep_len(train$weights %||% 1, n)
+  unit <- observation$weight_unit %||% 1
+  weights <- rep_len(train$weights %||% 1, n) / unit
   rows <- list(z = noise_columns(observation$noise, train), given_weights = weights)
   if (!has_sites(observation)) return(replace(train, "observed", list(rows)))
 
   link <- rep_len(observation$level + train$offset, n)
   rows$y <- train$y
+  if (!is.null(train$counts)) rows$counts <- train$counts / unit
   if (!is.null(observation$separation)) {
     rows[c("separation_precision", "separation_mean")] <- list(rowSums((train$h %*% observation$separation)^2), link)
   }

@@ -69,7 +69,11 @@ tilted_rows <- function(observation, rows, values, control) {
   link <- list(mean = rows$cavity_mean, variance = rows$cavity_variance)
   weights <- rows$given_weights
   if (!is.null(observation$noise)) weights <- weights * exp(-2 * noise_log_ratio(observation$noise, values, rows$z))
-  tilt <- function(link) tilted_moments(observation$family, values, rows$y, weights, link, control, for_sites = TRUE)
+  tilt <- function(link) {
+    tilted <- tilted_moments(observation$family, values, rows$y, weights, link, control, for_sites = TRUE)
+    if (!is.null(rows$counts)) tilted$log_mass <- tilted$log_mass + log_orders(rows$y, weights, rows$counts)
+    tilted
+  }
   precision <- rows$separation_precision
   if (is.null(precision)) return(tilt(link))
   shrink <- 1 + precision * link$variance

@@ -8,8 +8,7 @@
 #   sweep(model, arrange, once)            brings the sites near their fixed point, and says how far they moved; with
 #                                          `once`, only if that has not been done before
 # `arrange(previous, model)` gives a list with an `arrangement` of all the rows to sweep on, or `previous` if that still
-# serves. A likelihood of rows in memory also has
-#   noise_information(model)                       about what the rows tell of a noise model's coefficients
+# serves.
 new_inference <- function(observation, rows, reml, control) {
   held <- hold_rows(rows)
   open <- function(held, arrangement, cache, tol) {
@@ -75,13 +74,9 @@ memory_likelihood <- function(held, observation, arrangement, reml, control, cac
   # The blur of a cell is a share of each row's noise. A site's variance is not noise, so it gets none.
   if (has_sites(observation)) arrangement$blur <- NULL
   chunk <- new_chunk(held, observation, arrangement, control, cache)
-  likelihood <- new_likelihood(
+  new_likelihood(
     memory_source(chunk, inference_passes), observation, reml, control, tol, sweeps_each_time(held$rows, arrangement)
   )
-  c(likelihood, noise_information = function(model) {
-    sums <- likelihood$evaluate(model)$sums
-    noise_information(observation, held$rows, model$observed, chunk$engine$cavities(model, sums)$variance)
-  })
 }
 
 # The Gaussian rows that stand for `rows` at `model`, with any sites first swept to within `tol` of their fixed point.

@@ -8,7 +8,7 @@ average_posteriors <- function(posteriors) {
     model = posteriors[[1L]]$model, by_draw = posteriors, bytes = sum(vapply(posteriors, `[[`, 0, "bytes")),
     predict = function(request) average_moments(posteriors, function(posterior) posterior$predict(request)),
     average = function(...) average_moments(posteriors, function(posterior) posterior$average(...)),
-    leave_one_out = function(groups = NULL) average_left_out(each("leave_one_out", groups), groups),
+    leave_one_out = function(groups = NULL, ...) average_left_out(each("leave_one_out", groups, ...), groups),
     draw = function(request, nsim) {
       # Each comes from one posterior, and those take turns from a random first.
       turn <- rep_len(sample.int(length(posteriors)), nsim)

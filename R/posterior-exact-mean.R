@@ -150,16 +150,16 @@ fit_sharpness <- function(state, left_out, model, probe) {
 
 # A cell's exact residual is its weight times its variance. That variance comes from plain neighbours, which stay steady
 # where a cell is close to an inducing point. Format 1 has no probe to sharpen them by.
-left_out_of_exact_mean <- function(state, k) {
+left_out_of_exact_mean <- function(state, k, count) {
   exact_mean <- state$exact_mean
-  n <- nrow(state$cells$x)
+  n <- max(count, length(exact_mean$probe$squares))
   coefficients <- utils::modifyList(core_posterior_likelihood(state$pointer), exact_mean)
   left_out <- plain_left_out(state$model, state$cells, seq_len(n), k, coefficients, state$control)
   plain <- with_method(state$model, state$model$method)
   sharpness <- if (is.null(exact_mean$probe)) 0 else fit_sharpness(state, left_out, plain, exact_mean$probe)
   variance <- left_out_sharpener(state, left_out, plain, n)(sharpness)
   from_beta <- left_out$projection[, -1L, drop = FALSE] * sqrt(variance / left_out$variance)
-  replace(left_out, c("variance", "projection"), list(variance, cbind(exact_mean$weights * variance, from_beta)))
+  replace(left_out, c("variance", "projection"), list(variance, cbind(exact_mean$weights[seq_len(n)] * variance, from_beta)))
 }
 
 # All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C, and must

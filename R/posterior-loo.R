@@ -1,6 +1,11 @@
 # Leaving rows out of a posterior, with beta estimated again and all else as it is.
 
-leave_rows_out <- function(state) {
+leave_rows_out <- function(state, count = Inf) {
+  # The exact model leaves out all of its rows at once.
+  if (count < nrow(state$rows$x) && !is_exact(state$model$method)) {
+    state$rows <- subset_of(state$rows, seq_len(count))
+    state$arrangement$cell <- state$arrangement$cell[seq_len(count)]
+  }
   found <- if (uses_neighbors(state$model$method)) left_out_by_neighbors(state) else left_out_by_engine(state)
   variance <- found$variance + found$noise
   if (method_records[[state$model$method]]$adds_omega) {
@@ -23,13 +28,16 @@ left_out_by_engine <- function(state) {
 
 left_out_by_neighbors <- function(state) {
   k <- prediction_neighbors(state$k)
+  # Cells are numbered in the order of their first rows.
+  count <- max(state$arrangement$cell %||% nrow(state$rows$x))
   found <- if (is.null(state$exact_mean)) {
-    by_neighbors <- cells_left_out(state, seq_len(nrow(state$cells$x)), k)
+    by_neighbors <- cells_left_out(state, seq_len(count), k)
     steady_left_out(by_neighbors, state$model, state$cells, state$arrangement, k, state$control)
   } else {
-    left_out_of_exact_mean(state, k)
+    left_out_of_exact_mean(state, k, count)
   }
-  profile_left_out(found, state$rows, state$cells, state$arrangement, state$model)
+  cells <- subset_of(state$cells[c("r", "weights")], seq_along(found$variance))
+  profile_left_out(found, state$rows, cells, state$arrangement, state$model)
 }
 
 # Each row's `residual` and `variance` when its whole group is left out; NA if the others do not determine beta.

@@ -3,7 +3,8 @@
 #   predict(request)                  the `mean`, and as asked the `variance` and `covariance`
 #   draw(request, nsim)               latent values, with a column for each draw
 #   average(request, weights, group)  the `mean` and `variance` of each group's weighted sum
-#   leave_one_out(groups)             each row's `residual`, its `variance` and its `hat` value
+#   leave_one_out(groups, count)      each row's `residual`, its `variance` and its `hat` value; with a `count`, those
+#                                     of at least so many leading rows
 #   close()                           gives its memory back
 
 # With `sums` NULL it makes them. A low-rank method that has its sums needs `rows` only to leave them out.
@@ -18,8 +19,8 @@ new_posterior <- function(model, rows, arrangement, sums, k, control, exact_mean
     predict = function(request) posterior_moments(state, request),
     draw = function(request, nsim) posterior_draws(state, request, nsim),
     average = function(request, weights, group) posterior_sums(state, request, weights, group),
-    leave_one_out = function(groups = NULL) {
-      if (is.null(groups)) leave_rows_out(state) else leave_groups_out(state, groups)
+    leave_one_out = function(groups = NULL, count = Inf) {
+      if (is.null(groups)) leave_rows_out(state, count) else leave_groups_out(state, groups)
     },
     close = function() close_state(state)
   )

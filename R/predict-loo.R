@@ -14,7 +14,8 @@
 #' @details
 #' Under `"pp"` and `"vfe"` the variance also has what the inducing points leave unexplained, as in [predict.sgp_fit()].
 #' Under `"sd"` the rows outside the active set are already held out, and get their ordinary predictions. Where the
-#' fit counts the copies of a row once, they are left out together.
+#' fit counts the copies of a row once, they are left out together. A row whose weight counts several, as in a
+#' frequency table, leaves out one of them.
 #'
 #' Under `"vecchia"` a row is predicted as [predict.sgp_fit()] would predict a new point in its place, which is close
 #' to a refit without the row. On large data with many `groups`, a few groups at a time are left out together.
@@ -129,15 +130,25 @@ left_out_slots <- function(fit) {
   slots <- match(seq_len(NROW(fit$y)), fit$order)
   if (!anyNA(slots)) return(slots)
   train <- training_design(fit, "sgp_loo()")
-  group <- row_groups(cbind(train$x, train$h, if (uses_subset(fit$method)) fit$y))
+  group <- row_groups(cbind(row_settings(train), if (uses_subset(fit$method)) fit$y))
   ifelse(is.na(slots), match(group, group[fit$order]), slots)
 }
 
 left_out_errors <- function(fit, left_out, by_row, points, held) {
-  link <- if (length(held)) link_moments(fit, points)
+  link <- if (length(held)) link_moments(replace(fit, "scale", NULL), points)
   residual <- by_row(left_out$residual, fit$y[held] - link$mean)
-  variance <- by_row(left_out$variance, link$variance + noise_variance(fit, points) / (fit$weights[held] %||% 1))
-  list(fit = fit$y - residual, se = sqrt(variance), observed = fit$y, residual = residual)
+  variance <- by_row(left_out$variance, link$variance + noise_variance(fit, points, 1) / (fit$weights[held] %||% 1))
+  mean <- fit$y - residual
+  list(fit = mean, se = sqrt(variance) * left_out_scale(fit, mean), observed = fit$y, residual = residual)
+}
+
+# The local scale of the training rows, at their left-out `mean`. Those that it was learnt from do without their own
+# residual too.
+left_out_scale <- function(fit, mean) {
+  if (is.null(fit$scale)) return(1)
+  scale <- local_scale(fit, prediction_points(fit, NULL), replace(mean, is.na(mean), 0))
+  learnt <- match(left_out_slots(fit), fit$scale$rows)
+  ifelse(is.na(learnt), scale, exp(fit$scale$left_out[learnt] / 2))
 }
 
 # Each row's link given the others, over the rows that `posterior` was built on: the `links` and `shares` that
@@ -148,6 +159,7 @@ left_out_links <- function(fit, posterior, groups) {
     left_out <- drawn$leave_one_out(groups)
     rows$cavity_mean <- rows$site - left_out$residual
     rows$cavity_variance <- pmax(left_out$variance - drawn$model$sigma^2 / rows$weights, 0)
+    if (is.null(groups)) rows <- with_other_copies(fit$observation, rows, rows$weights / drawn$model$sigma^2)
     known <- which(is.finite(left_out$residual + left_out$variance))
     surprise <- -tilted_rows(fit$observation, subset_of(rows, known), drawn$model$observed, fit$control)$log_mass
     # average_left_out() calls the mean `residual`.
@@ -161,15 +173,28 @@ left_out_links <- function(fit, posterior, groups) {
   list(links = links, shares = if (length(links) > 1L) average$shares, hat = average$hat)
 }
 
+# A row that stands for several leaves out only one of them. The others keep their share of the site's `precision`.
+with_other_copies <- function(observation, rows, precision) {
+  counts <- row_counts(observation, list(counts = rows$counts, weights = rows$given_weights))
+  if (!any(counts > 1)) return(rows)
+  counts <- pmax(counts, 1)
+  gain <- rows$cavity_variance * precision * (1 - 1 / counts)
+  rows$cavity_mean <- (rows$cavity_mean + gain * rows$site) / (1 + gain)
+  rows$cavity_variance <- rows$cavity_variance / (1 + gain)
+  rows$counts <- NULL
+  replace(rows, "given_weights", list(rows$given_weights / counts))
+}
+
 left_out_responses <- function(fit, left_out, by_row, points, held) {
-  held_links <- if (length(held)) predicted_links(fit, points) else list(NULL)
+  held_links <- if (length(held)) predicted_links(replace(fit, "scale", NULL), points) else list(NULL)
   links <- Map(function(own, held) {
     list(mean = by_row(own$mean, held$mean), variance = by_row(own$variance, held$variance), values = own$values)
   }, left_out$links, held_links)
+  if (!is.null(fit$scale)) links <- scaled_links(links, function(mean) left_out_scale(fit, mean))
   shares <- if (length(links) > 1L) apply(left_out$shares, 2L, by_row, 1 / length(links))
   points <- prediction_points(fit, NULL)
   predictive <- fit_predictive(fit, points, links, new_weights(fit, points, NULL, emptyenv()), shares)
-  c(predictive_errors(predictive, fit$y, fit$weights, se = TRUE), list(links = links, shares = shares))
+  c(predictive_errors(predictive, fit$y, scored_counts(fit), se = TRUE), list(links = links, shares = shares))
 }
 
 # A row is left out of every component, and its hat value is the sum of theirs.
@@ -183,7 +208,7 @@ leave_one_out_jointly <- function(fit, purpose, groups) {
   })
   predictive <- fit_predictive(fit, points, lapply(each, `[[`, "links"), weights, lapply(each, `[[`, "shares"))
   hat <- if (is.null(groups)) Reduce(`+`, lapply(each, `[[`, "hat"))
-  c(predictive_errors(predictive, fit$y, fit$weights, se = TRUE), list(hat = hat))
+  c(predictive_errors(predictive, fit$y, scored_counts(fit), se = TRUE), list(hat = hat))
 }
 
 # A component's `links`, `shares` and `hat` values over all the `points`. It has not seen those that are not its own.
@@ -221,7 +246,7 @@ without_groups <- function(links, component, points, groups, own_groups) {
 # The responses `y` beside their `predictive`: its mean as `fit`, if asked for the `se` of a new one, each as one
 # `observed` number, the `residual`, and the `counts` of rows that each stands for. Where classes have no order, the
 # number is that the row has its own class.
-predictive_errors <- function(predictive, y, weights, se = FALSE) {
+predictive_errors <- function(predictive, y, counts, se = FALSE) {
   if (is_nominal(predictive$record)) {
     chance <- own_class(predictive_probabilities(predictive), y)
     moments <- list(mean = chance, sd = sqrt(chance * (1 - chance)))
@@ -230,12 +255,14 @@ predictive_errors <- function(predictive, y, weights, se = FALSE) {
     moments <- if (se) predictive_moments(predictive) else predictive_mean(predictive)
     observed <- observed_values(predictive, y)
   }
-  counts <- rep_len(if (predictive$record$weights_are == "copies") weights %||% 1 else 1, NROW(y))
+  counts <- rep_len(counts %||% 1, NROW(y))
   list(
     y = y, predictive = predictive, fit = moments$mean, se = moments$sd, observed = observed,
     residual = observed - moments$mean, counts = counts
   )
 }
+
+scored_counts <- function(fit) (training_counts(fit) %||% 1) / (fit$observation$weight_unit %||% 1)
 
 link_columns <- function(predictive) {
   links <- component_links(predictive)

@@ -6,13 +6,13 @@ has_trials <- function(fit) fit_record(fit)$weights_are == "trials"
 has_link <- function(fit) !fit_record(fit)$in_units
 
 # The weight of each complete row of `points`, as a new observation. Case weights say nothing about a new row.
-new_weights <- function(fit, points, weights, env) {
+new_weights <- function(fit, points, weights, env, are_trials = has_trials(fit)) {
   data <- if (is.data.frame(points$data)) points$data
   if (is.language(weights)) weights <- evaluate_weights(weights, data, env)
   if (inherits(weights, "formula")) weights <- evaluate_weights(weights[[length(weights)]], data, environment(weights))
   if (is.null(weights) && needs_weights(fit)) {
     if (!points$is_training) abort_needs_weights(fit)
-    weights <- if (has_trials(fit)) ceiling(fit$weights) else fit$weights
+    weights <- if (has_trials(fit)) ceiling(fit$weights / (training_counts(fit) %||% 1) - 1e-9) else fit$weights
   }
   count <- length(points$complete)
   weights <- weights %||% 1
@@ -22,7 +22,7 @@ new_weights <- function(fit, points, weights, env) {
       describe(weights), "."
     )
   }
-  if (has_trials(fit) && any(is_fractional(weights), na.rm = TRUE)) {
+  if (are_trials && any(is_fractional(weights), na.rm = TRUE)) {
     sgp_abort("`weights` are the trials of a new binomial row, and must be whole numbers, not ", describe(weights), ".")
   }
   rep_len(as.double(weights), count)[points$complete]
@@ -46,14 +46,21 @@ own_request <- function(fit, variance = TRUE) {
 # The link's mean and variance at the complete rows of `points`, by the fit's own method.
 link_moments <- function(fit, points, variance = TRUE) predict_moments(fit, points, own_request(fit, variance))
 
-# sigma^2 at the complete rows of `points`, averaged over the fit's draws.
-noise_variance <- function(fit, points) {
+# sigma^2 at the complete rows of `points`, averaged over the fit's draws, under their local `scale`.
+noise_variance <- function(fit, points, scale = NULL) {
   noise <- fit$observation$noise
-  if (is.null(noise)) return(rep(fit$sigma^2, nrow(points$x)))
+  if (is.null(noise)) return(rep_len((fit$sigma * (scale %||% local_scale(fit, points)))^2, nrow(points$x)))
   z <- noise_columns(noise, points)
   models <- drawn_models(fit)
   add <- function(total, model) total + model$sigma^2 * exp(2 * noise_log_ratio(noise, model$observed, z))
   Reduce(add, models, 0) / length(models)
+}
+
+# As that of predict.lm(), but for each row where the noise varies and `points` tell how.
+residual_scale <- function(fit, points, scale = NULL) {
+  noise <- fit$observation$noise
+  varies <- !is.null(fit$scale) || !is.null(noise$waves) || !is.null(noise) && !is.null(points$z)
+  if (varies) pad_rows(sqrt(noise_variance(fit, points, scale)), points) else fit$sigma
 }
 
 # The links that fit_predictive() takes, one for each draw of the parameters. The normal with their mean and variance
@@ -64,8 +71,8 @@ predicted_links <- function(fit, points, wanted = own_request(fit)) {
   over_components(fit, points, function(own, points) drawn_moments(own, points, for_component(wanted, own)))
 }
 
-# The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance and the
-# `values` of the parameters, and `shares` are as in mix_predictives().
+# The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance, any local
+# `scale` and the `values` of the parameters, and `shares` are as in mix_predictives().
 fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
   if (is_joint(fit)) {
     # The weights of new rows are not trials of a component.
@@ -78,7 +85,7 @@ fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
   z <- if (!is.null(points$z) || !is.null(noise$waves)) noise_columns(noise, points)
   mix_predictives(shares = shares, lapply(links, function(link) {
     ratio <- if (is.null(z)) 0 else noise_log_ratio(noise, link$values, z)
-    new_predictive(fit_family(fit), link$values, link, weights * exp(-2 * ratio), fit$control)
+    new_predictive(fit_family(fit), link$values, link, weights / (exp(ratio) * (link$scale %||% 1))^2, fit$control)
   }))
 }
 
@@ -91,11 +98,11 @@ response_means <- function(fit, points) {
 # The `fit`, its `se`, its interval's `limits` and any `covariance`, for the link or for normal noise about it.
 normal_prediction <- function(fit, points, wanted) {
   moments <- predict_moments(fit, points, wanted)
-  noise <- if (wanted$interval == "prediction") noise_variance(fit, points) / wanted$weights else 0
+  noise <- if (wanted$interval == "prediction") noise_variance(fit, points, moments$scale) / wanted$weights else 0
   z <- stats::qnorm((1 + c(-1, 1) * wanted$level) / 2)
   list(
     fit = moments$mean, se = if (wanted$variance) sqrt(moments$variance), covariance = moments$covariance,
-    limits = if (wanted$interval != "none") moments$mean + outer(sqrt(moments$variance + noise), z)
+    limits = if (wanted$interval != "none") moments$mean + outer(sqrt(moments$variance + noise), z), scale = moments$scale
   )
 }
 

@@ -5,7 +5,36 @@
 predict_moments <- function(fit, points, wanted) {
   count <- nrow(points$x)
   if (wanted$joint) check_joint_memory(fit, count, wanted)
-  with_posterior(fit, wanted$method, function(posterior) moments_at(posterior, posterior$basis, points, wanted))
+  moments <- with_posterior(fit, wanted$method, function(posterior) {
+    moments_at(posterior, posterior$basis, points, wanted)
+  })
+  if (wanted$variance) scaled_moments(moments, local_scale(fit, points, moments$mean)) else moments
+}
+
+# The local scale (R/posterior-scale.R) at the complete rows of `points`, or 1 for a fit that has none. It multiplies
+# each deviation from their predicted `mean`.
+local_scale <- function(fit, points, mean = predicted_mean(fit, points)) {
+  if (is.null(fit$scale)) 1 else scale_at(fit$scale, points$x, mean - points$offset)
+}
+
+predicted_mean <- function(fit, points) {
+  wanted <- list(variance = FALSE, joint = FALSE, with_trend = TRUE)
+  with_posterior(fit, fit$method, function(posterior) moments_at(posterior, posterior$basis, points, wanted)$mean)
+}
+
+# The moments then carry their `scale`.
+scaled_moments <- function(moments, scale) {
+  if (identical(scale, 1)) return(moments)
+  if (length(moments$variance)) moments$variance <- moments$variance * scale^2
+  if (length(moments$covariance)) moments$covariance <- moments$covariance * tcrossprod(scale)
+  replace(moments, "scale", list(scale))
+}
+
+# The same for the links of several draws of the parameters, whose scatter is scaled too.
+scaled_links <- function(links, scale_at_mean) {
+  mean <- Reduce(`+`, lapply(links, `[[`, "mean")) / length(links)
+  scale <- scale_at_mean(mean)
+  lapply(links, function(link) scaled_moments(replace(link, "mean", list(mean + scale * (link$mean - mean))), scale))
 }
 
 moments_at <- function(posterior, basis, points, wanted) {
@@ -20,11 +49,12 @@ moments_at <- function(posterior, basis, points, wanted) {
 
 # predict_moments() under each draw of the parameters, with the `values` of those that are not the kernel's.
 drawn_moments <- function(fit, points, wanted) {
-  with_posterior(fit, wanted$method, function(posterior) {
+  links <- with_posterior(fit, wanted$method, function(posterior) {
     lapply(posterior$by_draw %||% list(posterior), function(drawn) {
       c(moments_at(drawn, posterior$basis, points, wanted), list(values = drawn$model$observed))
     })
   })
+  if (is.null(fit$scale)) links else scaled_links(links, function(mean) local_scale(fit, points, mean))
 }
 
 joint_bytes <- function(fit, count, method, k = NULL) {
@@ -59,27 +89,6 @@ with_posterior <- function(fit, method, use, rows = NULL) {
   use(posterior)
 }
 
-own_posterior <- function(fit, method, rows) {
-  sums <- drawn_sums(fit)
-  if (!is_low_rank(method) || any(vapply(sums, is.null, NA))) {
-    rows <- rows %||% likelihood_rows(fit, paste0("Prediction by \"", method, "\""))
-  }
-  posteriors <- Map(function(model, draw, sums) {
-    own <- if (!is.null(rows)) drawn_rows(fit, rows, model)
-    jittered_posterior(fit, replace(model, "method", method), own, fit$arrangement, sums, draw$exact_mean)
-  }, drawn_models(fit), fit$draws, sums)
-  c(average_posteriors(posteriors), list(basis = fit$basis))
-}
-
-jittered_posterior <- function(fit, model, rows, arrangement, sums = NULL, exact_mean = NULL) {
-  posterior <- least_jitter(model, function(model) {
-    tryCatch(new_posterior(model, rows, arrangement, sums, fit$neighbors, fit$control, exact_mean),
-      sgp_singular_error = function(e) NULL
-    )
-  })$value
-  c(posterior, list(rows = rows))
-}
-
 # By another method than the fit's, at its parameters and inducing points, with beta profiled afresh.
 other_posterior <- function(fit, method) {
   control <- fit$control
@@ -87,7 +96,9 @@ other_posterior <- function(fit, method) {
   check_family_method(fit$observation$family, method)
   train <- training_design(fit, paste0("Prediction by \"", method, "\""))
   order <- fit$order
-  if (uses_subset(fit$method)) order <- counted_rows(c(train, fit[c("rows", "design")]), c(fit$spec, fit["control"]))
+  if (uses_subset(fit$method)) {
+    order <- counted_rows(c(train, fit[c("rows", "design", "observation")]), c(fit$spec, fit["control"]))
+  }
   if (uses_subset(method)) order <- active_rows(fit)
   basis <- condition_basis(train$h[order, , drop = FALSE], train$response[order], fit$design$intercept)
   rows <- pseudo_rows(fit$observation, training_subset(basis, train, order), fit$model)

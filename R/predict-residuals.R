@@ -17,7 +17,7 @@ training_residuals <- function(fit, type, exclude = NULL) {
   values <- replace(fit$model$observed, "dispersion", 1)
   link <- record$link_at(mean, values)
   if (type == "working") return(residual / record$slope(link, values))
-  if (!is.null(fit$observation$noise)) weights <- weights * fit$sigma^2 / noise_variance(fit, points)
+  if (length(c(fit$observation$noise, fit$scale))) weights <- weights * fit$sigma^2 / noise_variance(fit, points)
   if (record$in_units) return(residual * sqrt(weights))
   if (type == "pearson") return(residual * sqrt(weights / record$variance(link, values)))
   sign(residual) * sqrt(weights * pmax(unit_deviance(fit_family(fit), values, y, mean, fit$control), 0))

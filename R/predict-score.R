@@ -12,7 +12,8 @@
 #' | `coverage` | share of rows inside their prediction interval |
 #'
 #' Lower is better for the first four, and `coverage` should be near `level`. Scores are on the scale of the formula's
-#' response, so `log(y) ~ x` is scored in logs. Every row counts equally: weights only set its noise.
+#' response, so `log(y) ~ x` is scored in logs. Weights that are precisions only set a row's noise.
+#' Weights that count rows, as in a frequency table or a survey of classes or counts, weigh the scores.
 #'
 #' Under one of the [families], `log_score` and `coverage` come from the family's own predictive distribution, and there
 #' is no `crps`. The intervals of small counts cover more than `level`. A binomial fit has, in place of `coverage`, the
@@ -62,17 +63,20 @@ sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, grou
 held_out_errors <- function(fit, newdata, weights, env, exclude = NULL) {
   points <- prediction_points(fit, newdata, exclude, noise = TRUE, response = TRUE)
   # Successes and failures bring their own trials.
-  points$weights <- new_weights(fit, points, weights %||% if (has_trials(fit) && is.matrix(points$y)) 1, env)
+  is_pair <- has_trials(fit) && is.matrix(points$y)
+  are_trials <- has_trials(fit) && !is_pair && (fit$observation$counts_trials || any(is_fractional(points$y)))
+  points$weights <- new_weights(fit, points, weights %||% if (is_pair) 1, env, are_trials)
   points <- with_family_response(fit_family(fit), points, fit$design)
   if (has_sites(fit$observation)) {
-    predictive <- fit_predictive(fit, points, predicted_links(fit, points), points$weights)
-    errors <- predictive_errors(predictive, points$y, points$weights)
+    counts <- row_counts(replace(fit$observation, "counts_trials", are_trials), points)
+    predictive <- fit_predictive(fit, points, predicted_links(fit, points), points$weights / pmax(counts %||% 1, 1e-300))
+    errors <- predictive_errors(predictive, points$y, counts)
     # A row without exposure has nothing to predict.
     errors$counts[points$offset == -Inf] <- 0
     return(errors)
   }
   link <- link_moments(fit, points)
-  list(residual = points$y - link$mean, se = sqrt(link$variance + noise_variance(fit, points) / points$weights))
+  list(residual = points$y - link$mean, se = sqrt(link$variance + noise_variance(fit, points, link$scale) / points$weights))
 }
 
 score_errors <- function(errors, level) {
@@ -86,7 +90,8 @@ score_errors <- function(errors, level) {
   counts <- errors$counts[scored] %||% rep(1, length(r))
   others <- if (is_gaussian) gaussian_scores(r, errors$se[scored], level) else family_scores(errors, scored, level)
   sizes <- list(rmse = sqrt(stats::weighted.mean(r^2, counts)), mae = stats::weighted.mean(abs(r), counts))
-  data.frame(c(n = length(r), if (!is_nominal(errors$predictive$record)) sizes, others))
+  n <- if (any(is_fractional(counts)) || all(counts == 1)) length(r) else sum(counts)
+  data.frame(c(n = n, if (!is_nominal(errors$predictive$record)) sizes, others))
 }
 
 gaussian_scores <- function(r, se, level) {

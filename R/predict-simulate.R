@@ -86,7 +86,8 @@ with_simulation_seed <- function(seed, code) {
 }
 
 # A row for each complete row of `points`, and a column for each draw. Where there are several draws of the
-# parameters, the attribute "parameter_draw" says which each column has. A joint fit has a list of such matrices.
+# parameters, the attribute "parameter_draw" says which each column has, and "scale" holds any local scale. A joint fit
+# has a list of such matrices.
 latent_draws <- function(fit, points, nsim, with_trend) {
   if (is_joint(fit)) return(over_components(fit, points, latent_draws, nsim, with_trend))
   if (!nrow(points$x)) return(matrix(0, 0L, nsim))
@@ -97,7 +98,12 @@ latent_draws <- function(fit, points, nsim, with_trend) {
     request <- new_request(points$x[distinct, , drop = FALSE], h, TRUE, with_trend = with_trend, terms = points$terms)
     posterior$draw(request, nsim) + drop(h %*% posterior$basis$fit)
   })
-  structure(draws[match(first, distinct), , drop = FALSE] + points$offset, parameter_draw = attr(draws, "parameter_draw"))
+  from <- attr(draws, "parameter_draw")
+  draws <- draws[match(first, distinct), , drop = FALSE] + points$offset
+  if (is.null(fit$scale)) return(structure(draws, parameter_draw = from))
+  mean <- predicted_mean(fit, points)
+  scale <- local_scale(fit, points, mean)
+  structure(mean + scale * (draws - mean), parameter_draw = from, scale = scale)
 }
 
 # New observations at draws of the link, each with the noise of its own parameters. A row of weight 0 has no
@@ -106,7 +112,8 @@ with_noise <- function(fit, points, draws, weights, with_trend) {
   links <- if (is_joint(fit)) {
     predicted_links(fit, points, replace(own_request(fit), "with_trend", with_trend))
   } else {
-    lapply(drawn_models(fit), function(model) list(mean = draws[, 1L], variance = 0, values = model$observed))
+    link <- list(mean = draws[, 1L], variance = 0, scale = attr(draws, "scale"))
+    lapply(drawn_models(fit), function(model) c(link, list(values = model$observed)))
   }
   draw_responses(fit_predictive(fit, points, links, replace(weights, weights == 0, NA)), draws)
 }

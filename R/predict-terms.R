@@ -19,12 +19,13 @@ predict_columns <- function(fit, points, wanted) {
   # Code written for predict.lm() adds this to the row sums.
   if (wanted$type == "terms") attr(estimate, "constant") <- 0
   if (!wanted$variance) return(estimate)
-  se <- sqrt(gather("variance"))
+  scale <- local_scale(fit, points)
+  se <- sqrt(gather("variance")) * unname(pad_rows(rep_len(scale, nrow(points$x)), points))
   half <- stats::qnorm((1 + wanted$level) / 2) * se
   c(
     list(fit = estimate, se.fit = se),
     if (wanted$interval != "none") list(lwr = estimate - half, upr = estimate + half),
-    list(residual.scale = fit$sigma)
+    list(residual.scale = residual_scale(fit, points, scale))
   )
 }
 

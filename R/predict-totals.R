@@ -225,6 +225,14 @@ cell_samples <- function(sum, x, count) {
 
 # The `mean` and `variance` of each group's weighted sum of the link, or of a `column` as in predict_columns().
 link_sums <- function(fit, points, weights, group, column = NULL) {
+  if (is.null(fit$scale)) return(unscaled_sums(fit, points, weights, group, column))
+  mean <- predicted_mean(fit, points)
+  sums <- unscaled_sums(fit, points, weights * local_scale(fit, points, mean), group, column)
+  mean <- if (is.null(column)) rowsum(weights * mean, group) else unscaled_sums(fit, points, weights, group, column)$mean
+  replace(sums, "mean", list(as.vector(mean)))
+}
+
+unscaled_sums <- function(fit, points, weights, group, column) {
   with_posterior(fit, fit$method, function(posterior) {
     basis <- posterior$basis
     column <- if (!is.null(column)) column(basis)

@@ -116,7 +116,8 @@ has_columns <- function(wanted) wanted$type %in% c("terms", "gradient")
 
 # `weights` is an expression for `env`.
 predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
-  needs_noise <- wanted$interval == "prediction" || wanted$type == "sigma"
+  shows_noise <- wanted$se && all(fit$design$noise$variables %in% names(newdata %||% fit$data))
+  needs_noise <- wanted$interval == "prediction" || wanted$type == "sigma" || shows_noise
   points <- prediction_points(fit, newdata, exclude, needs_noise)
   warn_if_far(fit$design, points$x)
   if (is_joint(fit) && (has_columns(wanted) || wanted$type == "link")) return(predict_components(fit, points, wanted))
@@ -138,7 +139,10 @@ format_prediction <- function(fit, predicted, points, wanted) {
     values <- cbind(fit = values, lwr = predicted$limits[, 1L], upr = predicted$limits[, 2L])
   }
   if (!wanted$se && !wanted$joint) return(pad_rows(values, points))
-  result <- list(fit = pad_rows(values, points), se.fit = pad_rows(predicted$se, points), residual.scale = fit$sigma)
+  result <- list(
+    fit = pad_rows(values, points), se.fit = pad_rows(predicted$se, points),
+    residual.scale = residual_scale(fit, points, predicted$scale)
+  )
   if (wanted$joint) result$cov.fit <- pad_rows(t(pad_rows(predicted$covariance, points)), points)
   result
 }

@@ -88,7 +88,8 @@ steps_between <- function(lower, upper) {
   rows <- which(grepl("^(mean\\(|exp\\()?[de]Y/[de]X\\)?$", lower$contrast))
   ends <- lapply(list(lower, upper), function(set) subset_of(set$points[c("x", "h", "offset")], rows))
   c(Map(`-`, ends[[2L]], ends[[1L]]), list(
-    rows = rows, middle = (ends[[1L]]$x + ends[[2L]]$x) / 2, terms = lower$points$terms
+    rows = rows, middle = (ends[[1L]]$x + ends[[2L]]$x) / 2, terms = lower$points$terms,
+    scale = lower$links[[1L]]$scale[rows] %||% 1
   ))
 }
 
@@ -96,8 +97,10 @@ steps_between <- function(lower, upper) {
 along_steps <- function(fit, steps, use, variance = FALSE) {
   if (!length(steps$rows)) return(numeric())
   with_posterior(fit, fit$method, function(posterior) {
-    h <- steps$h %*% posterior$basis$transform
-    use(posterior, new_request(steps$middle, h, variance, terms = steps$terms, direction = steps$x))
+    # A local scale multiplies the error of a change, as a longer step would.
+    scale <- if (variance) steps$scale else 1
+    h <- scale * steps$h %*% posterior$basis$transform
+    use(posterior, new_request(steps$middle, h, variance, terms = steps$terms, direction = scale * steps$x))
   })
 }
 

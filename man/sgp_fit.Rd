@@ -87,9 +87,6 @@ leave-one-out results are then averages over the plausible parameters. Where the
 that this would not show, the most probable ones are used alone. \code{\link[=sgp_parameters]{sgp_parameters()}} gives those, and \code{\link[=logLik]{logLik()}} is
 the likelihood there, without the prior. The averaging is reproducible, and does not use R's random numbers.
 
-When rows with equal inputs nearly always have equal responses too, as in a bootstrap resample or after a bad join,
-they are copies and say nothing about the noise. Under the weak prior each counts once, and \code{\link[=print]{print()}} says so.
-
 \code{prior = "none"} is maximum likelihood with the result taken as known, as in MATLAB's \code{fitrgp}, GPML and nlme.
 }
 
@@ -102,13 +99,30 @@ large fit, so from 10,000 rows it must improve the log score by 0.05. For a smal
 kernel that you give is never extended.
 }
 
-\section{Noise that varies}{
+\section{Errors of unequal size}{
 
-\code{sigma = ~ formula} is a linear model for the log of the noise's standard deviation, on any columns of \code{data}:
-\code{sigma = ~ instrument} gives each instrument its own. \code{sigma = "varying"} makes it a smooth function of the kernel's
-inputs, which is shrunk toward a constant and stays level beyond the data. Either way \code{\link[=sigma]{sigma()}} is its geometric mean
-over the rows, \code{predict(type = "sigma")} gives it for any row, and prediction intervals, scores and draws use each
-row's own. Both work under every method, with \code{weights}, and with \code{\link[=family_student]{family_student()}}.
+Errors are often larger at some inputs, or at larger predictions. With \code{kernel} and \code{sigma} left out, a Gaussian fit
+looks for that in its leave-one-out residuals. On clear evidence it keeps a \emph{local scale}, and \code{\link[=print]{print()}} says so.
+That is a smooth function which multiplies both the standard error and the noise in every result. It never moves a
+prediction, and it fades to 1 far from the data. \code{\link[=sigma]{sigma()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=logLik]{logLik()}} are those of the fit without it.
+\code{sigma = "varying"} asks for a local scale in any other fit: with your own kernel, groups or \code{\link[=family_student]{family_student()}}.
+
+\code{sigma = ~ formula} is instead a linear model for the log of the noise's standard deviation, on any columns of
+\code{data}: \code{sigma = ~ instrument} gives each instrument its own. It is estimated with the kernel, so noisy rows count
+for less, and \code{\link[=sigma]{sigma()}} is its geometric mean over the rows. Either way, \code{predict(type = "sigma")} gives each row's
+noise. Both work under every method, and with \code{weights}.
+}
+
+\section{Rows that repeat}{
+
+A bootstrap resample or a bad join has copies of rows, which say nothing about the noise. They are known by equal
+responses at equal measured inputs, far more often than the neighbouring rows make likely. Under the weak prior each
+counts once, under every family, and \code{\link[=print]{print()}} says so. Replicates at the levels of a design all count. If they are
+rounded until they agree, \code{sigma} is at least the error of that rounding.
+
+For classes and counts, a weight is the number of rows that a row stands for, as in a frequency table. But where the
+inputs tell the rows apart, weights are taken as survey or class weights: only their ratios matter, and the largest
+counts as one row. \code{prior = "none"} takes rows and weights as they are.
 }
 
 \section{Methods}{
@@ -157,10 +171,10 @@ category is then a level, \verb{<NA>}. A missing number \code{u} is put at its m
 filled in likewise. Rows without a response, a weight, a group or an offset are still dropped.
 
 Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank, unless its
-labels are numbered out of that order, as the subjects of \code{ChickWeight} are. Text that
-looks like numbers or dates is refused unless the formula says \code{factor(x)}; so are empty labels and labels that
-differ only by spaces. A level that the fit has not seen is predicted as unlike all others: with a warning in an
-input, and silently in a group. In \code{basis} it is an error.
+labels are numbered out of that order, as the subjects of \code{ChickWeight} are. Text that looks like numbers or dates is
+refused unless the formula says \code{factor(x)}; so are empty labels and labels that differ only by spaces. A level that
+the fit has not seen is predicted as unlike all others: with a warning in an input, and silently in a group. In
+\code{basis} it is an error.
 
 A \code{Date} counts in days, and a \code{POSIXct} or a lubridate period in seconds. Times without a zone keep the one in force
 at the fit, and new values of a \code{units} column are converted to the fit's units. For longitude and latitude, and for

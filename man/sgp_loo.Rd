@@ -42,7 +42,8 @@ a row's own group predicts it far better than the others do.
 \details{
 Under \code{"pp"} and \code{"vfe"} the variance also has what the inducing points leave unexplained, as in \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.
 Under \code{"sd"} the rows outside the active set are already held out, and get their ordinary predictions. Where the
-fit counts the copies of a row once, they are left out together.
+fit counts the copies of a row once, they are left out together. A row whose weight counts several, as in a
+frequency table, leaves out one of them.
 
 Under \code{"vecchia"} a row is predicted as \code{\link[=predict.sgp_fit]{predict.sgp_fit()}} would predict a new point in its place, which is close
 to a refit without the row. On large data with many \code{groups}, a few groups at a time are left out together.

@@ -48,7 +48,8 @@ For rows with residuals \eqn{r}, standard errors \eqn{s} that include the noise,
 
 
 Lower is better for the first four, and \code{coverage} should be near \code{level}. Scores are on the scale of the formula's
-response, so \code{log(y) ~ x} is scored in logs. Every row counts equally: weights only set its noise.
+response, so \code{log(y) ~ x} is scored in logs. Weights that are precisions only set a row's noise.
+Weights that count rows, as in a frequency table or a survey of classes or counts, weigh the scores.
 
 Under one of the \link{families}, \code{log_score} and \code{coverage} come from the family's own predictive distribution, and there
 is no \code{crps}. The intervals of small counts cover more than \code{level}. A binomial fit has, in place of \code{coverage}, the

@@ -31,6 +31,7 @@ test_that("a custom kernel sees a factor's own level numbers, and predicts a lev
   seen <- as.integer(rows$g)[!is.na(rows$y)]
   expected <- drop(kinship[, seen] %*% solve(kinship[seen, seen] + diag(0.25, 9), na.omit(rows$y)))
   new <- data.frame(g = letters[1:4])
+  expect_close(predict(sgp_fit(y ~ g, rows, kernel = kernel, sigma = 0.5, basis = ~0), new), expected)
   expect_close(predict(sgp_fit(y ~ s(g, kernel = kernel), rows, sigma = 0.5, basis = ~0), new), expected)
 })
 
