@@ -53,6 +53,10 @@ cpp_left_out <- function(engine, model, factored, threads) {
     .Call(`_sparsegp_cpp_left_out`, engine, model, factored, threads)
 }
 
+cpp_left_out_as_fitted <- function(engine, model, factored, which, threads) {
+    .Call(`_sparsegp_cpp_left_out_as_fitted`, engine, model, factored, which, threads)
+}
+
 cpp_approximate_solve <- function(engine, model, factored, x, threads) {
     .Call(`_sparsegp_cpp_approximate_solve`, engine, model, factored, x, threads)
 }

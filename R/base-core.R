@@ -90,6 +90,12 @@ core_left_out <- function(engine, model, sums, control) {
   })
 }
 
+core_left_out_as_fitted <- function(engine, model, sums, cells, control) {
+  with_factored(sums, model, control, function(factored) {
+    cpp_left_out_as_fitted(engine, model, factored, cells, kernel_threads(model, control))
+  })
+}
+
 core_approximate_solve <- function(engine, model, sums, x, control) {
   with_factored(sums, model, control, function(factored) {
     cpp_approximate_solve(engine, model, factored, x, kernel_threads(model, control))

@@ -28,10 +28,35 @@ with_factors <- function(model, x) {
 # `...` go to block_plan().
 find_blocks <- function(model, cells, k, control, ...) {
   plan <- block_plan(k, nrow(cells$x), control, ...)
+  level <- if (k > 0 && plan$neighbors > 0) small_levels(model$layout, cells$x, k)
+  if (!is.null(level)) return(level_blocks(level, plan))
   if (!length(model$layout$terms)) plan$neighbors <- 0
   noise <- if (!plan$surrounds) rep_len(model$sigma^2 / (cells$weights %||% 1), nrow(cells$x))
   core_blocks(with_factors(model, cells$x), cells$x, noise, plan, control)
 }
+
+# Each row's level of a factor between whose levels every term is zero, if a new point's neighbours would hold any one
+# level whole; or NULL.
+small_levels <- function(layout, x, k) {
+  for (factor in Reduce(intersect, lapply(layout$terms, separating_factors, layout = layout))) {
+    if (max(tabulate(x[, factor])) <= prediction_neighbors(k)) return(as.integer(x[, factor]))
+  }
+  NULL
+}
+
+# Blocks of whole levels need no neighbours, and are exact. Levels go by their first rows, and so in a random order.
+level_blocks <- function(level, plan) {
+  level <- match(level, unique(level))
+  counts <- tabulate(level)
+  before <- cumsum(counts) - counts
+  kept <- before >= plan$skip & before < plan$skip + plan$size
+  own <- as.vector(rowsum(counts[kept], before[kept] %/% plan$rows))
+  members <- order(level)
+  list(members = members[kept[level[members]]], sizes = own, own = own, turns = seq_along(own))
+}
+
+# A new point has no later rows to make up for what its neighbours miss, so it takes more of them than the fit's k.
+prediction_neighbors <- function(k) max(k, min(5L * k, 150L))
 
 arrange_rows <- function(model, rows, k, control, ...) {
   if (is_low_rank(model$method)) return(NULL)
@@ -49,7 +74,19 @@ arranged_count <- function(arrangement, rows) if (is.null(arrangement$cell)) nro
 # About `size` cells' worth of whole blocks, after the first `skip`, with their neighbours from all the rows. Gives
 # those `rows`, their `arrangement`, their `index` among all, and the `n` of them that count.
 sample_blocks <- function(model, rows, k, size, control, skip = 0) {
-  arrangement <- arrange_rows(model, rows, k, control, size = size, skip = skip)
+  rows_of_blocks(rows, arrange_rows(model, rows, k, control, size = size, skip = skip))
+}
+
+# The same for the blocks that come first, which are spread over the whole and are each other's only neighbours.
+leading_blocks <- function(rows, arrangement, size) {
+  blocks <- arrangement$blocks
+  by_turn <- order(blocks$turns)
+  kept <- seq_along(by_turn) %in% by_turn[cumsum(blocks$own[by_turn]) <= max(size, blocks$own)]
+  arrangement$blocks <- c(list(members = blocks$members[rep(kept, blocks$sizes)]), subset_of(blocks[c("sizes", "own", "turns")], kept))
+  rows_of_blocks(rows, arrangement)
+}
+
+rows_of_blocks <- function(rows, arrangement) {
   blocks <- arrangement$blocks
   used <- counted <- logical(arranged_count(arrangement, rows))
   used[blocks$members] <- TRUE

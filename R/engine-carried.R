@@ -13,10 +13,14 @@ carrying_limits <- list(
 cheap_columns <- function(n) min(max(400, (3e4 * n)^(1 / 3)), 2000, n / 2)
 
 # The terms that may be carried under a method with k neighbours on n rows. Inducing points keep the kernel's own terms.
-# So do neighbours, if there are none or if the kernel has one term and nothing to share them with.
+# So do neighbours, if there are none or if the kernel has one term and nothing to share them with. With all rows as
+# neighbours nothing may be approximate.
 carriable_terms <- function(layout, method, k, n) {
   k <- k %||% default_neighbors
-  if (is_exact(method) || uses_neighbors(method) && k >= n - 1) return(integer())
+  if (is_exact(method)) return(integer())
+  if (uses_neighbors(method) && k >= n - 1) {
+    return(which(vapply(layout$terms, function(term) all(vapply(layout$leaves[term], is_level_effect, NA)), NA)))
+  }
   keeps_kernel <- is_low_rank(effective_method(method, k)) || length(layout$terms) == 1L
   if (keeps_kernel) formula_terms(layout) else seq_along(layout$terms)
 }

@@ -43,6 +43,8 @@ term_form <- function(term, model, data) {
   if (is.null(points) || !is.null(knots) && nrow(knots$points) < nrow(points$points)) knots else points
 }
 
+is_level_effect <- function(leaf) leaf$type %in% c("group", "area")
+
 # The columns of x between whose levels the product of some leaves is zero.
 separating_factors <- function(layout, term) {
   if (!is.null(attr(term, "factors"))) return(integer())

@@ -49,7 +49,7 @@ curve_period <- function(parts, model) {
 
 # Whether a leaf other than group effects and areas reads another column of x.
 has_other_inputs <- function(layout, input) {
-  any(vapply(layout$leaves, function(leaf) !leaf$type %in% c("group", "area") && any(leaf$inputs != input), NA))
+  any(vapply(layout$leaves, function(leaf) !is_level_effect(leaf) && any(leaf$inputs != input), NA))
 }
 
 # Some rows in order: where they are `at`, and the `weights` that they stand for in one level. `least` is what an

@@ -4,15 +4,18 @@
 # Whether the neighbours that a cell is left out by differ from those of the likelihood.
 is_left_out_roughly <- function(arrangement) any(arrangement$blocks$sizes > arrangement$blocks$own)
 
-# Where a cell largely determines an inducing or carried value, taking it out of u magnifies that difference. Such cells
-# are few, and are predicted from k neighbours alone.
-steady_left_out <- function(left_out, model, cells, arrangement, k, control) {
-  risky <- which(left_out$spread > left_out$variance / 2)
+# Where a cell largely determines a part of u or beta, taking it out of them magnifies that difference. Such cells are
+# left out by the likelihood's own neighbours.
+steady_left_out <- function(left_out, model, cells, arrangement, sums, control) {
+  risky <- which(left_out$spread + rowSums(left_out$projection[, -1L, drop = FALSE]^2) > left_out$variance / 2)
   if (!length(risky) || !is_left_out_roughly(arrangement)) return(left_out)
-  found <- plain_left_out(model, cells, risky, k, left_out, control)
-  left_out$variance[risky] <- found$variance
-  left_out$spread[risky] <- 0
-  left_out$projection[risky, ] <- found$projection
+  sums <- left_out$sums %||% sums
+  engine <- core_engine(cells, arrangement$blocks, model, 0)
+  on.exit(core_release_engine(engine))
+  as_fitted <- core_left_out_as_fitted(engine, model, sums, risky, control) %||% abort_singular()
+  left_out$variance[risky] <- as_fitted$variance
+  left_out$spread[risky] <- as_fitted$spread
+  left_out$projection[risky, ] <- as_fitted$projection
   left_out
 }
 
@@ -36,7 +39,7 @@ profile_left_out <- function(left_out, rows, cells, arrangement, model) {
   given <- left_out_rows(left_out, rows, cells, arrangement, model$sigma)
   total <- given$latent + given$noise
   without_row <- function(spread) {
-    leverage <- pmin(spread / total, if (is_left_out_roughly(arrangement)) 0.99 else 1 - 1e-12)
+    leverage <- pmin(spread / total, 1 - 1e-12)
     list(
       residual = given$projection[, 1L] / (1 - leverage), leverage = leverage,
       variance = (given$latent + leverage * given$noise) / (1 - leverage)

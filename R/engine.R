@@ -19,7 +19,7 @@ new_engine <- function(rows, arrangement, control, cache = spare_cache(control))
   }
   left_out <- function(model, sums) {
     found <- core_left_out(left_out_engine(held, model), model, sums, control) %||% abort_singular()
-    found <- steady_left_out(found, model, held$cells, arrangement, 3L * default_neighbors, control)
+    found <- steady_left_out(found, model, held$cells, arrangement, sums, control)
     profile_left_out(found, rows, held$cells, arrangement, model)
   }
   list(

@@ -16,9 +16,6 @@ request_at <- function(request, which) {
   replace(request, by_point, subset_of(request[by_point], which))
 }
 
-# A new point has no later rows to make up for what its neighbours miss, so it takes more of them than the fit's k.
-prediction_neighbors <- function(k) max(k, min(5L * k, 150L))
-
 # What a posterior's functions work on: its arguments, the pooled `cells` and the core's `pointer`.
 posterior_state <- function(model, rows, arrangement, sums, k, control, exact_mean = NULL) {
   sums <- sums %||% if (!is_exact(model$method)) rows_sums(model, rows, arrangement, control)
@@ -75,7 +72,8 @@ sharpen_moments <- function(moments, sharpness) {
 }
 
 cells_left_out <- function(state, cells, k) {
-  core_posterior_left_out(state$pointer, cells, k, state$model, state$control) %||% abort_singular()
+  left_out <- core_posterior_left_out(state$pointer, cells, k, state$model, state$control) %||% abort_singular()
+  c(left_out, state["sums"])
 }
 
 close_state <- function(state) core_release_posterior(state$pointer)

@@ -17,6 +17,7 @@ open_stage <- function(problem, plan, model) {
   forms_of <- forms_by_kernel(problem, plan, made_for, function() cell_inputs(parts$rows$x, parts$arrangement))
   parts <- c(list(plan = plan, made_for = made_for, forms_of = forms_of), stage_inducing(problem, plan, made_for))
   parts <- c(parts, sample_rows(problem, plan, on_stage(parts, made_for)))
+  parts <- with_long_range(problem, parts)
   parts$effective_n <- effective_rows(problem, parts)
   parts$tolerance <- stage_tolerance(problem, parts)
   parts$likelihood <- stage_likelihood(problem, parts, on_stage(parts, model))
@@ -138,6 +139,7 @@ stage_inducing <- function(problem, plan, model) {
 
 # Inducing points carry what neighbours miss, which is much in many dimensions and nothing on a dense map.
 choose_inducing_count <- function(problem, model) {
+  if (!is.null(small_levels(without_carried(model)$layout, problem$rows$x, default_neighbors))) return(0L)
   settings <- search_settings
   # V and its adjoint take 16 bytes for each row and point.
   affordable <- 8 * (min(settings$point_bytes, problem$control$max_memory / 4) %/% (8 * 16 * problem$n))

@@ -161,6 +161,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_left_out_as_fitted
+SEXP cpp_left_out_as_fitted(SEXP engine, SEXP model, SEXP factored, SEXP which, int threads);
+RcppExport SEXP _sparsegp_cpp_left_out_as_fitted(SEXP engineSEXP, SEXP modelSEXP, SEXP factoredSEXP, SEXP whichSEXP, SEXP threadsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type engine(engineSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type factored(factoredSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type which(whichSEXP);
+    Rcpp::traits::input_parameter< int >::type threads(threadsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_left_out_as_fitted(engine, model, factored, which, threads));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_approximate_solve
 SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP factored, SEXP x, int threads);
 RcppExport SEXP _sparsegp_cpp_approximate_solve(SEXP engineSEXP, SEXP modelSEXP, SEXP factoredSEXP, SEXP xSEXP, SEXP threadsSEXP) {
@@ -559,6 +573,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_row_gradient", (DL_FUNC) &_sparsegp_cpp_row_gradient, 6},
     {"_sparsegp_cpp_complete_gradient", (DL_FUNC) &_sparsegp_cpp_complete_gradient, 6},
     {"_sparsegp_cpp_left_out", (DL_FUNC) &_sparsegp_cpp_left_out, 4},
+    {"_sparsegp_cpp_left_out_as_fitted", (DL_FUNC) &_sparsegp_cpp_left_out_as_fitted, 5},
     {"_sparsegp_cpp_approximate_solve", (DL_FUNC) &_sparsegp_cpp_approximate_solve, 5},
     {"_sparsegp_cpp_dense_precision", (DL_FUNC) &_sparsegp_cpp_dense_precision, 3},
     {"_sparsegp_cpp_unexplained", (DL_FUNC) &_sparsegp_cpp_unexplained, 3},

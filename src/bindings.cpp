@@ -192,6 +192,17 @@ SEXP cpp_left_out(SEXP engine, SEXP model, SEXP factored, int threads) {
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP cpp_left_out_as_fitted(SEXP engine, SEXP model, SEXP factored, SEXP which, int threads) {
+  return unless_singular([&] {
+    const Model converted = as_model(model);
+    auto& whitening = dynamic_cast<BlockWhitening&>(as_engine(engine).whitening_for(converted));
+    const Likelihood& likelihood = likelihood_for(whitening, converted, factored, false);
+    const std::vector<int> rows = as_positions(which, whitening.rows().n());
+    return to_r(whitening.left_out_as_fitted(converted, likelihood, rows, as_executor(threads)), likelihood);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
 SEXP cpp_approximate_solve(SEXP engine, SEXP model, SEXP factored, SEXP x, int threads) {
   return unless_singular([&] {
     const Executor executor = as_executor(threads);

@@ -95,6 +95,49 @@ LeftOut BlockWhitening::left_out(const Model& model, const Likelihood& likelihoo
   return result;
 }
 
+// Lambda^-1 = T T' is a sum over the blocks that a row is in. Its row of Lambda^-1 W, over its diagonal element, is e.
+LeftOut BlockWhitening::left_out_as_fitted(const Model& model, const Likelihood& likelihood,
+                                           const std::vector<int>& which, const Executor& executor) {
+  fill_columns(model, executor);
+  const auto count = static_cast<int>(which.size());
+  std::vector<int> place_of_row(rows().n(), -1);
+  for (int i = 0; i < count; ++i) place_of_row[which[i]] = i;
+  Vector precisions = Vector::Zero(count);
+  Matrix e = Matrix::Zero(count, likelihood.q.rows());
+  SparseRows sparse(count);
+  Neighborhood neighborhood(model.kernel, columns_);
+  // The blocks add to the same rows, so they take turns.
+  for (Index block = 0; block < blocks_.count(); ++block) {
+    const int* members = blocks_.members_of(block);
+    const auto place = [&](int member) { return place_of_row[order_[member]]; };
+    if (std::none_of(members, members + blocks_.size_of(block), [&](int j) { return place(j) >= 0; })) continue;
+    gather(neighborhood, block);
+    neighborhood.factor_with_jitter(model.nugget);
+    Matrix t(neighborhood.own(), padded(neighborhood.size()));
+    neighborhood.set_whitener(t);
+    Matrix innovations(neighborhood.width(), t.rows());
+    neighborhood.combine(innovations, t);
+    for (Index j = 0; j < neighborhood.size(); ++j) {
+      const int i = place(members[j]);
+      if (i < 0) continue;
+      precisions(i) += t.col(j).squaredNorm();
+      neighborhood.scatter(product(innovations, t.col(j)), 1, e.middleRows(i, 1), sparse.begin() + i);
+    }
+  }
+
+  LeftOut result(count, likelihood);
+  executor.for_blocks({0, count}, kBlockRows, [&](Range some, int) {
+    const Vector variances = precisions.segment(some.start, some.size).cwiseInverse();
+    SparseRows own(sparse.begin() + some.start, sparse.begin() + some.end());
+    for (Index i = 0; i < some.size; ++i) {
+      for (SparseEntry& entry : own[i]) entry.value *= variances(i);
+    }
+    result.set(numbers_in(some).data(), variances.asDiagonal() * e.middleRows(some.start, some.size), own, variances,
+               likelihood);
+  });
+  return result;
+}
+
 // Cov(y)^-1 = Lambda^-1 - Lambda^-1 V' B^-1 V Lambda^-1
 Matrix BlockWhitening::solve(const Model& model, const Likelihood& likelihood, const ConstMatrixRef& x,
                              const Executor& executor) {

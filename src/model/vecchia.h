@@ -17,6 +17,9 @@ class BlockWhitening : public Whitening {
 
   // Each row given the other members of its block. It does not need the first pass.
   LeftOut left_out(const Model& model, const Likelihood& likelihood, const Executor& executor) override;
+  // The listed rows given all others under the likelihood's own Lambda. That is coarser, but agrees with its B.
+  LeftOut left_out_as_fitted(const Model& model, const Likelihood& likelihood, const std::vector<int>& which,
+                             const Executor& executor);
   // After sums(): Cov(y)^-1 x under the approximation.
   Matrix solve(const Model& model, const Likelihood& likelihood, const ConstMatrixRef& x, const Executor& executor);
 

@@ -97,7 +97,7 @@ test_that("beside neighbours, rows are left out much as the exact model leaves t
   problem <- carried_problems$neighbors
   exact <- posterior_of(replace(problem, "model", list(with_method(problem$model, "exact"))))$leave_one_out()
   left_out <- posterior_of(problem, 60)$leave_one_out()
-  expect_lt(mean(abs(left_out$residual - exact$residual) / sqrt(exact$variance)), 0.02)
+  expect_lt(max(abs(left_out$residual - exact$residual) / sqrt(exact$variance)), 0.1)
   expect_close(left_out$variance, exact$variance, 0.02)
 })
 
