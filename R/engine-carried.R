@@ -34,10 +34,10 @@ with_suited_forms <- function(model, method, rows, k, control, inducing = functi
   with_method(model, method, inducing(model), model$forms)
 }
 
-# The forms that suit some of a model's `terms` on these rows, which stand for n. The inputs in `no_knots` get no knots.
-choose_forms <- function(model, rows, control, terms = seq_along(model$layout$terms), no_knots = NULL,
-                         n = nrow(rows$x)) {
-  data <- form_data(model, rows, n, control, no_knots)
+# The forms that suit some of a model's `terms` on these rows. The inputs in `no_knots` get no knots. If the rows are a
+# sample, `whole` has the count `n` of all, and the two `corners` of their inputs.
+choose_forms <- function(model, rows, control, terms, no_knots = NULL, whole = NULL) {
+  data <- form_data(rows, whole, control, no_knots)
   forms <- Filter(length, lapply(terms, term_form, model, data))
   forms <- forms[order(vapply(forms, form_columns, 0))]
   is_dense <- !vapply(forms, `[[`, NA, "sparse")
@@ -101,10 +101,7 @@ without_carried <- function(model) {
 # The columns of x in which a row must equal one of a form's points.
 point_inputs <- function(model) unlist(lapply(model$forms, function(form) if (form$type == "points") form$inputs))
 
-# Whether a form has columns for all the rows x.
-form_covers <- function(form, x) {
-  all(x[, form$factor] <= form$levels) && form_records[[form$type]]$covers(form, x)
-}
+form_covers <- function(form, x) form_records[[form$type]]$covers(form, x)
 
 has_residual <- function(form) !form_records[[form$type]]$is_exact
 
@@ -117,7 +114,7 @@ layout_shape <- function(layout) {
   list(layout$terms, lapply(layout$leaves, `[`, c("type", "inputs", "by", "parameters")))
 }
 
-# The sums of rows with noise alone, given those at a sigma of 1.
+# The sums of rows with noise alone, for a noise `sigma` times as large.
 scaled_sums <- function(sums, sigma) {
   if (sigma == 1) return(sums)
   sums$s <- sums$s / sigma^2
@@ -125,6 +122,36 @@ scaled_sums <- function(sums, sigma) {
   if (is.null(sums$cross)) return(sums)
   sums$cross <- sums$cross / sigma^2
   sums$sparse$value <- sums$sparse$value / sigma^2
+  sums
+}
+
+# The model with columns for any further levels that the rows x have.
+with_more_levels <- function(model, x) {
+  for (i in seq_along(model$forms)) {
+    model$forms[[i]]$levels <- as.integer(max(model$forms[[i]]$levels, x[, model$forms[[i]]$factor]))
+  }
+  model
+}
+
+# The sums of a model, with zeros in the columns that a `wider` one from with_more_levels() has besides.
+widened_sums <- function(sums, model, wider) {
+  places <- function(sparse, before, after) {
+    columns <- function(forms) vapply(Filter(function(form) form$sparse == sparse, forms), form_columns, 0)
+    counts <- c(before, columns(wider$forms), after)
+    list(kept = sequence(c(before, columns(model$forms), after), cumsum(counts) - counts + 1), count = sum(counts))
+  }
+  m <- inducing_count(model)
+  dense <- places(FALSE, m, nrow(sums$s) - m - carried_columns(model$forms, FALSE))
+  spread <- function(values, columns) {
+    result <- matrix(0, dense$count, columns$count)
+    result[dense$kept, columns$kept] <- values
+    result
+  }
+  sums$s <- spread(sums$s, dense)
+  if (is.null(sums$cross)) return(sums)
+  sparse <- places(TRUE, 0, 0)
+  sums$cross <- spread(sums$cross, sparse)
+  sums$sparse[c("row", "column")] <- lapply(sums$sparse[c("row", "column")], function(at) sparse$kept[at])
   sums
 }
 
@@ -144,7 +171,7 @@ combine_sums <- function(a, b, sign = 1) {
 
 # Format 2 carried the terms with fewest distinct points, up to `most` in all, and its sums included their priors.
 migrate_carried <- function(model, x, most) {
-  data <- list(x = x, most_points = function() most)
+  data <- replace(form_data(list(x = x), NULL, NULL, NULL), "most_points", list(function() most))
   forms <- Filter(length, lapply(seq_along(model$layout$terms), function(term) {
     parts <- term_parts(model$layout, term)
     is_group <- length(model$layout$terms[[term]]) == 1L && identical(model$layout$leaves[[model$layout$terms[[term]]]]$type, "group")

@@ -8,7 +8,7 @@
 #   jitter               the share of the model's jitter that its points get
 #   areas                if its levels are areas, their edges `from` and `to` and the positions of `sd` and `rho`
 # and what its type adds. A record has
-#   covers(form, x)      whether training rows x can be written in it
+#   covers(form, x)      whether training rows x can be written in it, given columns for their levels
 #   is_exact             whether it leaves no residual at new points of known levels
 form_records <- list(
   linear = list(covers = function(form, x) TRUE, is_exact = TRUE),
@@ -22,11 +22,17 @@ form_records <- list(
 # A term with several levels is sparse from this many columns.
 least_sparse_columns <- 600
 
-# What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, and `most_points()`.
-form_data <- function(model, rows, n, control, no_knots) {
+# What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, `ends(column)` over all
+# of those, and `most_points()`.
+form_data <- function(rows, whole, control, no_knots) {
   delayedAssign("most", cheap_columns(max(core_equal_rows(rows$x))))
-  list(x = rows$x, weights = rows$weights, n = n, control = control, no_knots = no_knots, most_points = function() most)
+  list(
+    x = rows$x, weights = rows$weights, n = whole$n %||% nrow(rows$x), control = control, no_knots = no_knots,
+    ends = function(column) range((whole$corners %||% rows$x)[, column]), most_points = function() most
+  )
 }
+
+level_count <- function(parts, data) if (length(parts$factor)) as.integer(data$ends(parts$factor)[2L]) else 1L
 
 # NULL if it has none.
 term_form <- function(term, model, data) {
@@ -77,9 +83,9 @@ new_form <- function(type, parts, data, values, jitter, inputs = parts$inputs, .
   points <- data$x[rep(1L, nrow(values)), , drop = FALSE]
   points[, c(parts$factor, parts$multiplier)] <- 1
   points[, inputs] <- values
-  levels <- max(data$x[, parts$factor], 1)
+  levels <- level_count(parts, data)
   list(
-    type = type, term = parts$term, factor = parts$factor, levels = as.integer(levels), multiplier = parts$multiplier,
+    type = type, term = parts$term, factor = parts$factor, levels = levels, multiplier = parts$multiplier,
     inputs = as.integer(inputs), points = unname(points), jitter = jitter,
     sparse = length(parts$factor) > 0L && (type == "linear" || levels * nrow(points) >= least_sparse_columns), ...
   )

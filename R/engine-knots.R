@@ -23,7 +23,7 @@ knots_form <- function(parts, model, data) {
   rows <- curve_rows(parts, data, period)
   is_beside <- has_other_inputs(model$layout, parts$inputs)
   # The levels of a factor must have more rows than knots.
-  most <- min(if (is_beside) settings$most_beside else settings$most, data$n / (2 * max(data$x[, parts$factor], 1)))
+  most <- min(if (is_beside) settings$most_beside else settings$most, data$n / (2 * level_count(parts, data)))
   breaks <- if (most >= settings$least) first_breaks(rows$at, rows$ends, settings$least)
   if (length(unique(breaks)) <= settings$least) return(NULL)
   for (round in seq_len(settings$rounds)) {
@@ -64,7 +64,7 @@ curve_rows <- function(parts, data, period) {
   order <- order(at)
   list(
     at = at[order], weights = weights[order] * data$n / length(some), least = (data$n > length(some)) * mean(weights),
-    ends = if (period > 0) c(0, period) else data$ends[, parts$inputs] %||% range(data$x[, parts$inputs])
+    ends = if (period > 0) c(0, period) else data$ends(parts$inputs)
   )
 }
 

@@ -9,7 +9,6 @@ is_left_out_roughly <- function(arrangement) any(arrangement$blocks$sizes > arra
 steady_left_out <- function(left_out, model, cells, arrangement, sums, control) {
   risky <- which(left_out$spread + rowSums(left_out$projection[, -1L, drop = FALSE]^2) > left_out$variance / 2)
   if (!length(risky) || !is_left_out_roughly(arrangement)) return(left_out)
-  sums <- left_out$sums %||% sums
   engine <- core_engine(cells, arrangement$blocks, model, 0)
   on.exit(core_release_engine(engine))
   as_fitted <- core_left_out_as_fitted(engine, model, sums, risky, control) %||% abort_singular()

@@ -19,16 +19,16 @@ new_engine <- function(rows, arrangement, control, cache = spare_cache(control))
   }
   left_out <- function(model, sums) {
     found <- core_left_out(left_out_engine(held, model), model, sums, control) %||% abort_singular()
-    found <- steady_left_out(found, model, held$cells, arrangement, sums, control)
+    fitted_by <- list(blocks = arrangement$blocks %||% held[["blocks"]])
+    if (uses_neighbors(model$method)) found <- steady_left_out(found, model, held$cells, fitted_by, sums, control)
     profile_left_out(found, rows, held$cells, arrangement, model)
   }
   list(
-    sums = function(model) held_sums(held, model),
+    sums = function(model) core_sums(fitting_engine(held, model), model, control),
     gradient = gradient, left_out = left_out, close = function() release_engines(held),
     set_rows = function(new_rows) {
       release_engines(held)
       rows <<- new_rows
-      held$unit <- NULL
       held$cells <- pool_rows(rows, arrangement, held$cells$x, thread_count(control))
     },
     cavities = function(model, sums) {
@@ -48,16 +48,6 @@ hold_cells <- function(cells, arrangement, control, cache) {
 release_engines <- function(held) {
   for (engine in held$engines) core_release_engine(engine)
   held$engines <- list()
-}
-
-# Where every term is carried, the parameters only scale the sums, so one pass over the rows serves for all.
-held_sums <- function(held, model) {
-  sums_at <- function(model) core_sums(fitting_engine(held, model), model, held$control)
-  if (!is_additive(model$method)) return(sums_at(model))
-  if (!identical(model$forms, held$unit$forms)) {
-    held$unit <- list(forms = model$forms, sums = sums_at(replace(model, "sigma", 1)))
-  }
-  scaled_sums(held$unit$sums, model$sigma)
 }
 
 # `blocks` is evaluated only for a new engine.

@@ -159,7 +159,7 @@ continued_labels <- function(old, new, count) {
 add_sums <- function(fit, added) {
   rows <- pseudo_rows(fit$observation, training_subset(fit$basis, added, seq_len(nrow(added$x))), fit$model)
   if (length(fit$model$forms) && !is.null(fit$data)) return(evaluate_again(fit, added))
-  check_forms_cover(fit, rows$x)
+  if (length(fit$model$forms)) fit <- with_room_for(fit, rows$x)
   wider <- widened_points(fit, rows)
   if (!is.null(wider)) {
     fit$model$inducing <- fit$inducing$points <- wider
@@ -189,14 +189,18 @@ add_sums <- function(fit, added) {
   new_component(fit, list(model = fit$model, value = evaluation), draws)
 }
 
-# Without the old rows, the knots and points of carried terms cannot change.
-check_forms_cover <- function(fit, x) {
+# Without the old rows, carried terms can gain levels, but their knots and points cannot change.
+with_room_for <- function(fit, x) {
   for (form in Filter(function(form) !form_covers(form, x), fit$model$forms)) {
     sgp_abort(
-      "`newdata` has values of ", enumerate(fit$design$columns$term[c(form$inputs, form$factor)]), " beyond those of ",
+      "`newdata` has values of ", enumerate(fit$design$columns$term[form$inputs]), " beyond those of ",
       "the fit, which no longer holds its rows and so cannot make room for them. Fit all the rows with sgp_fit()."
     )
   }
+  wider <- with_more_levels(fit$model, x)
+  widened <- function(sums) if (!is.null(sums)) widened_sums(sums, fit$model, wider)
+  draws <- lapply(fit$draws, function(draw) replace(draw, "sums", list(widened(draw$sums))))
+  replace(fit, c("model", "sums", "draws"), list(wider, widened(fit$sums), draws))
 }
 
 # What the sites of the rows that are gone add to the Gaussian likelihood of the fit's sums.

@@ -11,6 +11,7 @@
 # Sites are brought to within `tol` of log likelihood of their fixed point, or never moved if it is NULL. `earlier`
 # holds the sums of rows that the source no longer has.
 new_likelihood <- function(source, observation, reml, control, tol, each_time = TRUE, earlier = NULL) {
+  if (has_constant_noise(observation)) source <- with_one_pass(source)
   evaluate <- function(model, step = NULL) {
     total <- source$sums(model, step)
     sums <- if (is.null(earlier)) total$gaussian else add_shares(earlier, total$gaussian)
@@ -37,6 +38,24 @@ new_likelihood <- function(source, observation, reml, control, tol, each_time = 
     if (!is.null(compared)) with_correction(c(evaluation, compared["distances"]), compared$correction)
   }
   swept_likelihood(fixed, restarting_sweeper(one_sweep, source$restart, tol), tol, each_time)
+}
+
+# Where every term is carried and the noise is constant, the parameters only scale the sums, and the gradient follows
+# from those. So one pass over the rows serves for all.
+with_one_pass <- function(source) {
+  force(source)
+  unit <- NULL
+  sums <- function(model, step) {
+    if (!is_additive(model$method)) return(source$sums(model, step))
+    if (!identical(model$forms, unit$forms)) {
+      unit <<- list(forms = model$forms, total = source$sums(replace(model, "sigma", 1), step))
+    }
+    replace(unit$total, "gaussian", list(scaled_sums(unit$total$gaussian, model$sigma)))
+  }
+  gradient <- function(model, ...) {
+    if (is_additive(model$method)) list(kernel = 0 * model$theta, sigma = 0) else source$gradient(model, ...)
+  }
+  replace(source, c("sums", "gradient"), list(sums, gradient))
 }
 
 # An evaluation whose value has this `correction` of its sites in place of any that it had.

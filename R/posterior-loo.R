@@ -32,7 +32,7 @@ left_out_by_neighbors <- function(state) {
   count <- max(state$arrangement$cell %||% nrow(state$rows$x))
   found <- if (is.null(state$exact_mean)) {
     by_neighbors <- cells_left_out(state, seq_len(count), k)
-    steady_left_out(by_neighbors, state$model, state$cells, state$arrangement, k, state$control)
+    steady_left_out(by_neighbors, state$model, state$cells, state$arrangement, state$sums, state$control)
   } else {
     left_out_of_exact_mean(state, k, count)
   }

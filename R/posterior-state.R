@@ -72,8 +72,7 @@ sharpen_moments <- function(moments, sharpness) {
 }
 
 cells_left_out <- function(state, cells, k) {
-  left_out <- core_posterior_left_out(state$pointer, cells, k, state$model, state$control) %||% abort_singular()
-  c(left_out, state["sums"])
+  core_posterior_left_out(state$pointer, cells, k, state$model, state$control) %||% abort_singular()
 }
 
 close_state <- function(state) core_release_posterior(state$pointer)

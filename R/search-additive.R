@@ -15,10 +15,13 @@ additive_tolerance <- function(problem) additive_settings$tolerance[2L - has_con
 # The forms for a stage. New starts can give a term any length scale, so on their stages a curve keeps its neighbours
 # if its input has hidden a short one, or if other terms in that input could trade places with it.
 stage_forms <- function(problem, plan, model, rows) {
-  terms <- carriable_terms(model$layout, plan$method, problem$neighbors, problem$n)
-  if (!length(terms) || !is.null(problem$open_all)) return(NULL)
-  no_knots <- if (isTRUE(plan$starts) && uses_neighbors(plan$method)) c(problem$rough_inputs, shared_inputs(model$layout))
-  choose_forms(with_method(model, plan$method), rows, problem$control, terms, no_knots)
+  # A search that has gone on from neighbours keeps carrying what it did.
+  method <- if (is.null(problem$start)) plan$method else "vecchia"
+  terms <- carriable_terms(model$layout, method, problem$neighbors, problem$n)
+  if (!length(terms) || !is.null(problem$open_all) && is.null(problem$whole)) return(NULL)
+  has_starts <- isTRUE(plan$starts) && uses_neighbors(plan$method)
+  no_knots <- if (has_starts) c(problem$rough_inputs, shared_inputs(model$layout))
+  choose_forms(with_method(model, plan$method), rows, problem$control, terms, no_knots, problem$whole)
 }
 
 # The inputs that several terms have a length scale in, and in nothing else.
@@ -50,13 +53,23 @@ forms_by_kernel <- function(problem, plan, model, cell_x) {
   }
 }
 
-# The search on all rows at once; or the `rough_inputs` that stand against it, if any, without a stage.
-search_additive <- function(problem, model) {
+# The plan for a search on all rows at once, or NULL if some term has no form.
+additive_plan <- function(problem, model) {
   plan <- list(method = problem$method, size = problem$n, final = TRUE, starts = TRUE, climbs = TRUE)
-  if (!has_search(problem) || !anyNA(problem$parameters$value) || !is.null(problem$open_all)) return(NULL)
   made_for <- rounded_model(problem, model)
-  plan$forms <- stage_forms(problem, plan, made_for, problem$inference$rows(made_for))
-  if (length(plan$forms) < length(model$layout$terms)) return(NULL)
+  plan$forms <- stage_forms(problem, plan, made_for, pseudo_rows(problem$observation, problem$rows, made_for))
+  if (length(plan$forms) == length(model$layout$terms)) plan
+}
+
+# That search; or the `rough_inputs` that stand against it, if any, without a stage. A problem with a `start`, which is
+# the best candidate on a sample, needs only one run.
+search_additive <- function(problem, model) {
+  if (!is.null(problem$start)) {
+    return(run_stage(problem, list(method = problem$method, size = problem$n, final = TRUE), list(problem$start)))
+  }
+  is_open <- has_search(problem) && anyNA(problem$parameters$value) && is.null(problem$open_all)
+  plan <- if (is_open) additive_plan(problem, model)
+  if (is.null(plan)) return(NULL)
   search <- run_stage(problem, plan, list(list(model = model)))
   rough <- rough_inputs(problem, search$stage, search$candidates[[1L]])
   if (!length(rough)) return(if (problem$extends) extend_kernel(search) else search)

@@ -153,6 +153,7 @@ inline Gradient as_gradient(SEXP gradient, const Model& model) {
   Gradient result{as_vector(field(gradient, "kernel")), Rcpp::as<double>(field(gradient, "sigma")),
                   as_matrix(field(gradient, "inducing")), as_matrix(field(gradient, "spread"))};
   const Gradient zero = Gradient::zero(model, result.spread.size() > 0);
+  if (result.inducing.size() == 0) result.inducing.resize(0, zero.inducing.cols());
   const auto same_shape = [](const Matrix& a, const Matrix& b) { return a.rows() == b.rows() && a.cols() == b.cols(); };
   require(result.kernel.size() == zero.kernel.size() && same_shape(result.inducing, zero.inducing) &&
               same_shape(result.spread, zero.spread),
