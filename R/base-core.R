@@ -127,7 +127,7 @@ core_cell_deviations <- function(values, weights, cell, means, precision, thread
   cpp_cell_deviations(values, weights, cell, means, precision, threads)
 }
 
-core_plan_grid <- function(model, noise, x, codes, corners) cpp_plan_grid(model, noise, x, codes, corners)
+core_plan_grid <- function(model, noise, x, codes, corners, n) cpp_plan_grid(model, noise, x, codes, corners, n)
 
 core_grid_cells <- function(grid, loss, x) cpp_grid_cells(grid, loss, x)
 

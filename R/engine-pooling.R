@@ -9,12 +9,15 @@
 find_cells <- function(model, rows, near, control) {
   if (model$sigma == 0) return(NULL)
   cells <- if (near) {
-    core_near_cells(model, rows[c("x", "r", "weights")], as.integer(union(categorical_inputs(model$layout), point_inputs(model))), control)
+    core_near_cells(model, rows[c("x", "r", "weights")], unpooled_inputs(model), control)
   } else {
     list(cell = core_equal_rows(rows$x))
   }
   if (max(cells$cell) < length(cells$cell)) Filter(length, cells)
 }
+
+# Those in which a cell's rows must be equal.
+unpooled_inputs <- function(model) as.integer(union(categorical_inputs(model$layout), point_inputs(model)))
 
 cell_weights <- function(rows, arrangement) {
   if (is.null(arrangement$cell)) return(rows$weights)
@@ -32,7 +35,7 @@ cell_inputs <- function(x, arrangement, threads = 1L) {
 
 # The cells as the core's rows, with the `contrasts` that they leave out. `x` are their inputs.
 pool_rows <- function(rows, arrangement, x = cell_inputs(rows$x, arrangement, threads), threads = 1L) {
-  if (is.null(arrangement$cell)) return(list(x = x, r = rows$r, weights = rows$weights))
+  if (is.null(arrangement$cell)) return(list(x = x, r = rows$r, weights = rows$weights, contrasts = rows$contrasts))
   pooled <- core_cell_means(rows$r, rows$weights, arrangement$cell, threads)
   precision <- contrast_precision(arrangement, nrow(x))
   within <- core_cell_deviations(rows$r, rows$weights, arrangement$cell, pooled$means, precision, threads)
@@ -41,7 +44,12 @@ pool_rows <- function(rows, arrangement, x = cell_inputs(rows$x, arrangement, th
     scatter = within$scatter, count = within$count - sum(counted),
     log_det = sum(log((pooled$weights * precision)[counted])) - within$log_weights
   )
-  list(x = x, r = pooled$means, weights = pooled$weights, contrasts = contrasts)
+  list(x = x, r = pooled$means, weights = pooled$weights, contrasts = add_contrasts(contrasts, rows$contrasts))
+}
+
+blurred_contrasts <- function(contrasts, blur) {
+  count <- contrasts$count
+  list(scatter = contrasts$scatter / (1 + blur), count = count, log_det = contrasts$log_det + count * log1p(blur))
 }
 
 # For each cell, what multiplies the weights of its contrasts: 0 if it serves only as a neighbour.

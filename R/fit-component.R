@@ -6,6 +6,7 @@
 #   kernel       as given, or the default with the `extensions` that it kept; `spread` is that of its inputs
 #   parameters   the table of R/base-parameters.R, and the search's `convergence`
 #   basis        how H and y are conditioned (see R/engine-basis.R)
+#   held         under "auto" from shards, what held_rows() says of the `cells` that stand in for `data`
 #   inducing     the plan that the points came from, with the `points` and the `rows` of `data` that they are, if any
 #
 # and what new_component() adds:
@@ -31,8 +32,7 @@ estimated_component <- function(train, spec, estimate, call, shards = NULL) {
     observation = train$observation, kernel = problem$kernel, extensions = problem$extensions,
     parameters = problem$parameters, spread = problem$spread, basis = problem$basis,
     inducing = inducing_record(estimate), neighbors = if (uses_neighbors(estimate$model$method)) problem$neighbors,
-    arrangement = estimate$arrangement,
-    convergence = estimate$convergence
+    arrangement = estimate$arrangement, held = estimate$held, convergence = estimate$convergence
   )
   mode <- list(model = estimate$model, value = estimate$evaluation)
   is_free <- !any(problem$parameters$bounded & problem$parameters$power != 0) && mode$model$sigma > 0
@@ -50,7 +50,8 @@ new_component <- function(setup, mode, draws, rows = NULL, rescales = FALSE) {
   if (rescales && !is.null(solved$draws[[1L]]$exact_mean)) solved <- at_exact_scale(setup, solved, rows)
   mode <- solved$mode
   estimates <- list(
-    model = mode$model, sums = mode$value$sums, nobs = mode$value$sums$n,
+    model = mode$model, sums = mode$value$sums, nobs = mode$value$sums$n + sum(setup$held$merged),
+    cells = if (!is.null(setup$held)) rows %||% setup$cells,
     sites = if (!is.null(setup$data)) saved_sites(setup$observation, rows, setup$order),
     loglik = -(mode$value$value + reml_shift(setup$basis, setup$reml)), predictor = solved$predictor,
     draws = lapply(solved$draws, function(draw) {

@@ -9,7 +9,9 @@ training_design <- function(fit, purpose) {
 }
 
 # The rows of the likelihood as the core takes them, in the fit's order.
-likelihood_rows <- function(fit, purpose) training_subset(fit$basis, training_design(fit, purpose), fit$order)
+likelihood_rows <- function(fit, purpose) {
+  fit$cells %||% training_subset(fit$basis, training_design(fit, purpose), fit$order)
+}
 
 # The likelihood of the fit's rows (see R/inference-likelihood.R).
 fit_likelihood <- function(fit, purpose, reml = fit$reml, cache = NULL, tol = site_tolerance(fit$nobs, fit$control)) {

@@ -30,81 +30,105 @@ fit_shards <- function(shards, recipe, spec, call) {
 # One component, from the rows of a `pool` and the `train` of its sample, which is `counts$share` of them.
 fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
   spec$family <- train$observation$family
-  method <- shard_method(spec)
+  low_rank <- shard_method(spec)
   # The prior that keeps beta finite is spread over all the rows.
   separation <- train$observation$separation
   if (!is.null(separation)) train$observation$separation <- separation * sqrt(counts$share)
-  plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
-  observation <- portable_observation(train$observation)
-  whole <- measure_pool(pool, train, observation)
+  whole <- measure_pool(pool, train, portable_observation(train$observation))
   sampled <- train$sampled
   order <- sampled[shuffled_order(train$x[sampled, , drop = FALSE], train$response[sampled], spec$control$seed)]
-  problem <- new_problem(train, spec, method, plan, order, whole$center)
-  sized <- if (spec$method == "auto" && !is_specified(spec$inducing)) size_low_rank(problem)
-  problem$inducing$m <- sized$m %||% plan$m
-  problem[c("n", "basis")] <- whole[c("n", "basis")]
-  # The cache fills only now, so that it does not add to the memory of the search on the sample.
-  problem$open_all <- function(model, tol) {
-    source <- pool_source(pool, list(
-      design = train$design, observation = observation, basis = whole$basis, m = problem$inducing$m,
-      passes = inference_passes
-    ))
-    new_likelihood(source, train$observation, problem$reml, spec$control, tol)
+  if (spec$method == "auto") order <- utils::head(order, most_held_rows(train, spec))
+  shards <- list(pool = pool, train = train, whole = whole, problem = function(method) {
+    plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
+    replace(new_problem(train, spec, method, plan, order, whole$center), "basis", whole["basis"])
+  })
+  estimate <- if (spec$method == "auto") {
+    estimate_automatically(shards, spec, low_rank)
+  } else {
+    estimate_on_pool(shards, shards$problem(low_rank), spec)
   }
-  estimate <- estimate_parameters(problem, spec, train$design)
 
   train[c("data", "y", "weights", "rows", "n_data", "na.action")] <- list(NULL)
   estimate[c("order", "inducing_rows")] <- list(NULL)
   estimate$problem$inducing["rows"] <- list(NULL)
+  omitted <- if (!isTRUE(train$design$drops_rows)) counts$kept - whole$n
   estimated_component(train, spec, estimate, call, shards = list(
-    parts = length(pool$parts), rows = counts$rows, omitted = if (!isTRUE(train$design$drops_rows)) counts$kept - whole$n,
-    sample = length(order), workers = if (is_local) 0L else pool$started, lost = pool$started - length(pool$workers),
-    error_ratio = sized$error_ratio
+    parts = length(pool$parts), rows = counts$rows, omitted = omitted, sample = length(order),
+    workers = if (is_local) 0L else pool$started, lost = pool$started - length(pool$workers)
   ))
 }
 
+# By a low-rank method, whose sums the workers add up. The `problem` is that of the sample.
+estimate_on_pool <- function(shards, problem, spec) {
+  train <- shards$train
+  problem$n <- shards$whole$n
+  # The cache fills only now, so that it does not add to the memory of the search on the sample.
+  problem$open_all <- function(model, tol) {
+    source <- pool_source(shards$pool, list(
+      design = train$design, observation = portable_observation(train$observation), basis = problem$basis,
+      m = problem$inducing$m, passes = inference_passes
+    ))
+    new_likelihood(source, train$observation, problem$reml, spec$control, tol)
+  }
+  estimate_parameters(problem, spec, train$design)
+}
+
+# As in memory, on the rows that this process can hold (see R/fit-cells.R). If those are only a sample, the `low_rank`
+# method on all rows may predict better.
+estimate_automatically <- function(shards, spec, low_rank) {
+  held <- held_rows(shards, spec)
+  method <- choose_method(rbind(shards$train$x, held$rows$x), spec, has_only_levels(shards$train$design, spec))
+  problem <- with_rows(shards$problem(method), held$rows)
+  estimate <- estimate_parameters(problem, spec, shards$train$design)
+  may_change <- held$kind == "sample" && is.null(spec$neighbors) && !identical(problem$inducing$m, 0L)
+  m <- if (may_change) sufficient_points(estimate, low_rank, shards$whole$n)
+  if (is.null(m)) return(c(estimate, list(held = held[c("kind", "of", "merged")])))
+  problem <- shards$problem(low_rank)
+  problem$inducing$m <- m
+  estimate_on_pool(shards, problem, spec)
+}
+
+low_rank_sizing <- list(counts = c(256L, 512L, 1024L), worthwhile = 0.95)
+
+# The fewest inducing points with which `method` on all n rows would predict as well as the `estimate` from a sample, or
+# NULL. Both leave out rows of the sample. Each point adds at most 1 / n to a low-rank fit's squared error on n rows.
+sufficient_points <- function(estimate, method, n) {
+  problem <- estimate$problem
+  error <- function(stage) {
+    on.exit(stage$likelihood$close())
+    candidate <- evaluate_jittered(problem, stage, on_stage(stage, estimate$model))
+    stage$likelihood$left_out_error(candidate$model, candidate$evaluation)
+  }
+  of_sample <- error(open_stage(problem, list(
+    method = problem$method, size = problem$n, final = TRUE, m = inducing_count(estimate$model)
+  ), estimate$model))
+  previous <- Inf
+  is_affordable <- function(m) {
+    m <= problem$n / 4 && method_bytes(method, n, m, 0, ncol(problem$rows$r), TRUE) <= problem$control$max_memory
+  }
+  for (m in problem$inducing$m %||% Filter(is_affordable, low_rank_sizing$counts)) {
+    of_all <- error(open_stage(problem, list(method = method, size = problem$n, m = m), estimate$model))
+    of_all <- of_all * sqrt((1 + m / n) / (1 + m / problem$n))
+    if (isTRUE(of_all <= of_sample)) return(m)
+    if (!isTRUE(of_all < low_rank_sizing$worthwhile * previous)) break
+    previous <- of_all
+  }
+  NULL
+}
+
+# The method that adds up over the parts, if one is needed.
 shard_method <- function(spec) {
   method <- if (spec$method != "auto") spec$method else if (is_gaussian(spec$family)) "vfe" else "fic"
   if (!is_low_rank(method)) {
     sgp_abort(
-      "`method` is \"", method, "\", but shards need one that adds up over rows (",
-      enumerate(Filter(is_low_rank, names(method_records)), "\""), "). Change it, or pass the rows as one data frame."
+      "`method` is \"", method, "\", but shards need \"auto\" or one that adds up over rows (",
+      enumerate(Filter(is_low_rank, named_methods()), "\""), "). Change it, or pass the rows as one data frame."
     )
   }
-  check_spec(spec, method)
-  check_inducing_method(spec$inducing, method)
+  # "auto" takes neighbours, and a low-rank method only in their place.
+  check_spec(if (spec$method == "auto") replace(spec, "neighbors", list(NULL)) else spec, method)
+  check_inducing_method(spec$inducing, if (spec$method == "auto") "vecchia" else method)
   method
-}
-
-low_rank_sizing <- list(rows = 10000, counts = c(256L, 512L, 1024L), close = 1.1, worthwhile = 0.95)
-
-# The number of inducing points `m` past which more do not pay, judged on a sample by the `error_ratio` of their
-# leave-one-out error to that of neighbours. NULL where the usual number covers the sample.
-size_low_rank <- function(problem) {
-  settings <- low_rank_sizing
-  problem$n <- min(nrow(problem$rows$x), settings$rows)
-  if (!has_search(problem) || problem$n <= 4 * settings$counts[1L]) return(NULL)
-  problem$rows <- with_sample_basis(subset_of(problem$rows, seq_len(problem$n)))
-  method <- problem$method
-  problem[c("method", "extends")] <- list("vecchia", FALSE)
-  problem$inducing["m"] <- list(NULL)
-  found <- search_parameters(problem)
-  problem <- found$problem
-  model <- found$candidates[[1L]]$model
-  error <- function(stage) {
-    on.exit(stage$likelihood$close())
-    candidate <- evaluate_jittered(problem, stage, on_stage(stage, model))
-    stage$likelihood$left_out_error(candidate$model, candidate$evaluation)
-  }
-  by_neighbors <- error(found$stage)
-  sized <- list(error_ratio = Inf)
-  for (m in settings$counts[settings$counts <= problem$n / 4]) {
-    ratio <- error(open_stage(problem, list(method = method, size = problem$n, m = m), model)) / by_neighbors
-    if (!isTRUE(ratio < settings$worthwhile * sized$error_ratio)) break
-    sized <- list(m = m, error_ratio = ratio)
-    if (ratio < settings$close) break
-  }
-  sized
 }
 
 # What a process needs to know to keep the right rows and columns of a part.
@@ -164,7 +188,7 @@ plan_shard_inducing <- function(pool, inducing, method, train, prototype, n) {
   fetched <- list(n_data = n, rows = integer())
   if (!is.null(excerpt)) {
     built <- design_rows(train$design, excerpt$frame, response = TRUE, what = "data")
-    before <- cumsum(c(0, vapply(pool$summaries, `[[`, 0, "rows")))
+    before <- rows_before(pool, "rows")
     fetched$x <- built$x
     fetched$rows <- replace(before[excerpt$part] + excerpt$row, is.na(excerpt$weights), NA)[built$complete]
   }

@@ -12,8 +12,8 @@
 #' | `"vecchia"` | blocks and neighbours are chosen again | one pass over all rows |
 #'
 #' Where the new rows lie beyond a low-rank fit's inducing points, more points are added among them and all rows are
-#' passed over again. The low-rank methods also update a fit that holds no rows, such as one from [sgp_shards()]. Its
-#' points cannot change, and nor can points that you gave, so there such rows bring a warning.
+#' passed over again. A low-rank fit from [sgp_shards()] holds no rows, so its points cannot change, and nor can points
+#' that you gave. There such rows bring a warning. A fit by `"auto"` from shards adds the rows to those that it keeps.
 #'
 #' Missing values are treated as the fit's `na.action` treated them, and its `subset` is not applied. It is an error if
 #' the new rows have a level of the basis that the fit has not seen, or would give an aliased column a coefficient.
@@ -35,7 +35,6 @@
 sgp_update <- function(fit, newdata, weights = NULL, y = NULL) {
   fit <- read_model(fit)
   if (missing(newdata)) sgp_abort("`newdata` is missing. Give the rows to add, or use update() to change the model.")
-  if (!is_low_rank(fit$method)) check_has_rows(fit, paste0("Updating \"", fit$method, "\""))
   by_position <- is.null(y) && has_response_next(fit$design, newdata, sys.call(), "weights")
   newdata <- with_response(fit$design, newdata, if (by_position) weights else y)
   if (!is.data.frame(newdata)) newdata <- as_new_data(fit$design, newdata, names(fit$design$sources), "newdata")
@@ -72,7 +71,7 @@ updated_component <- function(fit, newdata, weights, skipped) {
   if (!is.null(fit$data)) {
     updated$order <- c(fit$order, NROW(fit$y) + shuffled_order(added$x, added$response, fit$control$seed))
   }
-  if (is_low_rank(fit$method)) add_sums(updated, added) else evaluate_again(updated, added)
+  if (is_low_rank(fit$method) && is.null(fit$cells)) add_sums(updated, added) else evaluate_again(updated, added)
 }
 
 update_weights <- function(fit, newdata, expr, env) {
@@ -241,11 +240,23 @@ evaluate_fit_rows <- function(fit, model) {
   likelihood$evaluate(model) %||% abort_singular()
 }
 
-# The fit already lists the new rows, after the old ones.
+with_added_cells <- function(fit, added) {
+  more <- training_subset(fit$basis, added, shuffled_order(added$x, added$response, fit$control$seed))
+  stack_rows(lapply(list(fit$cells, more), function(rows) {
+    replace(rows, "weights", list(rows$weights %||% rep(1, nrow(rows$x))))
+  }))
+}
+
+# A fit with `data` already lists the new rows, after the old ones.
 evaluate_again <- function(fit, added) {
-  train <- training_design(fit, "sgp_update()")
-  if (fit$model$sigma == 0) fit$order <- interpolated_rows(c(train, fit[c("rows", "design")]), fit$order)
-  rows <- pseudo_rows(fit$observation, training_subset(fit$basis, train, fit$order), fit$model)
+  if (is.null(fit$cells)) {
+    train <- training_design(fit, paste0("Updating \"", fit$method, "\""))
+    if (fit$model$sigma == 0) fit$order <- interpolated_rows(c(train, fit[c("rows", "design")]), fit$order)
+    rows <- training_subset(fit$basis, train, fit$order)
+  } else {
+    rows <- with_added_cells(fit, added)
+  }
+  rows <- pseudo_rows(fit$observation, rows, fit$model)
   k <- fit$neighbors
   if (length(fit$model$forms)) {
     method <- if (is_additive(fit$method)) "vecchia" else fit$method

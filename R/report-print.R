@@ -92,8 +92,8 @@ print_call <- function(about) {
 print_heading <- function(about) {
   print_call(about)
   write_wrapped(
-    family_words(about), method_words(about), rows_words(about), inducing_words(about), neighbor_words(about),
-    prior_words(about)
+    family_words(about), method_words(about), rows_words(about), held_words(about), inducing_words(about),
+    neighbor_words(about), prior_words(about)
   )
 }
 
@@ -198,6 +198,17 @@ rows_words <- function(about) {
     },
     if (isTRUE(about$updates > 0)) paste0("; ", format_count(about$updates), " added at the same parameters")
   )
+}
+
+held_words <- function(about) {
+  held <- about$held
+  if (is.null(held)) return(NULL)
+  count <- format_count(held$count)
+  paste("Keeps:", switch(held$kind,
+    all = paste("the numbers of all", count, "rows"),
+    cells = paste("the means of", count, "cells of nearby rows"),
+    sample = paste("a sample of", count, "of the", format_count(held$of), "rows, as many as `max_memory` allows")
+  ))
 }
 
 rule_words <- function(select) if (is.null(select)) "as given" else paste0("selected by \"", select, "\"")

@@ -77,6 +77,7 @@ describe_fit <- function(fit) {
     call = fit$call, method = fit$method, automatic = fit$spec$method == "auto", reml = fit$reml,
     prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$draws) > 1L) length(fit$draws) else 0L,
     nobs = nobs(fit), rows = max(NROW(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
+    held = if (!is.null(fit$cells)) c(fit$held, count = nrow(fit$cells$x)),
     missing = stats::naprint(fit$na.action), missing_inputs = isTRUE(fit$design$dropped_for_inputs),
     inducing = list(
       m = inducing_count(model), select = fit$inducing[["select"]], optimize = isTRUE(fit$inducing$optimize)
@@ -154,7 +155,7 @@ coefficient_table <- function(fit) {
 fit_notes <- function(fit) {
   unexplained <- (fit$inducing$unexplained %||% 0) * prior_variance(fit$model, fit$spread)
   noise <- typical_noise(fit)
-  as.character(c(noise_note(fit, unexplained, noise), shard_note(fit) %||% coverage_note(fit, unexplained, noise)))
+  as.character(c(noise_note(fit, unexplained, noise), coverage_note(fit, unexplained, noise)))
 }
 
 # The mean noise variance of a row; NA under a link, or for a weighted fit that no longer holds its weights.
@@ -178,23 +179,13 @@ noise_note <- function(fit, unexplained, noise) {
   }
 }
 
-shard_note <- function(fit) {
-  ratio <- fit$shards$error_ratio
-  if (isTRUE(ratio >= low_rank_sizing$close && is.finite(ratio))) {
-    paste0(
-      "On a sample of the rows, the error of these inducing points is ", format(ratio, digits = 2L),
-      " times that of method \"vecchia\". If the rows fit in memory, pass them as one data frame."
-    )
-  }
-}
-
 coverage_note <- function(fit, unexplained, noise) {
   share <- fit$inducing$unexplained %||% 0
   matters <- if (is.na(noise)) share > 0.05 else share > 1e-3 && unexplained > noise / 4
   if (is_low_rank(fit$method) && matters) {
     paste0(
       "The inducing points miss enough of the function to cost accuracy. Raise `inducing`",
-      if (is.null(fit$shards)) ", or use method = \"vecchia\"", "."
+      ", or use method = \"", if (is.null(fit$shards)) "vecchia" else "auto", "\"."
     )
   }
 }

@@ -46,9 +46,10 @@ screen <- function(problem, stage, model) {
   table <- problem$parameters
   if (!is.finite(candidate$value) || !can_rescale(problem, model)) return(candidate)
   quadratic <- candidate$evaluation$quadratic
-  factor <- max(quadratic / stage$n, 1e-12)
+  n <- candidate$evaluation$sums$n
+  factor <- max(quadratic / n, 1e-12)
   model <- with_values(model, admissible(model_values(model) * sqrt(factor)^table$power, table))
-  neg_log_lik <- candidate$neg_log_lik + (stage$n * (log(factor) + 1) - quadratic) / 2
+  neg_log_lik <- candidate$neg_log_lik + (n * (log(factor) + 1) - quadratic) / 2
   penalty <- problem$prior$penalty(free_point(problem, model))
   list(model = model, neg_log_lik = neg_log_lik, value = neg_log_lik + penalty$value)
 }

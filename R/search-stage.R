@@ -102,7 +102,9 @@ sample_rows <- function(problem, plan, model) {
     return(list(rows = rows, arrangement = arrangement, n = problem$n))
   }
   if (uses_neighbors(plan$method)) {
+    if (!is.null(problem$patches)) rows <- subset_of(rows, problem$patches)
     sample <- sample_blocks(model, rows, plan$neighbors, plan$size, control, plan$skip %||% 0)
+    if (!is.null(problem$patches)) sample$index <- problem$patches[sample$index]
   } else {
     if (plan$size < nrow(rows$x)) rows <- subset_of(rows, seq_len(plan$size))
     sample <- list(rows = rows, arrangement = arrange_rows(model, rows, NULL, control), n = nrow(rows$x))
@@ -118,6 +120,7 @@ with_sample_basis <- function(rows) {
   if (ncol(h) > 1L || ncol(h) == 1L && all(h == 0)) {
     decomposition <- svd(h, nv = 0L)
     independent <- decomposition$d > 1e-6 * sqrt(nrow(h))
+    rows$contrasts <- NULL
     rows$r <- cbind(decomposition$u[, independent, drop = FALSE] * sqrt(nrow(h)), response_of(rows))
   }
   rows

@@ -6,6 +6,7 @@
 # A problem is a list of
 #   kernel, layout, parameters, scalable   from bind_kernel(), with the `prior`; `bind(kernel)` gives those of another
 #   rows, n         shuffled rows: all n, or a sample with `open_all(model)` to give the likelihood of all
+#   patches         among very many rows, those that samples of blocks are taken from
 #   observation, method, inducing, neighbors, reml, control, spread, categorical
 #   extends         whether the kernel is the default one, which may grow
 #   report(problem, stage, candidate)      told of each evaluation
@@ -18,7 +19,11 @@ search_parameters <- function(problem) {
   additive <- search_additive(problem, starting_model(problem))
   if (!is.null(additive$stage)) return(additive)
   problem$rough_inputs <- additive$rough_inputs
-  search <- list(problem = problem, candidates = list(list(model = starting_model(problem))))
+  model <- starting_model(problem)
+  if (uses_neighbors(problem$method) && has_search(problem)) {
+    problem$patches <- patch_rows(model, problem$rows$x, patch_settings$rows / row_information(problem))
+  }
+  search <- list(problem = problem, candidates = list(list(model = model)))
   pilot <- NULL
   for (plan in stage_plans(problem)) {
     search <- run_stage(search$problem, plan, search$candidates)
@@ -70,6 +75,7 @@ sample_plans <- function(problem, cells) {
   sizes <- max(first, if (low_rank) settings$rows_per_point * problem$inducing$m)
   sizes <- sizes * settings$growth^(seq_len(settings$most_samples) - 1L)
   sizes <- sizes[sizes <= if (is.null(problem$open_all)) cells / 2 else min(cells, problem$n / 2)]
+  if (!is.null(problem$patches)) sizes <- sizes[sizes <= max(length(problem$patches), sizes[1L])]
   if (!length(sizes) && !low_rank) sizes <- cells
   lapply(sizes, function(size) {
     neighbors <- round(settings$neighbors * min(max(settings$first_sample / size, 1), settings$neighbor_factor))

@@ -1,6 +1,6 @@
-# What is settled on all rows once the design is: their count, the means of the inputs, and the conditioning of the
-# basis. A column can be aliased in any sample and not in the whole, so each piece adds to a QR factor of [H y] less a
-# `shift`.
+# What is settled on all rows once the design is: their count, the means and ranges of the inputs, and the conditioning
+# of the basis. A column can be aliased in any sample and not in the whole, so each piece adds to a QR factor of [H y]
+# less a `shift`.
 
 measure_rows <- function(job, design, observation, shift) {
   total <- NULL
@@ -10,7 +10,7 @@ measure_rows <- function(job, design, observation, shift) {
       if (!nrow(built$x)) return(NULL)
       stacked <- cbind(built$h, built$response, deparse.level = 0L)
       factor <- core_upper_factor(centered_basis(stacked, shift))
-      list(n = as.double(nrow(stacked)), x = colSums(built$x), factor = factor)
+      list(n = as.double(nrow(stacked)), x = colSums(built$x), corners = input_corners(built$x), factor = factor)
     }))
   }
   total
@@ -18,7 +18,10 @@ measure_rows <- function(job, design, observation, shift) {
 
 add_measures <- function(total, more) {
   if (is.null(total) || is.null(more)) return(total %||% more)
-  list(n = total$n + more$n, x = total$x + more$x, factor = core_upper_factor(rbind(total$factor, more$factor)))
+  list(
+    n = total$n + more$n, x = total$x + more$x, corners = input_corners(rbind(total$corners, more$corners)),
+    factor = core_upper_factor(rbind(total$factor, more$factor))
+  )
 }
 
 # A few rows with the same mean cross-products as the n rows that gave `factor`, and a first column of ones if theirs

@@ -10,6 +10,8 @@ run_task <- function(job, request, worker) {
     pick = pick_rows(job, arguments$wanted, arguments$by, arguments$prototype),
     extreme_rows = find_extreme_rows(job, arguments$design, arguments$prototype),
     measure = measure_rows(job, arguments$design, arguments$observation, arguments$shift),
+    collect = collect_rows(job, arguments$recipe, arguments$share, arguments$before, arguments$patches),
+    pool = pool_pieces(job, arguments$recipe, arguments$grid, arguments$most),
     prepare = prepare_chunks(job, arguments),
     predict = lapply(share, job$predict_part, job = job),
     add_over_chunks(job, request$task, arguments)

@@ -1,74 +1,76 @@
-# Memory, time and traffic of fits from shards, as a markdown table. Needs Linux, two idle cores and sparsegp installed.
+# Time, memory, traffic and error of fits to a map from shards, as a markdown table. Needs Linux and sparsegp installed.
 #
-#   Rscript bench/shards.R [rows ...]      by default 2e6 2e7
+#   Rscript bench/shards.R [--rows=1e7] [--setups=memory,local,parallel,mirai] [--method=auto] [--max-memory=5e8]
 #
-# Each case runs in a fresh process. Iterations are capped, so "fit" is the time to make and prepare the rows, search a
-# sample and take a few steps on all rows. An evaluation is the likelihood and its gradient on all rows.
+# "memory" fits one data frame, "local" reads the shards in one process, and the others use two workers. The parts are
+# written to temporary files first, at 24 bytes a row, and each case runs in a fresh process. The error is against the
+# true surface, whose noise has a standard deviation of 0.3.
 
 bench <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(bench, "common.R"))
 
-sizes <- as.numeric(commandArgs(trailingOnly = TRUE))
-cases <- expand.grid(workers = c(0, 2), n = if (length(sizes)) sizes else c(2e6, 2e7))
-settings <- list(inputs = 8, inducing = 64, iterations = 3, part_rows = 1e5)
+settings <- bench_options(list(
+  rows = 1e7, setups = c("memory", "local", "parallel", "mirai"), method = "auto", max_memory = 5e8, threads = 2
+))
+
+# Waves with the spectrum of a Matern 3/2 field. Each is a product of one along each axis, so the surface is one matrix
+# product on a fine grid, and the rows interpolate that.
+set.seed(1)
+knots <- 0:4096 / 4096
+scale <- sqrt(3 / rchisq(40, 3)) / 0.02
+along <- function() cos(outer(knots, rnorm(40) * scale) + rep(runif(40, 0, 2 * pi), each = length(knots)))
+surface <- tcrossprod(along(), along()) / sqrt(10)
+
+map_rows <- function(n, noise = 0.3) {
+  a <- runif(n, 0, 4096)
+  b <- runif(n, 0, 4096)
+  corner <- floor(a) + 4097 * floor(b) + 1
+  edge <- function(at) surface[at] + a %% 1 * (surface[at + 1] - surface[at])
+  near <- edge(corner)
+  data.frame(a = a / 4096, b = b / 4096, y = near + b %% 1 * (edge(corner + 4097) - near) + rnorm(n, sd = noise))
+}
 
 # nolint start: object_usage_linter.
-run_case <- function(n, workers, settings) {
-  # A part is its seed and its number of rows.
-  read <- function(part) {
-    set.seed(part[["seed"]])
-    names <- setNames(nm = paste0("x", seq_len(settings$inputs)))
-    rows <- as.data.frame(lapply(names, function(name) runif(part[["rows"]])))
-    rows$y <- sin(3 * rows$x1) * rows$x2 + (rows$x3 - rows$x4)^2 + 0.3 * rows$x5 + rnorm(nrow(rows), sd = 0.1)
-    rows
-  }
-  count <- 2 * ceiling(n / settings$part_rows / 2)
-  parts <- Map(function(seed, rows) c(seed = seed, rows = rows), seq_len(count), diff(round(0:count * n / count)))
-  cluster <- if (workers > 0) parallel::makeCluster(workers)
-  on.exit(if (workers > 0) parallel::stopCluster(cluster))
+run_case <- function(setup, files, test, settings) {
+  cluster <- switch(setup, parallel = parallel::makeCluster(2), mirai = mirai::make_cluster(2))
+  on.exit(if (!is.null(cluster)) parallel::stopCluster(cluster))
+  data <- if (setup == "memory") do.call(rbind, lapply(files, readRDS)) else sparsegp::sgp_shards(files, readRDS, cluster)
 
-  # The seconds of each pass over all rows, and the bytes that one worker receives and sends for it.
-  seconds <- bytes <- list()
-  started <- NULL
-  start <- function() started <<- proc.time()[["elapsed"]]
-  finish <- function(task) seconds[[task]] <<- c(seconds[[task]], proc.time()[["elapsed"]] - started)
-  weigh <- function(fun, request, replies) {
-    if (!is.null(request$task)) bytes[[request$task]] <<- length(serialize(list(fun, request, replies[[1]]), NULL))
+  # The passes over all rows, and the bytes to and from the workers.
+  passes <- bytes <- 0
+  count <- function(task) passes <<- passes + (task != "pick")
+  weigh <- function(request, replies) {
+    bytes <<- bytes + length(replies) * length(serialize(request, NULL)) + length(serialize(replies, NULL))
   }
   package <- asNamespace("sparsegp")
   suppressMessages({
-    trace("ask_pool", bquote(.(start)()), exit = bquote(.(finish)(task)), where = package, print = FALSE)
-    trace("exchange", exit = bquote(.(weigh)(fun, request, returnValue())), where = package, print = FALSE)
+    trace("ask_pool", bquote(.(count)(task)), where = package, print = FALSE)
+    trace("exchange", exit = bquote(.(weigh)(request, returnValue())), where = package, print = FALSE)
   })
 
-  fit <- timed(suppressWarnings(classes = "sgp_convergence_warning", sparsegp::sgp_fit(
-    y ~ ., sparsegp::sgp_shards(parts, read, cluster),
-    kernel = sparsegp::kernel_se(), method = "vfe", inducing = sparsegp::sgp_inducing(settings$inducing, "random"),
-    prior = "none",
-    control = sparsegp::sgp_control(threads = if (workers > 0) 1 else 2, max_iter = settings$iterations)
-  )))
-  processes <- c(Sys.getpid(), if (workers > 0) unlist(parallel::clusterCall(cluster, Sys.getpid)))
+  control <- sparsegp::sgp_control(max_memory = if (setup == "memory") Inf else settings$max_memory)
+  fit <- timed(sparsegp::sgp_fit(y ~ a + b, data, method = settings$method, control = control))
+  workers <- if (!is.null(cluster)) unlist(parallel::clusterCall(cluster, Sys.getpid))
   data.frame(
-    fit = fit$seconds, passes = length(seconds$sums), evaluation = median(seconds$sums) + median(seconds$gradient),
-    peak = max(vapply(processes, peak_megabytes, 0)), bytes = sum(bytes$sums, bytes$gradient),
-    loglik = c(logLik(fit$value))
+    seconds = fit$seconds, `peak MB` = peak_megabytes(),
+    `peak MB of a worker` = if (length(workers)) max(vapply(workers, peak_megabytes, 0)) else NA,
+    `passes over the rows` = if (passes > 0) passes else NA, `MB sent` = if (bytes > 0) bytes / 1e6 else NA,
+    error = sqrt(mean((predict(fit$value, test) - test$y)^2)), check.names = FALSE
   )
 }
 # nolint end
 
-results <- cbind(cases, do.call(rbind, Map(function(n, workers) {
-  fresh_process(run_case, list(n, workers, settings))$value
-}, cases$n, cases$workers)))
-threaded <- results[results$workers == 0, ]
+test <- map_rows(5000, noise = 0)
+results <- lapply(settings$rows, function(n) {
+  sizes <- diff(round(seq(0, n, length.out = max(ceiling(n / 1e6), 2) + 1)))
+  files <- tempfile(rep("part", length(sizes)))
+  on.exit(unlink(files))
+  for (i in seq_along(files)) saveRDS(map_rows(sizes[i]), files[i], compress = FALSE)
+  do.call(rbind, lapply(settings$setups, function(setup) {
+    measured <- fresh_process(run_case, list(setup, files, test, settings), settings$threads)$value
+    cbind(rows = figure(n, decimals = 0), setup = setup, measured)
+  }))
+})
 
 cat(hardware_line(), "\n\n", sep = "")
-with(settings, cat("vfe,", inputs, "inputs,", inducing, "inducing points, max_iter =", iterations, "\n\n"))
-markdown_table(data.frame(
-  rows = figure(results$n, decimals = 0), setup = ifelse(results$workers > 0, "2 workers", "2 threads"),
-  `peak MB per process` = results$peak, `s per evaluation` = results$evaluation,
-  `against threads` = results$evaluation / threaded$evaluation[match(results$n, threaded$n)],
-  `rows per core-second` = signif(results$n / results$evaluation / 2, 3), `s per fit` = results$fit,
-  `evaluations on all rows` = results$passes,
-  `kB per worker and evaluation` = ifelse(results$workers > 0, results$bytes / 1e3, NA),
-  `log likelihood` = figure(results$loglik, decimals = 2), check.names = FALSE
-))
+markdown_table(do.call(rbind, results))

@@ -17,37 +17,38 @@ sgp_shards(parts, read, cluster = NULL)
 A list of class \code{sgp_shards}. Nothing is read until it is used.
 }
 \description{
-The likelihood of \code{"fic"}, \code{"sr"}, \code{"pp"} and \code{"vfe"} depends on the rows only through sums,
-\deqn{S = \sum_i w_i w_i' / \lambda_i,}
-whose size is set by the number of inducing points \code{m}. So its exact value and gradient can be had from rows that are
-never in one place. Pass \code{sgp_shards()} as \code{data} to \code{\link[=sgp_fit]{sgp_fit()}}, or as \code{newdata} to \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.
+Describes rows that are never in one place, by a list of parts and a function that reads one. Pass it as \code{data} to
+\code{\link[=sgp_fit]{sgp_fit()}}, or as \code{newdata} to \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.
 }
 \section{Fitting}{
 
 Each part is read once. Its numbers are kept in memory up to \code{cache} bytes for each process (see \code{\link[=sgp_control]{sgp_control()}}),
 and beyond that in a temporary file under \code{\link[=tempdir]{tempdir()}}, which is gone when the fit ends.
 
-\code{method = "auto"} is \code{"vfe"} under Gaussian noise, and \code{"fic"} under any other family. Unless \code{inducing} is given, it
-tries several numbers of inducing points on a sample, and takes more for as long as they clearly predict better.
-\code{summary()} has a note if neighbours, which need the rows in memory, would have been more accurate still.
+\code{method = "auto"} brings the data to this process and fits it as it would a data frame. Nearby rows that the kernel
+cannot tell apart are first pooled into cells, which makes a dense map or a long series small. Rows that do not pool
+come as they are, or as a sample if \code{max_memory} cannot hold them all. If a low-rank fit to all the rows would
+predict as well as that sample, it is made instead. \code{print()} says what the fit keeps.
 
-Starts, inducing points and what terms such as \code{poly()}, \code{scale()} and \code{splines::ns()} learn from the data come from
-50,000 rows spread evenly over all parts. Levels, aliased columns and the final parameters come from all rows. At the
-same parameters, inducing points and terms, the fit equals the one in memory up to rounding.
+\code{"fic"}, \code{"sr"}, \code{"pp"} and \code{"vfe"} depend on the rows only through sums, which each process makes of its own. Such a
+fit keeps no rows. At the same parameters, inducing points and terms, it equals the one in memory up to rounding.
+
+What terms such as \code{poly()}, \code{scale()} and \code{splines::ns()} learn from the data comes from 50,000 rows spread evenly
+over all parts. Levels and aliased columns come from all rows.
 
 Every part that has rows must have the same columns, of the same types. \code{weights} and \code{subset} must be computed from
 those columns row by row, as in \code{subset = year > 2000}. \code{sgp_inducing(rows = )} counts rows through the parts in
 order.
 
-The fit holds no rows, so \code{fitted()}, \code{sgp_loo()} and prediction by another method are errors. Predict over the
+The fit has no data frame, so \code{fitted()}, \code{sgp_loo()} and prediction by another method are errors. Predict over the
 shards instead. If a fit is interrupted or fails, \code{\link[=sgp_restart]{sgp_restart()}} has its best parameters.
 }
 
 \section{Clusters}{
 
 Parts are dealt to the workers in turn, so make them of similar size and at least as many as the workers. Workers
-read and keep their own parts; only parameters and sums travel. Each needs the same version of sparsegp. Workers on
-one host share its cores, unless \code{threads} in \code{\link[=sgp_control]{sgp_control()}} gives the number for each.
+read, keep and pool their own parts. Each needs the same version of sparsegp. Workers on one host share its cores,
+unless \code{threads} in \code{\link[=sgp_control]{sgp_control()}} gives the number for each.
 
 \code{read} and \code{each} go to the workers with copies of the variables and functions that they name. A connection cannot be
 copied, so open it inside the function.
@@ -66,7 +67,7 @@ and returns the list of its values. If a worker dies during a call, another repe
 files <- replicate(4, tempfile(fileext = ".rds"))
 invisible(Map(saveRDS, split(quakes, rep(1:4, each = 250)), files))
 shards <- sgp_shards(files, readRDS)
-fit <- sgp_fit(depth ~ lat + long, shards, kernel = kernel_se(), inducing = 30)
+fit <- sgp_fit(depth ~ lat + long, shards, kernel = kernel_se())
 
 squares <- predict(fit, shards, each = function(prediction, data, part) {
   sum((data$depth - prediction)^2)

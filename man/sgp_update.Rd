@@ -35,8 +35,8 @@ stay as they are, and \eqn{\beta} is profiled again. To estimate the parameters 
 
 
 Where the new rows lie beyond a low-rank fit's inducing points, more points are added among them and all rows are
-passed over again. The low-rank methods also update a fit that holds no rows, such as one from \code{\link[=sgp_shards]{sgp_shards()}}. Its
-points cannot change, and nor can points that you gave, so there such rows bring a warning.
+passed over again. A low-rank fit from \code{\link[=sgp_shards]{sgp_shards()}} holds no rows, so its points cannot change, and nor can points
+that you gave. There such rows bring a warning. A fit by \code{"auto"} from shards adds the rows to those that it keeps.
 
 Missing values are treated as the fit's \code{na.action} treated them, and its \code{subset} is not applied. It is an error if
 the new rows have a level of the basis that the fit has not seen, or would give an aliased column a coefficient.

@@ -96,4 +96,3 @@ SEXP cpp_grid_cells(SEXP grid, double loss, SEXP x) {
   return to_positions(
       equal_keys(grid_keys(Grid(plan), sample, Rcpp::as<double>(field(grid, "stands_for")), loss, as_matrix(x))));
 }
-#include "neighbors/grid.cpp"

@@ -146,6 +146,14 @@ class Pooler {
     return left;
   }
 
+  // The cuts part whole numbers, but a code may be any number.
+  [[nodiscard]] bool share_codes(const Entry* rows, Index size) const {
+    return std::all_of(rows_->codes.begin(), rows_->codes.end(), [&](int code) {
+      const auto column = rows_->x.col(code);
+      return std::all_of(rows, rows + size, [&](const Entry& entry) { return column(entry.row) == column(rows->row); });
+    });
+  }
+
   // The loss of the rows as one cell, or -1 if they are too many or too far apart for that.
   double loss_as_cell(const Entry* rows, Index size, Vector& sums) const {
     sums.setZero();
@@ -166,7 +174,7 @@ class Pooler {
       const bool is_heavy = total * kLeastCells > static_cast<double>(rows_->x.rows());
       // Rows with equal keys may still differ.
       if (is_heavy || !(loss + grid_->box_loss(total, grid_->depth()) <= limit_)) return -1;
-      if (i + 1 == size && loss <= kMostLoss * static_cast<double>(i)) return loss;
+      if (i + 1 == size && loss <= kMostLoss * static_cast<double>(i) && share_codes(rows, size)) return loss;
     }
     return -1;
   }

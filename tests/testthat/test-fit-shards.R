@@ -11,8 +11,9 @@ test_that("every low-rank method equals the fit in memory, however the rows are 
 
 test_that("estimates equal those in memory, and auto says what it chose", {
   fit <- sgp_fit(y ~ t + u, shards_of(rows), kernel = kernel_se(), inducing = 15)
-  expect_identical(c(fit$method, fit$spec$method), c("vfe", "auto"))
-  expect_same_fit(fit, sgp_fit(y ~ t + u, rows, kernel = kernel_se(), inducing = 15, method = "vfe"), tolerance = 1e-5)
+  expect_identical(c(fit$method, fit$spec$method), c("vecchia", "auto"))
+  expect_same_fit(fit, sgp_fit(y ~ t + u, rows, kernel = kernel_se(), inducing = 15), tolerance = 1e-5)
+  expect_output(print(fit), "Keeps: the numbers of all 600 rows")
   refused(sgp_fit(y ~ t, shards_of(rows), method = "vecchia"))
   refused(sgp_fit(y ~ t, shards_of(rows), sigma = 0))
 })
@@ -45,7 +46,7 @@ test_that("each part is read once, and the fit holds neither rows nor the reader
   }
   withr::local_seed(1)
   seed <- .Random.seed
-  fit <- sgp_fit(y ~ t, sgp_shards(1:3, read), kernel = kernel_se(), inducing = 10)
+  fit <- sgp_fit(y ~ t, sgp_shards(1:3, read), kernel = kernel_se(), method = "vfe", inducing = 10)
   expect_identical(reads, 1:3)
   expect_identical(.Random.seed, seed)
   expect_lt(length(serialize(fit, NULL)), 3e4)
