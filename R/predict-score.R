@@ -16,9 +16,15 @@
 #' Weights that count rows, as in a frequency table or a survey of classes or counts, weigh the scores.
 #'
 #' Under one of the [families], `log_score` and `coverage` come from the family's own predictive distribution, and there
-#' is no `crps`. The intervals of small counts cover more than `level`. A binomial fit has, in place of `coverage`, the
-#' Brier score `brier`, which is the mean squared error over the trials, and `auc`, the chance that a success is given a
-#' higher probability than a failure.
+#' is no `crps`. The intervals of small counts cover more than `level`. Classes have no `coverage`. These are added:
+#'
+#' | Score | For | Definition |
+#' |---|---|---|
+#' | `bias` | counts, amounts, shares, two classes | the predicted total over the observed one, which should be near 1 |
+#' | `brier` | classes | mean squared error of the probability; of three or more classes, summed over them |
+#' | `auc` | two classes | the chance that a success is given a higher probability than a failure |
+#' | `accuracy` | three or more classes | share of rows whose class is the most probable one |
+#' | `rps` | ordered classes | ranked probability score: mean squared error of the cumulative probabilities |
 #'
 #' @param fit An `sgp_fit`.
 #' @param newdata Data frame with the response and the other variables of the fit. Incomplete rows and rows of weight

@@ -17,11 +17,11 @@
 #' mean comes from preconditioned conjugate gradients in little memory, and standard errors are refused.
 #'
 #' @section Families:
-#' Under one of the [families] the link has a normal distribution, whose mean and standard error are `type = "link"`.
-#' `type = "response"` is the mean of \eqn{y}, averaged over that distribution, so it is not the inverse link of the
-#' link's mean. Its confidence interval is the link's, transformed, and its prediction interval has the family's
-#' quantiles, so both stay in range. A binomial prediction is a proportion, of `weights` trials. Terms, slopes and
-#' `cov.fit` are on the scale of the link.
+#' Under one of the [families], `type = "link"` gives the mean and standard error of the link. `type = "response"` is the
+#' mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean. Its
+#' confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction interval
+#' has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of `weights` trials. Terms,
+#' slopes and `cov.fit` are on the scale of the link.
 #'
 #' @section Terms:
 #' `type = "terms"` splits the prediction into columns that add up to it: `trend`, which is \eqn{h' \beta} plus any
@@ -49,7 +49,8 @@
 #' @param level Number between 0 and 1: the coverage of the interval.
 #' @param type String: `"response"`; `"terms"` for a column for the trend and for each summand of the kernel;
 #'   `"gradient"` for a column of slopes for each numeric variable. Also `"link"` for the scale of a family's link, and
-#'   `"sigma"` for the standard deviation of the noise at each row, at a weight of 1.
+#'   `"sigma"` for the standard deviation of the noise at each row, at a weight of 1. For classes, `"class"` gives the
+#'   most probable. `"mean"` is `"response"`, but for ordered classes it is the mean of their numbers.
 #' @param cov.fit Logical: whether to return the joint covariance of the latent function.
 #' @param method String or `NULL`: another method to predict by, at the fitted parameters and inducing points, with
 #'   \eqn{\beta} profiled under that method.
@@ -67,7 +68,8 @@
 #'   `residual.scale` and, if asked for, `cov.fit`.
 #'
 #'   For `"terms"` and `"gradient"`, a matrix with a row for each row of `newdata`. With `se.fit` or `interval`, a list
-#'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`.
+#'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`. The probabilities of three
+#'   or more classes take these shapes too, with a column for each class. `"class"` gives a factor.
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)
 #' new <- data.frame(speed = c(10, 20, 30))

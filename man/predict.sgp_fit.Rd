@@ -39,7 +39,8 @@ use normal quantiles, or those of the family.}
 
 \item{type}{String: \code{"response"}; \code{"terms"} for a column for the trend and for each summand of the kernel;
 \code{"gradient"} for a column of slopes for each numeric variable. Also \code{"link"} for the scale of a family's link, and
-\code{"sigma"} for the standard deviation of the noise at each row, at a weight of 1.}
+\code{"sigma"} for the standard deviation of the noise at each row, at a weight of 1. For classes, \code{"class"} gives the
+most probable. \code{"mean"} is \code{"response"}, but for ordered classes it is the mean of their numbers.}
 
 \item{cov.fit}{Logical: whether to return the joint covariance of the latent function.}
 
@@ -67,7 +68,8 @@ As \code{\link[=predict.lm]{predict.lm()}}: a numeric vector with a value for ea
 \code{residual.scale} and, if asked for, \code{cov.fit}.
 
 For \code{"terms"} and \code{"gradient"}, a matrix with a row for each row of \code{newdata}. With \code{se.fit} or \code{interval}, a list
-of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}.
+of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}. The probabilities of three
+or more classes take these shapes too, with a column for each class. \code{"class"} gives a factor.
 }
 \description{
 At a new point with basis row \eqn{h} and kernel vector \eqn{k}, and with \eqn{C} the covariance of \eqn{y} under the
@@ -87,11 +89,11 @@ mean comes from preconditioned conjugate gradients in little memory, and standar
 }
 \section{Families}{
 
-Under one of the \link{families} the link has a normal distribution, whose mean and standard error are \code{type = "link"}.
-\code{type = "response"} is the mean of \eqn{y}, averaged over that distribution, so it is not the inverse link of the
-link's mean. Its confidence interval is the link's, transformed, and its prediction interval has the family's
-quantiles, so both stay in range. A binomial prediction is a proportion, of \code{weights} trials. Terms, slopes and
-\code{cov.fit} are on the scale of the link.
+Under one of the \link{families}, \code{type = "link"} gives the mean and standard error of the link. \code{type = "response"} is the
+mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean. Its
+confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction interval
+has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of \code{weights} trials. Terms,
+slopes and \code{cov.fit} are on the scale of the link.
 }
 
 \section{Terms}{

@@ -52,9 +52,14 @@ response, so \code{log(y) ~ x} is scored in logs. Weights that are precisions on
 Weights that count rows, as in a frequency table or a survey of classes or counts, weigh the scores.
 
 Under one of the \link{families}, \code{log_score} and \code{coverage} come from the family's own predictive distribution, and there
-is no \code{crps}. The intervals of small counts cover more than \code{level}. A binomial fit has, in place of \code{coverage}, the
-Brier score \code{brier}, which is the mean squared error over the trials, and \code{auc}, the chance that a success is given a
-higher probability than a failure.
+is no \code{crps}. The intervals of small counts cover more than \code{level}. Classes have no \code{coverage}. These are added:\tabular{lll}{
+   Score \tab For \tab Definition \cr
+   \code{bias} \tab counts, amounts, shares, two classes \tab the predicted total over the observed one, which should be near 1 \cr
+   \code{brier} \tab classes \tab mean squared error of the probability; of three or more classes, summed over them \cr
+   \code{auc} \tab two classes \tab the chance that a success is given a higher probability than a failure \cr
+   \code{accuracy} \tab three or more classes \tab share of rows whose class is the most probable one \cr
+   \code{rps} \tab ordered classes \tab ranked probability score: mean squared error of the cumulative probabilities \cr
+}
 }
 \examples{
 fit <- sgp_fit(mag ~ depth + stations, quakes[1:200, ])

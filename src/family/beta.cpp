@@ -1,6 +1,7 @@
 // Shares with a beta distribution of shapes a = mu * precision and b = (1 - mu) * precision, and the logit link.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "family/likelihoods.h"
 #include "family/quadrature.h"
@@ -69,13 +70,16 @@ TailSeries tail_series(double x, const Nodes& a, double total) {
   return series;
 }
 
-// The log of y^a (1 - y)^b / B(a, b), without its factor Gamma(a + b) / (2 pi). A `censored` share is below y, which
+// The log of y^a (1 - y)^b / B(a, b). A `censored` share is below y, which
 // has the chance y^a (1 - y)^b S / (a B(a, b)). With a `direction` of -1, y stands for 1 - y and a for b.
 struct Beta {
   double log_y;
   double log_rest;
   double precision;
   double log_precision;
+  // log(Gamma(a + b) / (2 pi)), and its derivative in the log of the precision.
+  double constant;
+  double constant_slope;
   double weight;
   double direction;
   // The limit of a censored share, or 0.
@@ -98,12 +102,21 @@ struct Beta {
                                                                  4 * mu * (1 - mu) * (mu * mu + (1 - mu) * (1 - mu)))};
   }
 
+  // By Chernoff's bound, a share of mean mu passes a limit above mu with a chance under exp(-precision KL(mu, limit)).
+  [[nodiscard]] bool is_surely_censored(double mu) const {
+    constexpr double kNegligibleExponent = 25;
+    if (mu >= limit || precision * limit < kNegligibleExponent / 2) return false;
+    const double log_mu = std::log(std::max(mu, std::numeric_limits<double>::min()));
+    return precision * (mu * (log_mu - log_y) + (1 - mu) * (std::log1p(-mu) - log_rest)) > kNegligibleExponent;
+  }
+
   // Gamma(a) = Gamma(1 + a) / a keeps the digits of a tiny shape.
   [[nodiscard]] Values<1> values(const Nodes& eta) const {
     const Nodes x = direction * eta;
     const Nodes odds = exponential(x);
     const Nodes rest = (1 + odds).inverse();
     const Nodes mu = odds * rest;
+    if (limit > 0 && is_surely_censored(mu.maxCoeff())) return {Nodes::Zero(), Nodes::Zero(), {Nodes::Zero()}};
     const Nodes a = precision * mu;
     const Nodes b = precision * rest;
     const Nodes log_b = log_precision - softplus(x, odds);
@@ -126,9 +139,9 @@ struct Beta {
       values.slope += rest;
       values.gradient[0] += 1;
     }
-    values.value *= weight;
+    values.value = weight * (values.value + constant);
     values.slope = direction * weight * (values.slope + a * rest * (by_a - by_b));
-    values.gradient[0] = weight * (values.gradient[0] + a * by_a);
+    values.gradient[0] = weight * (values.gradient[0] + a * by_a + constant_slope);
     return values;
   }
 };
@@ -144,16 +157,11 @@ FamilyLikelihood beta_likelihood(const FamilyValues& values) {
   return {1, 1, [=](const FamilyRow& row, FamilyGradient gradient) {
             const bool is_censored = row.y[0] <= 0 || row.y[0] >= 1;
             const double y = is_censored ? limit : row.y[0];
-            const Beta beta{std::log(y),
-                            std::log1p(-y),
-                            precision,
-                            log_precision,
-                            row.weight,
-                            row.y[0] >= 1 ? -1.0 : 1.0,
-                            is_censored ? limit : 0};
-            Tilted tilted = integrate_tilted(beta, row.link, gradient, beta.direction * (beta.log_y - beta.log_rest));
-            tilted.log_mass += row.weight * (constant - (is_censored ? 0 : beta.log_y + beta.log_rest));
-            gradient[0] += row.weight * constant_slope;
+            const double direction = row.y[0] >= 1 ? -1 : 1;
+            const Beta beta{std::log(y),    std::log1p(-y), precision, log_precision,          constant,
+                            constant_slope, row.weight,     direction, is_censored ? limit : 0};
+            Tilted tilted = integrate_tilted(beta, row.link, gradient, direction * (beta.log_y - beta.log_rest));
+            if (!is_censored) tilted.log_mass -= row.weight * (beta.log_y + beta.log_rest);
             return tilted;
           }};
 }

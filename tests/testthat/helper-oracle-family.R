@@ -115,7 +115,7 @@ family_cases <- function() {
     truncated_poisson = case(poisson(), numeric(), c(1, 2, 40), c(1, 2.5, 1), name = "truncated_poisson"),
     truncated_negbin = case(family_negbin(), c(size = 0.7), c(1, 2, 400), c(1, 2.5, 1), name = "truncated_negbin"),
     beta = shares(12, c(0.3, 0.99, 0, 1), c(1, 1, 1, 3)), beta_wide = shares(0.8, c(0.5, 0.01, 0), c(1, 2, 1)),
-    beta_narrow = shares(600, c(0.4, 0), c(1, 1)),
+    beta_narrow = shares(600, c(0.4, 0), c(1, 1)), beta_sharp = shares(1e4, 0, 1),
     ordinal_logit = ordinal("logit", 3L), ordinal_probit = ordinal("probit", 1L),
     censored = case(gaussian(), c(sigma = 0.5), limits, c(1, 1, 4, 1, 1, 1), name = "censored")
   )
