@@ -208,7 +208,8 @@ share_columns <- function(parts) {
     if (!length(twins)) next
     same <- Find(function(other) identical(meaning(other), meaning(part)), twins)
     kept[i] <- is.null(same)
-    own <- paste0(if (part$use == "area") "areas" else if (part$categorical) "factor" else "slope", "(", part$label, ")")
+    kind <- if (part$use == "area") "areas" else if (part$categorical) "factor" else "slope"
+    own <- paste0(kind, "(", part$label, ")")
     parts[[i]]$label <- same$label %||% utils::tail(make.unique(c(vapply(twins, `[[`, "", "label"), own)), 1L)
   }
   list(parts = parts, kept = kept)

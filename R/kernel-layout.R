@@ -169,7 +169,9 @@ check_inputs_seen <- function(specs, columns) {
   wants_all <- Filter(function(spec) is.null(spec$inputs), specs)
   if (length(unseen) && length(wants_all)) abort_numeric_only(wants_all[[1L]]$type, columns$name[unseen])
   if (length(unseen) && all(vapply(specs, function(spec) isTRUE(spec$from_formula), NA))) {
-    sgp_abort("`kernel` is from a fit without bare inputs, and cannot see ", enumerate(columns$name[unseen]), ". Drop it.")
+    sgp_abort(
+      "`kernel` is from a fit without bare inputs, and cannot see ", enumerate(columns$name[unseen]), ". Drop it."
+    )
   }
 }
 

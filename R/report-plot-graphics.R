@@ -50,7 +50,8 @@ page_shape <- function(panels) {
   first <- panels[[1L]]
   is_stack <- is.null(first$points) && is.null(first$surface) && share_axes(panels)
   width <- if (is_stack && !is.null(first$title)) 2.5 else if (!is.null(first$title) && is.null(first$curve)) 1 else 1.4
-  if (!is.null(first$surface) && !is.null(first$asp)) width <- sqrt(abs(diff(first$xlim) / diff(first$ylim)) / first$asp)
+  is_to_scale <- !is.null(first$surface) && !is.null(first$asp)
+  if (is_to_scale) width <- sqrt(abs(diff(first$xlim) / diff(first$ylim)) / first$asp)
   best <- which.max(pmin(size[1L] / columns / width, size[2L] / rows))
   c(rows[best], columns[best])
 }
@@ -76,21 +77,21 @@ draw_panel <- function(panel, given, caption) {
   }
   pieces <- if (!is.null(panel$curve)) split(panel$curve, panel$curve$group)
   for (piece in pieces) draw_bands(piece)
-  for (line in if (!is.null(panel$reference)) split(panel$reference, panel$reference$group)) {
-    graphics::lines(line$x, line$y, lty = 2L, col = plot_colors[["note"]])
-  }
-  for (line in if (!is.null(panel$subjects)) split(panel$subjects, panel$subjects$group)) {
-    graphics::lines(line$x, line$y, lwd = 0.7, col = plot_colors[["subjects"]])
-  }
+  draw_lines(panel$reference, lty = 2L, col = plot_colors[["note"]])
+  draw_lines(panel$subjects, lwd = 0.7, col = plot_colors[["subjects"]])
   draw_points(panel, style)
   width <- style$lwd %||% if (is.null(panel$curve$lower) && length(pieces) > 10L) 0.7 else 2
-  for (piece in pieces) graphics::lines(piece$x, piece$y, col = color, lwd = width, lty = style$lty)
+  draw_lines(panel$curve, col = color, lwd = width, lty = style$lty)
   draw_inducing(panel$inducing)
   if (frame$frame.plot) graphics::box()
   graphics::mtext(
     caption, side = if (is.null(panel$surface)) 3L else 4L, line = 0.2, adj = 1, cex = 0.7 * graphics::par("cex"),
     col = plot_colors[["note"]]
   )
+}
+
+draw_lines <- function(rows, ...) {
+  for (line in if (!is.null(rows)) split(rows, rows$group)) graphics::lines(line$x, line$y, ...)
 }
 
 margins_for <- function(labels) {

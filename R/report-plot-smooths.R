@@ -135,6 +135,9 @@ smooth_surface_panel <- function(fit, view, x, options) {
   if (view$is_sphere) {
     degrees <- if (is.null(x)) cbind(c(-180, 180), c(-90, 90)) else sphere_degrees(x[, view$along, drop = FALSE])
     ranges <- column_ranges(degrees)
+    # Longitudes from 0 to 360 keep places about the date line in one piece.
+    wrapped <- range(degrees[, 1L] %% 360)
+    if (!is.null(x) && diff(wrapped) < diff(ranges[, 1L]) - 1e-6) ranges[, 1L] <- wrapped
     guides <- list(list(label = "longitude"), list(label = "latitude"))
   } else {
     ranges <- design$ranges[, view$along]

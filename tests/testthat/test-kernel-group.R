@@ -32,8 +32,9 @@ test_that("`exclude` leaves out a column's terms, in every type of prediction", 
     )
     x <- design_rows(fit$design, rows)$x
     at <- design_rows(fit$design, new)$x
-    weights <- oracle_covariance(component_of(fit)$model, 1L)(at, x) %*% solve(oracle_covariance(component_of(fit)$model)(x, x) + diag(0.09, 40))
-    covariance <- oracle_covariance(component_of(fit)$model, 1L)(at, at) - weights %*% oracle_covariance(component_of(fit)$model, 1L)(x, at)
+    model <- component_of(fit)$model
+    weights <- oracle_covariance(model, 1L)(at, x) %*% solve(oracle_covariance(model)(x, x) + diag(0.09, 40))
+    covariance <- oracle_covariance(model, 1L)(at, at) - weights %*% oracle_covariance(model, 1L)(x, at)
     population <- function(data, ...) predict(fit, data["a"], exclude = c("g", "z"), ...)
     expect_close(population(new), weights %*% rows$y, 1e-4, method)
     expect_close(population(new, se.fit = TRUE)$se.fit^2, diag(covariance), 1e-4, method)

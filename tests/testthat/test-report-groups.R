@@ -1,10 +1,12 @@
 expect_like_lmer <- function(theirs, ours, basis, data) {
   peer <- lme4::lmer(theirs, data, REML = FALSE)
   fit <- sgp_fit(ours, data, basis = basis, prior = "none")
-  expect_equal(nlme::fixef(fit), nlme::fixef(peer), tolerance = 1e-4)
-  expect_equal(unclass(nlme::ranef(fit)), unclass(nlme::ranef(peer)), tolerance = 5e-3)
-  expect_equal(as.data.frame(nlme::ranef(fit))[4:5], as.data.frame(nlme::ranef(peer))[4:5], tolerance = 5e-3)
-  expect_equal(as.data.frame(nlme::VarCorr(fit)), as.data.frame(nlme::VarCorr(peer)), tolerance = 5e-3)
+  parts <- function(fit) {
+    effects <- nlme::ranef(fit)
+    list(nlme::fixef(fit), unclass(effects), as.data.frame(effects)[4:5], as.data.frame(nlme::VarCorr(fit)))
+  }
+  testthat::expect_equal(parts(fit)[1L], parts(peer)[1L], tolerance = 1e-4)
+  testthat::expect_equal(parts(fit), parts(peer), tolerance = 5e-3)
 }
 
 test_that("effects and variances are lme4's, in its shapes", {
@@ -12,7 +14,8 @@ test_that("effects and variances are lme4's, in its shapes", {
   sleep <- transform(lme4::sleepstudy, Days = Days + 3)
   expect_like_lmer(Reaction ~ Days + (Days | Subject), Reaction ~ (Days | Subject), ~Days, sleep)
   expect_like_lmer(Reaction ~ Days + (Days || Subject), Reaction ~ (Days || Subject), ~Days, sleep)
-  expect_like_lmer(score ~ Machine + (Machine | Worker), score ~ (Machine | Worker), ~Machine, data.frame(nlme::Machines))
+  machines <- data.frame(nlme::Machines)
+  expect_like_lmer(score ~ Machine + (Machine | Worker), score ~ (Machine | Worker), ~Machine, machines)
   expect_like_lmer(strength ~ (1 | batch / cask), strength ~ (1 | batch / cask), ~1, lme4::Pastes)
   crossed <- diameter ~ (1 | sample) + (1 | plate)
   expect_like_lmer(crossed, crossed, ~1, lme4::Penicillin)
