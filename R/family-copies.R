@@ -30,6 +30,18 @@ row_counts <- function(observation, rows) {
   rows$counts %||% if (is_counted) rows$weights
 }
 
+# A row that stands for several leaves out only one of them. The others keep their share of the site's `precision`.
+with_other_copies <- function(observation, rows, precision) {
+  counts <- row_counts(observation, list(counts = rows$counts, weights = rows$given_weights))
+  if (!any(counts > 1)) return(rows)
+  counts <- pmax(counts, 1)
+  gain <- rows$cavity_variance * precision * (1 - 1 / counts)
+  rows$cavity_mean <- (rows$cavity_mean + gain * rows$site) / (1 + gain)
+  rows$cavity_variance <- rows$cavity_variance / (1 + gain)
+  rows$counts <- NULL
+  replace(rows, "given_weights", list(rows$given_weights / counts))
+}
+
 # What `counts` copies of a row of successes and failures have in their log likelihood beyond one row of all the trials.
 log_orders <- function(y, trials, counts) {
   orders <- function(trials) lgamma(trials + 1) - lgamma(trials * y + 1) - lgamma(trials * (1 - y) + 1)

@@ -20,6 +20,15 @@ multinomial_record <- function(family) {
   )
 }
 
+# For a caller that cannot know how many classes there are: binomial for two, and multinomial for more.
+any_classes_record <- function(family) {
+  record <- multinomial_record(family)
+  replace(record, "settle", list(function(y, weights, design) {
+    if (length(design$classes) <= 2L) return(replace(family, "name", "binomial"))
+    replace(record$settle(y, weights, design), "name", "multinomial")
+  }))
+}
+
 # Whether the classes have no order, and so no mean.
 is_nominal <- function(record) !is.null(record$classes) && is.null(record[["cdf"]])
 

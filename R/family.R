@@ -165,7 +165,8 @@ family_ordinal <- function(link = c("logit", "probit")) {
 #' [predict()] gives a column of probabilities for each class, or the likeliest with `type = "class"`. The order of the
 #' classes does not matter. A coefficient is an effect on the log odds of its class against all others, not against a
 #' baseline class. The components are fitted apart, so [vcov()] has no covariances between them. `weights` count copies
-#' of a row. For classes in order, see [family_ordinal()].
+#' of a row. For classes in order, see [family_ordinal()]. `family = "classes"` is
+#' `binomial()` if there are two, and otherwise multinomial.
 #'
 #' @param positive Family of the values above zero: `Gamma("log")`, `poisson()` or [family_negbin()].
 #' @param link String: the link of the chance of a value above zero.
@@ -203,6 +204,7 @@ family_records <- list(
   gaussian = gaussian_record, binomial = binomial_record, poisson = poisson_record, negbin = negbin_record,
   Gamma = gamma_record, tweedie = tweedie_record, student = student_record, beta = beta_record,
   ordinal = ordinal_record, censored = censored_record, hurdle = hurdle_record, multinomial = multinomial_record,
+  classes = any_classes_record,
   truncated_poisson = function(family) truncated_record(family, poisson_record(family)),
   truncated_negbin = function(family) truncated_record(family, negbin_record(family))
 )
@@ -212,7 +214,7 @@ family_constructors <- list(
   gaussian = function() stats::gaussian(), binomial = function() stats::binomial(),
   poisson = function() stats::poisson(), Gamma = function() stats::Gamma(), negbin = family_negbin,
   tweedie = family_tweedie, student = family_student, beta = family_beta, ordinal = family_ordinal,
-  hurdle = family_hurdle, multinomial = family_multinomial
+  hurdle = family_hurdle, multinomial = family_multinomial, classes = function() new_family("classes")
 )
 
 gaussian_family <- list(name = "gaussian", link = "identity", given = list())

@@ -49,10 +49,14 @@ check_component_arguments <- function(spec, train, components) {
 
 # `train` is from training_rows(). `fit_one(train, spec, call)` fits a component.
 fit_each_component <- function(train, spec, call, fit_one) {
-  record <- family_record(train$observation$family)
+  spec$family <- train$observation$family
+  record <- family_record(spec$family)
   parts <- record$components
   check_component_arguments(spec, train, parts)
   if (is.null(parts)) return(new_fit(list(fit_one(train, spec, call))))
+  if (learns_spread(replace(spec, "kernel", list(any_kernel(spec))), train$design)) {
+    train$observation <- with_repeats_judged(train$observation, train, spec$control$seed)
+  }
   components <- cavities <- list()
   for (name in names(parts)) {
     own_spec <- component_spec(spec, name, parts[[name]]$family)
@@ -143,13 +147,13 @@ row_gain <- function(train, cavities, control) {
   }, cavities, family_record(family)$components)
   apart <- Reduce(`+`, Map(function(predictive, own) predictive_log_density(predictive, own$y), predictives, cavities))
   together <- predictive_log_density(joint_predictive(family, predictives, 1), train$y[rows])
-  mean((train$weights[rows] %||% 1) * (together - apart))
+  mean(cavities[[1L]]$counts * (together - apart))
 }
 
 # Under "sd", so many rows stand for all.
 most_cavity_rows <- 5000L
 
-# Some `rows` of a component's `train`, with their `y` and cavities. A fit from shards holds none, and one by "sd" has
+# Some `rows` of a component's `train`, with their `y`, `counts` and cavities. A fit from shards holds none, and one by "sd" has
 # them for rows of its own, so these find them again under their inducing points.
 component_cavities <- function(component, train) {
   sites <- component$sites
@@ -165,5 +169,7 @@ component_cavities <- function(component, train) {
     sites <- settled_rows(component$observation, own, NULL, model, component$reml, component$control)
     sites$rows <- rows
   }
-  c(sites[c("rows", "cavity_mean", "cavity_variance")], list(y = train$y[sites$rows]))
+  counts <- rep_len(train$weights %||% 1, length(train$y))[sites$rows] / (component$observation$weight_unit %||% 1)
+  sites <- with_other_copies(component$observation, replace(sites, "given_weights", list(counts)), sites$precision)
+  c(sites[c("rows", "cavity_mean", "cavity_variance")], list(y = train$y[sites$rows], counts = counts))
 }

@@ -114,6 +114,10 @@ learns_spread <- function(spec, design) {
 
 with_repeats_judged <- function(observation, train, seed) {
   verdict <- judge_repeats(observation, train, seed)
+  # The components of a joint fit follow the whole, whose response tells more.
+  whole <- train$observation
+  if (!is.null(whole$has_copies)) verdict$copies <- whole$has_copies
+  if (!is.null(whole$has_copies) && !is.null(row_counts(whole, train))) verdict["weight_unit"] <- whole["weight_unit"]
   observation[c("has_copies", "weight_unit")] <- verdict[c("copies", "weight_unit")]
   sigma <- observation$sigma
   if (verdict$rounding > 0 && has_sigma(observation$family) && is.null(c(sigma$lower, sigma$upper))) {

@@ -173,18 +173,6 @@ left_out_links <- function(fit, posterior, groups) {
   list(links = links, shares = if (length(links) > 1L) average$shares, hat = average$hat)
 }
 
-# A row that stands for several leaves out only one of them. The others keep their share of the site's `precision`.
-with_other_copies <- function(observation, rows, precision) {
-  counts <- row_counts(observation, list(counts = rows$counts, weights = rows$given_weights))
-  if (!any(counts > 1)) return(rows)
-  counts <- pmax(counts, 1)
-  gain <- rows$cavity_variance * precision * (1 - 1 / counts)
-  rows$cavity_mean <- (rows$cavity_mean + gain * rows$site) / (1 + gain)
-  rows$cavity_variance <- rows$cavity_variance / (1 + gain)
-  rows$counts <- NULL
-  replace(rows, "given_weights", list(rows$given_weights / counts))
-}
-
 left_out_responses <- function(fit, left_out, by_row, points, held) {
   held_links <- if (length(held)) predicted_links(replace(fit, "scale", NULL), points) else list(NULL)
   links <- Map(function(own, held) {

@@ -1,6 +1,6 @@
 #' Gaussian process regression for tidymodels
 #'
-#' A parsnip model specification that is fitted by [sgp_fit()]. Its modes are `"regression"` and, for two classes,
+#' A parsnip model specification that is fitted by [sgp_fit()]. Its modes are `"regression"` and
 #' `"classification"`, and its one engine is `"sparsegp"`.
 #' `method`, `inducing`, `neighbors` and `smoothness` can be marked with `tune()`; see [sgp_dials]. So that they can be
 #' tuned together, `neighbors` applies only under `"vecchia"`, and `inducing` under every method but `"exact"`.
@@ -12,7 +12,8 @@
 #'
 #' The prediction types are `"numeric"`, `"conf_int"`, `"pred_int"` and `"raw"`. With `std_error = TRUE`, `.std_error`
 #' is that of the function for `"conf_int"` and that of a new Gaussian observation for `"pred_int"`. Classification uses
-#' `binomial()` unless `family` gives another link, and its types are `"class"`, `"prob"`, `"conf_int"` and `"raw"`.
+#' `binomial()` for two classes and [family_multinomial()] for more, unless `family` gives another, such as
+#' [family_ordinal()]. Its types are `"class"`, `"prob"`, `"conf_int"` and `"raw"`.
 #'
 #' In regression, case weights are noise precisions: a row of weight 2 counts as the mean of two observations.
 #' `"pred_int"` is for a new row of weight 1, so scale importance weights to make 1 a typical row.
@@ -92,8 +93,8 @@ register_parsnip_model <- function() {
     numeric = parsnip_prediction(function(results, object) unname(results)), raw = raw,
     conf_int = parsnip_interval("conf_int", "confidence"), pred_int = parsnip_interval("pred_int", "prediction")
   ))
-  register_parsnip_mode("classification", list(family = quote(stats::binomial())), list(
-    class = parsnip_prediction(likelier_class), prob = parsnip_prediction(class_probabilities), raw = raw,
+  register_parsnip_mode("classification", list(family = "classes"), list(
+    class = parsnip_prediction(likeliest_class), prob = parsnip_prediction(class_probabilities), raw = raw,
     conf_int = parsnip_prediction(class_intervals, se.fit = TRUE, interval = "confidence", level = quote(level))
   ))
   dials <- list(
@@ -122,24 +123,31 @@ register_parsnip_mode <- function(mode, defaults, predictions) {
   for (type in names(predictions)) parsnip::set_pred("sgp_reg", mode, "sparsegp", type, predictions[[type]])
 }
 
-# The fit predicts the chance of its second class. A factor may have levels that no training row has.
-class_probabilities <- function(results, object) {
-  classes <- object$fit$design$classes
-  chances <- lapply(object$lvl, function(level) {
-    unname(results * (level == classes[2L]) + (1 - results) * (level == classes[1L]))
-  })
-  tibble::as_tibble(stats::setNames(chances, object$lvl))
+# A column for each level, from those of the fit's classes. A factor may have levels that no training row has. A
+# binomial fit gives only its second class, and `first` is then the other's.
+level_columns <- function(values, object, first = 1 - values) {
+  if (!is.matrix(values)) values <- cbind(first, values)
+  columns <- matrix_columns(unname(cbind(values, 0 * values[, 1L])))
+  stats::setNames(columns[match(object$lvl, object$fit$design$classes, length(columns))], object$lvl)
 }
 
-likelier_class <- function(results, object) factor(object$fit$design$classes[1L + (unname(results) > 0.5)], object$lvl)
+class_probabilities <- function(results, object) tibble::as_tibble(level_columns(results, object))
+
+likeliest_class <- function(results, object) {
+  factor(object$lvl[max.col(do.call(cbind, level_columns(results, object)), "first")], object$lvl)
+}
 
 class_intervals <- function(results, object) {
-  ends <- lapply(c("lwr", "upr"), function(end) class_probabilities(results$fit[, end], object))
+  is_binomial <- is.null(results$lwr)
+  ends <- if (is_binomial) matrix_columns(results$fit)[c("lwr", "upr")] else results[c("lwr", "upr")]
+  ends <- Map(function(end, other) level_columns(end, object, 1 - other), ends, rev(ends))
   bounds <- do.call(c, lapply(object$lvl, function(level) {
-    own <- lapply(ends, `[[`, level)
-    stats::setNames(list(do.call(pmin, own), do.call(pmax, own)), paste0(c(".pred_lower_", ".pred_upper_"), level))
+    stats::setNames(lapply(ends, `[[`, level), paste0(c(".pred_lower_", ".pred_upper_"), level))
   }))
-  if (isTRUE(object$spec$method$pred$conf_int$extras$std_error)) bounds$.std_error <- unname(results$se.fit)
+  if (isTRUE(object$spec$method$pred$conf_int$extras$std_error)) {
+    errors <- if (is_binomial) list(unname(results$se.fit)) else level_columns(results$se.fit, object)
+    bounds[paste0(".std_error", if (!is_binomial) paste0("_", object$lvl))] <- errors
+  }
   tibble::as_tibble(bounds)
 }
 
@@ -157,7 +165,7 @@ parsnip_interval <- function(type, interval) {
     if (isTRUE(extras$std_error)) {
       # The noise may differ from row to row, and only the interval holds it.
       of_new_row <- (bounds$.pred_upper - bounds$.pred_lower) / (2 * stats::qnorm((1 + extras$level) / 2))
-      if (has_sites(read_component(object$fit)$observation)) of_new_row[] <- NA
+      if (has_sites(read_model(object$fit)$observation)) of_new_row[] <- NA
       bounds$.std_error <- if (interval == "prediction") of_new_row else unname(results$se.fit)
     }
     bounds

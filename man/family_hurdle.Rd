@@ -59,7 +59,8 @@ only zeros gets no coefficient in the positive part, and is predicted there as a
 \code{\link[=predict]{predict()}} gives a column of probabilities for each class, or the likeliest with \code{type = "class"}. The order of the
 classes does not matter. A coefficient is an effect on the log odds of its class against all others, not against a
 baseline class. The components are fitted apart, so \code{\link[=vcov]{vcov()}} has no covariances between them. \code{weights} count copies
-of a row. For classes in order, see \code{\link[=family_ordinal]{family_ordinal()}}.
+of a row. For classes in order, see \code{\link[=family_ordinal]{family_ordinal()}}. \code{family = "classes"} is
+\code{binomial()} if there are two, and otherwise multinomial.
 }
 
 \examples{

@@ -51,7 +51,7 @@ it. It cannot be combined with a \code{kernel} in \code{set_engine()}.}
 A model specification of class \code{sgp_reg}.
 }
 \description{
-A parsnip model specification that is fitted by \code{\link[=sgp_fit]{sgp_fit()}}. Its modes are \code{"regression"} and, for two classes,
+A parsnip model specification that is fitted by \code{\link[=sgp_fit]{sgp_fit()}}. Its modes are \code{"regression"} and
 \code{"classification"}, and its one engine is \code{"sparsegp"}.
 \code{method}, \code{inducing}, \code{neighbors} and \code{smoothness} can be marked with \code{tune()}; see \link{sgp_dials}. So that they can be
 tuned together, \code{neighbors} applies only under \code{"vecchia"}, and \code{inducing} under every method but \code{"exact"}.
@@ -63,7 +63,8 @@ and \code{step_normalize()} out of a recipe.
 
 The prediction types are \code{"numeric"}, \code{"conf_int"}, \code{"pred_int"} and \code{"raw"}. With \code{std_error = TRUE}, \code{.std_error}
 is that of the function for \code{"conf_int"} and that of a new Gaussian observation for \code{"pred_int"}. Classification uses
-\code{binomial()} unless \code{family} gives another link, and its types are \code{"class"}, \code{"prob"}, \code{"conf_int"} and \code{"raw"}.
+\code{binomial()} for two classes and \code{\link[=family_multinomial]{family_multinomial()}} for more, unless \code{family} gives another, such as
+\code{\link[=family_ordinal]{family_ordinal()}}. Its types are \code{"class"}, \code{"prob"}, \code{"conf_int"} and \code{"raw"}.
 
 In regression, case weights are noise precisions: a row of weight 2 counts as the mean of two observations.
 \code{"pred_int"} is for a new row of weight 1, so scale importance weights to make 1 a typical row.

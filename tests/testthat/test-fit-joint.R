@@ -122,3 +122,15 @@ test_that("broom labels the components and the classes", {
   expect_equal(broom::augment(fit)$.prob_mid, unname(fitted(fit)[, "mid"]))
   expect_equal(broom::augment(fit, type.predict = "link")$.fitted_mid, unname(predict(fit, type = "link")[, "mid"]))
 })
+
+test_that("copies count once in every component, and a frequency table is its rows", {
+  # The rare class alone would not show that its rows are copies.
+  levels(rows$k)[4L] <- "rare"
+  rows$k[1:2] <- "rare"
+  fit_to <- function(data, ...) sgp_fit(k ~ u, data, kernel = kernel_se(0.4), family = family_multinomial(), ...)
+  expect_equal(logLik(fit_to(rbind(rows, rows))), logLik(fit_to(rows)))
+
+  table <- as.data.frame(xtabs(~ k + g, rows[-(1:2), ], drop.unused.levels = TRUE))
+  counted <- function(...) sgp_fit(k ~ g, ..., kernel = kernel_se(1, 1), family = family_multinomial())
+  expect_equal(c(logLik(counted(table, weights = Freq))), c(logLik(counted(rows[-(1:2), ]))), tolerance = 2e-3)
+})

@@ -128,3 +128,21 @@ test_that("two classes are predicted as by a binomial fit", {
   expect_close(as.matrix(bounds[c(".pred_lower_yes", ".pred_upper_yes")]), expected[, 2:3])
   expect_close(bounds$.pred_lower_no, 1 - expected[, 3])
 })
+
+test_that("classification takes three or more classes, in order or not", {
+  skip_if_not_installed("parsnip")
+  rows <- transform(joint_rows(), k = factor(k, c("none", levels(k))))
+  new <- transform(rows[1:8, ], u = replace(u, 2, NA))
+  spec <- function(...) parsnip::set_engine(sgp_reg("classification"), "sparsegp", kernel = kernel_se(1, 1), ...)
+  specs <- list(multinomial = spec(), ordinal = spec(family = family_ordinal()))
+  for (family in names(specs)) {
+    model <- parsnip::fit(specs[[family]], k ~ u, rows)
+    direct <- sgp_fit(k ~ u, rows, kernel = kernel_se(1, 1), family = family)
+    expected <- predict(direct, new, interval = "confidence")
+    chances <- predict(model, new, type = "prob")
+    expect_named(chances, paste0(".pred_", levels(rows$k)))
+    expect_equal(as.matrix(chances), cbind(0 * new$u, expected$fit), ignore_attr = TRUE)
+    expect_identical(as.character(predict(model, new)$.pred_class), as.character(predict(direct, new, type = "class")))
+    expect_equal(predict(model, new, type = "conf_int")$.pred_upper_mid, unname(expected$upr[, "mid"]))
+  }
+})
