@@ -94,7 +94,8 @@ block_diagonal <- function(blocks) {
 }
 
 # The largest term of factors alone whose every cell has an effect of its own: its indicator `columns` of x, and the
-# `coefficients` that together say the same.
+# `coefficients` that together say the same. Beside an intercept it must hold all such factors, or their order would
+# decide which is chosen.
 full_cells <- function(effect, parts, slopes, blocks) {
   owner <- rep(c(0L, seq_along(blocks)), c(effect$intercept, vapply(blocks, ncol, 0L)))
   factors <- lapply(parts, factor_labels)
@@ -102,7 +103,7 @@ full_cells <- function(effect, parts, slopes, blocks) {
   for (term in pure[order(-lengths(slopes[pure]))]) {
     margins <- Filter(function(other) all(factors[[other]] %in% factors[[term]]), pure)
     coefficients <- which(owner %in% c(0L, margins))
-    if (length(coefficients) == length(slopes[[term]])) {
+    if (length(coefficients) == length(slopes[[term]]) && (!effect$intercept || setequal(margins, pure))) {
       return(list(columns = slopes[[term]], coefficients = coefficients))
     }
   }

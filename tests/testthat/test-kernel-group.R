@@ -118,4 +118,6 @@ test_that("the prior on correlated coefficients depends on no order, zero or ref
   fits <- list(sgp_fit(y ~ (z + g | h), rows), sgp_fit(y ~ (g + z | h), other))
   expect_close(logLik(fits[[1L]]), logLik(fits[[2L]]), 1e-3)
   expect_close(fitted(fits[[1L]]), fitted(fits[[2L]]), 0.01)
+  two <- list(sgp_fit(y ~ (I(a > 2) + I(b > 0) | h), rows), sgp_fit(y ~ (I(b <= 0) + I(a > 2) | h), rows))
+  expect_close(logLik(two[[1L]]), logLik(two[[2L]]), 1e-3)
 })
