@@ -27,17 +27,10 @@ response_cells <- function(fit, points, by_class) {
   record <- fit_record(fit)
   components <- fit_components(fit)
   at <- function(rows, f, ...) over_components(fit, subset_points(points, rows), f, ...)
-  # `links` has those of each draw of the parameters, for each component. `shifts` move the components' links.
-  predictive_of <- function(links, shifts = 0) {
-    predictives <- Map(function(component, links, shift) {
-      fit_predictive(component, NULL, lapply(links, function(link) replace(link, "mean", list(link$mean + shift))))
-    }, components, links, shifts)
-    if (is_joint(fit)) joint_predictive(fit_family(fit), predictives, 1) else predictives[[1L]]
-  }
-  means <- function(...) {
-    predictive <- predictive_of(...)
-    mean <- if (by_class) predictive_probabilities(predictive) else cbind(predictive_mean(predictive)$mean)
-    list(mean = mean, variance = Reduce(`+`, lapply(component_links(predictive), `[[`, "variance")))
+  means <- function(links) {
+    predictive <- shifted_predictive(fit, links)
+    variances <- lapply(component_links(predictive), `[[`, "variance")
+    list(mean = output_means(predictive, by_class), variance = Reduce(`+`, variances))
   }
   predicted <- function(component, points, quick = FALSE) {
     is_quick <- quick && uses_neighbors(component$method) && !has_exact_mean(component)
@@ -56,19 +49,12 @@ response_cells <- function(fit, points, by_class) {
     always_drawn = any(vapply(components, has_parameters, NA)),
     predict = function(rows, quick = FALSE) means(if (quick) at(rows, predicted, TRUE) else links_at(rows)),
     draw = function(rows, nsim) {
-      predictive <- predictive_of(links_at(rows))
+      predictive <- shifted_predictive(fit, links_at(rows))
       draws <- Map(with_moments, at(rows, latent_draws, nsim, TRUE), component_links(predictive))
       draw_means(predictive, if (is_joint(fit)) draws else draws[[1L]], by_class)
     },
     linear = function(rows, weights, group) {
-      links <- links_at(rows)
-      slopes <- lapply(seq_along(links), function(k) {
-        step <- 1e-3 * (seq_along(links) == k)
-        if (record$is_product) return((means(links, step)$mean - means(links, -step)$mean) / 2e-3)
-        # A class's own component already has all of its uncertainty.
-        chances <- means(links)$mean
-        chances * (1 - chances) * (col(chances) == k)
-      })
+      slopes <- output_slopes(fit, links_at(rows), by_class)
       Reduce(`+`, at(rows, function(component, points, slopes) {
         vapply(matrix_columns(slopes), function(slope) {
           if (all(slope == 0)) numeric(max(group)) else link_sums(component, points, weights * slope, group)$variance

@@ -1,8 +1,8 @@
 # A root of the link's joint covariance over the sets of points that one call of marginaleffects predicts at.
 #
-# A set holds the `key` that it is known by, the `points` of design_rows() with their `link` moments, and in time its
-# rows of the `root`. A comparison makes two sets, for the lower and upper ends of its steps. Each of their rows has a
-# `contrast`, and the rows of one contrast in one variable are a `block`.
+# A set holds the `key` that it is known by and its `points`. For each component it has the `links` there, and in time
+# its rows of the `roots`. A comparison makes two sets, for the lower and upper ends of its steps. Each of their rows has
+# a `contrast`, and the rows of one contrast in one variable are a `block`.
 
 most_normals <- 1000L
 
@@ -10,13 +10,16 @@ new_point_sets <- function() list2env(list(all = list()), parent = emptyenv())
 
 point_count <- function(sets) sum(vapply(sets$all, function(set) length(set$points$complete), 0))
 
-# The number of columns of the root. marginaleffects may have asked for their covariance, and so `declared` their
-# number, before any points were known. Very many points get fewer.
-normal_count <- function(sets) {
+# The number of columns of each component's root. marginaleffects may have asked for their covariance, and so `declared`
+# their number, before any points were known. Very many points get fewer.
+root_width <- function(sets, fit) {
   points <- point_count(sets)
   most <- sets$declared %||% if (points > 0) min(max(points, 2), most_normals) else most_normals
-  min(most, max(2e7 %/% max(points, 1), 200))
+  min(most, max(min(2e7 / max(points, 1), most_normals) %/% length(fit_components(fit)), 200))
 }
+
+# The components' normals in turn, and then one for the remainder of each class.
+normal_count <- function(sets, fit) root_width(sets, fit) * length(fit_components(fit)) + length(fit_record(fit)$classes)
 
 # The position of the set for these rows, which is added if it is new.
 point_set <- function(sets, fit, newdata, exclude) {
@@ -25,57 +28,74 @@ point_set <- function(sets, fit, newdata, exclude) {
   if (is.na(at)) add_point_set(sets, fit, prediction_points(fit, newdata, exclude), key) else at
 }
 
-# The predictions on the scale of the link or of the mean response, with the link moved by root %*% normals. One normal
-# alone is a step of the delta method, which follows the line that has the response's own standard error. All of them
-# together are a draw.
-moved_predictions <- function(sets, at, fit, on_link, normals) {
-  record <- if (on_link) family_record(gaussian_family) else fit_record(fit)
-  values <- fit$model$observed
-  link <- sets$all[[at]]$link
-  response <- if (!record$in_units) sets$all[[at]]$response
-  mean <- response$mean %||% link$mean
-  moved <- which(normals != 0)
-  if (length(moved) && length(mean)) {
-    if (is.null(sets$all[[at]]$root)) sets$all <- with_roots(sets$all, fit, length(normals))
-    root <- sets$all[[at]]$root
-    used <- moved[moved <= ncol(root)]
-    shift <- drop((if (length(used) < ncol(root)) root[, used, drop = FALSE] else root) %*% normals[used])
-    mean <- if (record$in_units || length(moved) > 1L) {
-      record$mean(link$mean + shift, values)
+# The predictions of a `type` at the set's complete rows, with a column for each output, when the links move by
+# root %*% normals. One normal alone is a step of the delta method, and all of them together are a draw.
+moved_predictions <- function(sets, at, fit, type, normals) {
+  by_class <- type == "response" && !is.null(fit_record(fit)$classes)
+  is_linear <- type == "link" || !has_link(fit)
+  links <- sets$all[[at]]$links
+  if (is.null(sets$all[[at]]$response[[type]])) {
+    sets$all[[at]]$response[[type]] <- if (is_linear) {
+      list(mean = cbind(mean_link(links[[1L]])), slopes = list(1), remainder = 0)
     } else {
-      mean + shift * ifelse(link$variance > 0, response$sd / sqrt(link$variance), 0)
+      linear_response(fit, links, by_class)
     }
   }
-  complete <- sets$all[[at]]$points$complete
-  replace(rep(NA_real_, length(complete)), complete, mean)
+  response <- sets$all[[at]]$response[[type]]
+  if (!any(normals != 0) || !length(response$mean)) return(response$mean)
+  width <- (length(normals) - length(fit_record(fit)$classes)) / length(links)
+  if (is.null(sets$all[[at]]$roots)) sets$all <- with_component_roots(sets$all, fit, width)
+  shifts <- Map(function(root, k) {
+    own <- normals[(k - 1L) * width + seq_len(ncol(root))]
+    drop(if (all(own != 0)) root %*% own else root[, own != 0, drop = FALSE] %*% own[own != 0])
+  }, sets$all[[at]]$roots, seq_along(links))
+  if (!is_linear && sum(normals != 0) > 1L) {
+    known <- Map(function(links, component) {
+      list(list(mean = mean_link(links), variance = 0 * links[[1L]]$variance, values = component$model$observed))
+    }, links, fit_components(fit))
+    return(output_means(shifted_predictive(fit, known, shifts), by_class))
+  }
+  remainder <- if (by_class) response$remainder * utils::tail(normals, ncol(response$mean))[col(response$mean)] else 0
+  Reduce(`+`, Map(`*`, response$slopes, shifts), response$mean + remainder)
 }
 
+mean_link <- function(links) Reduce(`+`, lapply(links, `[[`, "mean")) / length(links)
+
 add_point_set <- function(sets, fit, points, key) {
-  newdata <- points$data
   points$offset <- rep_len(points$offset, nrow(points$x))
-  set <- list(key = key, points = points, links = drawn_moments(fit, points, own_request(fit, has_link(fit))))
-  set$contrast <- newdata[["contrast"]][points$complete]
-  set$block <- paste(newdata[["term"]], newdata[["contrast"]])[points$complete]
-  if (length(sets$all) == 1L && is_pair(sets$all[[1L]], set) && uses_neighbors(fit$method)) {
+  set <- list(key = key, points = points, response = list(), contrast = points$data[["contrast"]][points$complete])
+  set$block <- paste(points$data[["term"]], points$data[["contrast"]])[points$complete]
+  lower <- if (length(sets$all) == 1L && is_pair(sets$all[[1L]], set)) sets$all[[1L]]
+  set$links <- over_components(fit, points, function(own, points, k) {
+    links <- drawn_moments(own, points, own_request(own, has_link(own)))
+    if (is.null(lower) || !uses_neighbors(own$method)) return(links)
     # A change of neighbours within a tiny step must not be taken for a slope.
-    steps <- steps_between(sets$all[[1L]], set)
-    along <- along_steps(fit, steps, function(posterior, request) {
+    steps <- steps_between(component_set(lower, fit, k), component_set(set, fit, k))
+    along <- along_steps(own, steps, function(posterior, request) {
       posterior$predict(request)$mean + drop(request$h %*% posterior$basis$fit)
     })
-    set$links <- Map(function(link, lower) {
-      link$mean[steps$rows] <- lower$mean[steps$rows] + along + steps$offset
-      if (has_link(fit)) link$variance[steps$rows] <- lower$variance[steps$rows]
+    Map(function(link, below) {
+      link$mean[steps$rows] <- below$mean[steps$rows] + along + steps$offset
+      if (has_link(own)) link$variance[steps$rows] <- below$variance[steps$rows]
       link
-    }, set$links, sets$all[[1L]]$links)
-  }
-  if (has_link(fit)) {
-    predictive <- fit_predictive(fit, points, set$links)
-    set[c("link", "response")] <- list(predictive$link, predictive_mean(predictive, sd = TRUE))
-  } else {
-    set$link <- list(mean = Reduce(`+`, lapply(set$links, `[[`, "mean")) / length(set$links))
-  }
+    }, links, lower$links[[k]])
+  }, seq_along(fit_components(fit)))
   sets$all <- c(sets$all, list(set))
   length(sets$all)
+}
+
+# The set with the points and links of the k-th component.
+component_set <- function(set, fit, k) {
+  set$links <- set$links[[k]]
+  set$points <- over_components(fit, set$points, function(own, points) points)[[k]]
+  set$points$offset <- rep_len(set$points$offset, nrow(set$points$x))
+  set
+}
+
+with_component_roots <- function(all, fit, width) {
+  components <- fit_components(fit)
+  roots <- lapply(seq_along(components), function(k) set_roots(lapply(all, component_set, fit, k), components[[k]], width))
+  lapply(seq_along(all), function(i) replace(all[[i]], "roots", list(lapply(roots, `[[`, i))))
 }
 
 is_pair <- function(lower, upper) {
@@ -104,11 +124,12 @@ along_steps <- function(fit, steps, use, variance = FALSE) {
   })
 }
 
-with_roots <- function(all, fit, count) {
+# Each set's rows of the root.
+set_roots <- function(all, fit, count) {
   sizes <- vapply(all, function(set) nrow(set$points$x), 1L)
   if (32 * sum(sizes) * count > fit$control$max_memory) {
     warn_no_errors(paste("the covariance of", format_count(sum(sizes)), "points would pass `max_memory`"))
-    return(Map(function(set, size) replace(set, "root", list(matrix(NA_real_, size, count))), all, sizes))
+    return(lapply(sizes, matrix, data = NA_real_, ncol = count))
   }
   points <- lapply(all, `[[`, "points")
   paired <- length(all) > 1L && is_pair(all[[1L]], all[[2L]])
@@ -133,7 +154,7 @@ with_roots <- function(all, fit, count) {
     whole <- rep(1L, sizes)
     roots[[1L]] <- with_sum_variances(roots[[1L]], whole, link_sums(fit, points[[1L]], rep(1, sizes), whole)$variance)
   }
-  Map(function(set, root) replace(set, "root", list(root)), all, roots)
+  roots
 }
 
 stacked_points <- function(points) {
@@ -145,10 +166,6 @@ stacked_points <- function(points) {
 step_stretch <- function(fit, steps) {
   scales <- pmin(input_lengthscales(fit$model, fit$spread), fit$spread)
   pmin(pmax(0.002 / sqrt(drop(steps^2 %*% ifelse(scales > 0, scales^-2, 0))), 1), 1000)
-}
-
-joint_link_moments <- function(fit, points) {
-  predict_moments(fit, points, list(method = fit$method, variance = TRUE, joint = TRUE, with_trend = TRUE))
 }
 
 # At most `count` columns: the Cholesky factor where that is enough, and otherwise seeded draws.

@@ -16,6 +16,10 @@
 #' `offset = 0` gives rates. ggeffects gives the mean response, as `predict()` does, which under a link differs from the
 #' transformed link where that is uncertain. For a fit that holds no rows, give emmeans typical ones as `data`.
 #'
+#' An ordinal fit takes `mode = "latent"`, `"prob"` or `"mean.class"`, as `polr()` does, and a multinomial fit gives
+#' probabilities. Those have the response as one more factor. A hurdle fit gives the log of its mean, which
+#' `type = "response"` undoes; for one of its parts, pass an [sgp_component()].
+#'
 #' Where the noise varies, a prediction interval of emmeans has each row's own `sigma` if the grid runs over one
 #' variable. Otherwise it is `NA` until you give `sigma`, which `predict(type = "sigma")` computes.
 #'
@@ -31,38 +35,76 @@ NULL
 
 #' @exportS3Method emmeans::recover_data
 recover_data.sgp_fit <- function(object, data = NULL, ...) {
-  fit <- read_component(object, "object")
+  # emmeans hides an error from here, but stops with a string.
+  tryCatch(emmeans_data(read_model(object, "object"), data, list(...)), sgp_error = conditionMessage)
+}
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.sgp_fit <- function(object, trms, xlev, grid, ..., vcov. = NULL) {
+  fit <- read_model(object, "object")
+  check_no_vcov(vcov., "vcov.")
+  given <- list(...)
+  points <- prediction_points(fit, with_fitted_classes(grid, fit$design), emmeans_exclude(fit, given))
+  mode <- emmeans_mode(fit, given[["mode"]])
+  basis <- if (mode %in% c("link", "latent")) link_basis(fit, points, mode) else response_basis(fit, points, mode)
+  c(basis, list(nbasis = matrix(NA), dffun = function(k, dfargs) Inf, dfargs = list()))
+}
+
+# nolint end
+
+# The scale of the means, by the names that emmeans has for polr() and multinom(). The default comes first.
+emmeans_mode <- function(fit, mode) {
+  record <- fit_record(fit)
+  modes <- if (is.null(record$classes)) {
+    if (is_joint(fit)) "response" else "link"
+  } else {
+    if (is_nominal(record)) "prob" else c("latent", "prob", "mean.class")
+  }
+  check_choice(mode %||% modes[1L], "mode", modes)
+}
+
+link_basis <- function(fit, points, mode) {
+  # emmeans adds the offset itself.
+  points$offset <- 0
+  moments <- joint_link_moments(fit, points)
+  span <- additive_span(fit, points)
+  misc <- if (has_link(fit) && mode == "link") emmeans::.std.link.labels(family_object(fit_family(fit)), list()) else list()
+  noise_varies <- !is.null(fit$observation$noise) || !is.null(fit$scale)
+  if (noise_varies) misc$postGridHook <- function(object, ...) with_row_sigmas(object, fit)
+  list(
+    X = unname(pad_rows(span, points)), bhat = drop(crossprod(span, moments$mean)),
+    V = crossprod(span, moments$covariance %*% span), misc = misc
+  )
+}
+
+# A hurdle's mean goes by its log, so that contrasts are ratios and emmeans can put in another offset.
+response_basis <- function(fit, points, mode) {
+  moments <- joint_response_moments(fit, points, mode == "prob")
+  classes <- if (mode == "prob") fit_record(fit)$classes
+  misc <- if (length(classes)) list(ylevs = stats::setNames(list(classes), fit$design$parts[[1L]]$needs[1L])) else list()
+  if (mode == "response") {
+    moments <- list(mean = log(moments$mean) - points$offset, covariance = moments$covariance / tcrossprod(moments$mean))
+    misc <- list(tran = "log", inv.lbl = "response")
+  } else {
+    misc$postGridHook <- function(object, ...) stats::update(object, estName = mode, silent = TRUE)
+  }
+  rows <- kronecker(diag(max(length(classes), 1L)), pad_rows(diag(nrow(points$x)), points))
+  list(X = rows, bhat = moments$mean, V = moments$covariance, misc = misc)
+}
+
+emmeans_data <- function(fit, data, given) {
   if (is.null(data)) check_has_rows(fit, "emmeans without `data`")
   rows <- data %||% fit$data
-  exclude <- emmeans_exclude(fit, list(...))
-  terms <- grid_terms(fit, rows, exclude)
+  adds_offset <- !emmeans_mode(fit, given[["mode"]]) %in% c("prob", "mean.class")
+  terms <- grid_terms(fit, rows, emmeans_exclude(fit, given), adds_offset)
   # emmeans reads a transformed response from the call.
-  call <- call("sgp_fit", formula = if (is_transformed(fit)) fit$design$formula)
+  response <- response_transformation(fit)
+  call <- call("sgp_fit", formula = if (!is.null(response)) new_formula(response, 1, baseenv()))
   constants <- setdiff(all.vars(terms), fit$design$variables)
   recovered <- emmeans::recover_data(call, terms, NULL, data = rows, params = constants)
   if (is.null(data) && fit$weighted) recovered[["(weights)"]] <- fit$weights[match(rownames(recovered), rownames(rows))]
   recovered
 }
-
-#' @exportS3Method emmeans::emm_basis
-emm_basis.sgp_fit <- function(object, trms, xlev, grid, ..., vcov. = NULL) {
-  fit <- read_component(object, "object")
-  check_no_vcov(vcov., "vcov.")
-  points <- prediction_points(fit, with_fitted_classes(grid, fit$design), emmeans_exclude(fit, list(...)))
-  # emmeans adds the offset itself.
-  points$offset <- 0
-  moments <- joint_link_moments(fit, points)
-  span <- additive_span(fit, points)
-  misc <- if (has_link(fit)) emmeans::.std.link.labels(family_object(fit_family(fit)), list()) else list()
-  if (!is.null(fit$observation$noise)) misc$postGridHook <- function(object, ...) with_row_sigmas(object, fit)
-  list(
-    X = unname(pad_rows(span, points)), bhat = drop(crossprod(span, moments$mean)),
-    V = crossprod(span, moments$covariance %*% span), nbasis = matrix(NA),
-    dffun = function(k, dfargs) Inf, dfargs = list(), misc = misc
-  )
-}
-
-# nolint end
 
 check_no_vcov <- function(vcov, name) {
   if (!is.null(vcov)) {
@@ -70,7 +112,13 @@ check_no_vcov <- function(vcov, name) {
   }
 }
 
-is_transformed <- function(fit) is.call(fit$design$parts[[1L]]$expr) && is.null(fit$design$classes)
+# The call that transforms the response, or NULL. That of a censored response is within Surv().
+response_transformation <- function(fit) {
+  part <- fit$design$parts[[1L]]
+  expr <- part$expr
+  if (is.call(expr) && "Surv" %in% all.names(expr[[1L]])) expr <- expr[[2L]] else if (part$width > 1L) return(NULL)
+  if (is.call(expr) && is.null(fit$design$classes) && part$type != "logical") expr
+}
 
 # The contrasts of emmeans have an `exclude` of their own, for levels.
 emmeans_exclude <- function(fit, given) {
@@ -80,14 +128,15 @@ emmeans_exclude <- function(fit, given) {
     given$exclude <- NULL
   }
   exclude <- left_out_by_default(fit, given)
-  if (length(exclude)) excluded_terms(fit$model$layout, fit$design, exclude)
+  kept_terms(fit_components(fit)[[1L]], exclude)
   exclude
 }
 
-# The model as lm() would write it: each variable, the sets of them that interact, and the offsets.
-grid_terms <- function(fit, rows, exclude) {
+# The model as lm() would write it: each variable, the sets of them that interact, and the offsets if emmeans
+# `adds_offset`.
+grid_terms <- function(fit, rows, exclude, adds_offset) {
   design <- fit$design
-  offsets <- design$parts[design$roles == "offset"]
+  offsets <- design$parts[design$roles == "offset" & adds_offset]
   variables <- remaining_variables(design, exclude)
   coded <- coded_variables(design, rows)
   written <- lapply(stats::setNames(nm = variables), function(name) {
@@ -97,11 +146,12 @@ grid_terms <- function(fit, rows, exclude) {
   of_basis <- lapply(seq_along(labels(design$basis_terms)), function(j) {
     unlist(lapply(all_variables(design$basis_terms)[factors[, j] > 0L], all.vars))
   })
-  of_kernel <- lapply(summand_columns(fit, exclude), function(columns) {
+  summands <- do.call(c, lapply(unname(fit_components(fit)), summand_columns, exclude))
+  of_kernel <- lapply(summands, function(columns) {
     needed_variables(Filter(function(part) part$label %in% design$columns$term[columns], input_parts(design)))
   })
   sets <- Filter(length, lapply(c(of_basis, of_kernel), function(set) intersect(variables, set)))
-  sets <- unique(c(as.list(intersect(variables, unlist(sets))), sets))
+  sets <- unique(c(as.list(if (adds_offset) intersect(variables, unlist(sets)) else variables), sets))
   terms <- c(lapply(sets, function(set) join(unname(written[set]), ":")), lapply(offsets, `[[`, "call"))
   scope <- if (length(offsets)) offsets[[1L]]$env else baseenv()
   stats::terms(new_formula(NULL, if (length(terms)) sum_of(terms) else 1, scope))
@@ -110,8 +160,7 @@ grid_terms <- function(fit, rows, exclude) {
 # For each term of the kernel that `exclude` leaves, the columns of x that it reads.
 summand_columns <- function(fit, exclude) {
   layout <- fit$model$layout
-  kept <- setdiff(seq_along(layout$terms), if (length(exclude)) excluded_terms(layout, fit$design, exclude))
-  lapply(layout$terms[kept], function(term) unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by")))))
+  lapply(layout$terms[kept_terms(fit, exclude) %||% TRUE], function(term) unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by")))))
 }
 
 # Orthonormal columns that span what the function can be at the points. Terms that only add up tie its values together,

@@ -7,7 +7,7 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
                                     vcov = NULL, vcov_args = NULL, condition = NULL, interval = "confidence",
                                     bias_correction = FALSE, link_inverse = NULL, model_info = NULL, verbose = TRUE,
                                     ...) {
-  fit <- read_component(model, "model")
+  fit <- read_model(model, "model")
   check_no_vcov(vcov, "vcov")
   check_choice(type %||% "fixed", "type", c("fixed", "random"))
   if (isTRUE(bias_correction)) {
@@ -23,11 +23,20 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
   kind <- if (identical(interval, "prediction")) "prediction" else "confidence"
   level <- if (has_interval) ci_level else 0.95
   rows <- with_numbers_restored(data_grid, fit$design)
-  bounds <- predict.sgp_fit(fit, rows, interval = kind, level = level, type = "mean", weights = 1, exclude = exclude)
+  classes <- fit_record(fit)$classes
+  if (length(classes) && kind == "prediction") sgp_abort("The probabilities of classes have no prediction `interval`. Drop it.")
+  predicted <- predict.sgp_fit(fit, rows, TRUE, kind, level, weights = 1, exclude = exclude)
+  bounds <- if (length(classes)) vapply(predicted[c("fit", "lwr", "upr")], as.vector, c(predicted$fit)) else predicted$fit
   if (!has_interval) bounds[, 2:3] <- NA
+  if (length(classes)) {
+    data_grid <- data_grid[row(predicted$fit), , drop = FALSE]
+    data_grid$response.level <- factor(classes, classes)[col(predicted$fit)]
+  } else if (!is_joint(fit)) {
+    # As for glm(), the standard error is that of the link.
+    predicted <- predict.sgp_fit(fit, rows, se.fit = TRUE, type = "link", exclude = exclude)
+  }
   data_grid[c("predicted", "conf.low", "conf.high")] <- matrix_columns(bounds)
-  link <- predict.sgp_fit(fit, rows, se.fit = TRUE, type = "link", exclude = exclude)
-  structure(data_grid, std.error = unname(link$se.fit), prediction.interval = kind == "prediction")
+  structure(data_grid, std.error = as.vector(predicted$se.fit), prediction.interval = kind == "prediction")
 }
 
 # nolint end

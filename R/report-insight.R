@@ -6,7 +6,7 @@
 #' @exportS3Method insight::get_data
 get_data.sgp_fit <- function(x, ...) {
   if (is.null(x$data)) return(NULL)
-  fit <- fit_components(read_fit(x, "x"))[[1L]]
+  fit <- read_model(x, "x")
   # marginaleffects cannot hold a column of censored values.
   data <- fit$data[!vapply(fit$data, is_censored, NA)]
   weights <- find_weights.sgp_fit(fit)
@@ -18,7 +18,7 @@ get_data.sgp_fit <- function(x, ...) {
 
 #' @exportS3Method insight::find_weights
 find_weights.sgp_fit <- function(x, ...) {
-  fit <- fit_components(read_fit(x, "x"))[[1L]]
+  fit <- read_model(x, "x")
   if (is.null(fit$data) || is.null(given_weights(fit))) return(NULL)
   if (is.name(fit$call$weights) && make.names(fit$call$weights) == fit$call$weights) deparse(fit$call$weights) else "(weights)"
 }
@@ -58,16 +58,15 @@ find_statistic.sgp_fit <- function(x, ...) "z-statistic"
 
 #' @exportS3Method insight::find_transformation
 find_transformation.sgp_fit <- function(x, ...) {
-  fit <- fit_components(read_fit(x, "x"))[[1L]]
-  is_plain <- !is_transformed(fit) || fit$design$parts[[1L]]$width > 1L
-  if (is_plain) "identity" else insight::find_transformation(fit$design$response)
+  response <- response_transformation(read_model(x, "x"))
+  if (is.null(response)) "identity" else insight::find_transformation(expression_label(response))
 }
 
 #' @exportS3Method insight::get_predicted
 get_predicted.sgp_fit <- function(x, data = NULL, predict = "expectation", ci = NULL, include_random = TRUE,
                                   verbose = TRUE, ..., exclude = NULL, re.form = NULL) {
   warn_of_dots(..., .caller = "get_predicted()")
-  types <- c(expectation = "mean", response = "mean", link = "link", prediction = "mean", classification = "class")
+  types <- c(expectation = "response", response = "response", link = "link", prediction = "mean", classification = "class")
   scale <- check_choice(predict, "predict", names(types))
   if (!isTRUE(include_random)) re.form <- if (isFALSE(include_random)) NA else include_random
   has_interval <- !is.null(ci) && scale != "classification"
@@ -75,6 +74,7 @@ get_predicted.sgp_fit <- function(x, data = NULL, predict = "expectation", ci = 
     se.fit = has_interval, interval = if (!has_interval) "none" else if (scale == "prediction") scale else "confidence",
     level = ci %||% 0.95, type = types[[scale]], exclude = exclude, re.form = re.form
   )
+  if (is.matrix(if (is.list(predicted)) predicted$lwr else predicted)) return(long_predictions(predicted))
   values <- unname(if (has_interval) predicted$fit[, "fit"] else predicted)
   limits <- if (has_interval) unname(cbind(predicted$se.fit, predicted$fit[, -1L, drop = FALSE]))
   structure(values,
@@ -90,6 +90,16 @@ link_inverse.sgp_fit <- function(x, ...) stats::family(x)$linkinv
 link_function.sgp_fit <- function(x, ...) stats::family(x)$linkfun
 
 # nolint end
+
+# A row for each row and each class or component, as insight has them for polr().
+long_predictions <- function(predicted) {
+  if (!is.list(predicted)) predicted <- list(fit = predicted)
+  keys <- data.frame(Row = as.vector(row(predicted$fit)), Response = colnames(predicted$fit)[col(predicted$fit)])
+  limits <- if (!is.null(predicted$lwr)) lapply(c(SE = "se.fit", CI_low = "lwr", CI_high = "upr"), function(name) c(predicted[[name]]))
+  structure(cbind(keys, Predicted = as.vector(predicted$fit)),
+    ci_data = if (length(limits)) cbind(keys, limits), class = c("get_predicted", "data.frame")
+  )
+}
 
 # The numeric variables whose every value is a category of its own, as in factor(cyl) or a numbered subject.
 coded_variables <- function(design, rows) {

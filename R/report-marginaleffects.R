@@ -4,7 +4,9 @@
 #' `predictions()`, `slopes()`, `comparisons()` and their `avg_` forms work on a fit by any method, and so do
 #' `hypotheses()` and `inferences()`. Standard errors hold the uncertainty of both the Gaussian process and \eqn{\beta},
 #' near the data and far from it. They agree with `predict(se.fit = TRUE)`, `predict(type = "gradient", se.fit = TRUE)`
-#' and [sgp_average()]. Under a family, `type` is `"response"` or `"link"`.
+#' and [sgp_average()]. Under a family, `type` is `"response"` or `"link"`. Ordinal and multinomial fits have a
+#' `group` for each class, and an ordinal fit also takes `type = "mean"`. For the links of a hurdle or multinomial fit,
+#' pass one [sgp_component()].
 #'
 #' @details
 #' Standard errors come from the joint covariance of all the points that a call predicts at, of which a comparison has
@@ -64,7 +66,7 @@ prepare_for_call <- function(model, calling_function = NULL, ...) {
 get_coef.sgp_fit <- function(model, ...) {
   sets <- attr(model, "sgp_points")
   if (is.null(sets)) return(coef(model, complete = FALSE))
-  count <- normal_count(sets)
+  count <- normal_count(sets, read_model(model, "model"))
   stats::setNames(rep(normal_center, count), paste0("z", seq_len(count)))
 }
 
@@ -72,8 +74,12 @@ get_coef.sgp_fit <- function(model, ...) {
 set_coef.sgp_fit <- function(model, coefs, ...) {
   if (!is.null(attr(model, "sgp_points"))) return(structure(model, sgp_normals = unname(coefs) - normal_center))
   # Varying beta alone leaves out the process, so whatever tries it gets no predictions.
-  model <- read_component(model, "model")
-  model$coefficients[!is.na(model$coefficients)] <- coefs
+  model <- read_fit(model, "model")
+  betas <- lapply(model$components, `[[`, "coefficients")
+  values <- unlist(betas, use.names = FALSE)
+  values[!is.na(values)] <- coefs
+  owner <- rep(seq_along(betas), lengths(betas))
+  for (k in seq_along(betas)) model$components[[k]]$coefficients[] <- values[owner == k]
   structure(model, sgp_normals = NA)
 }
 
@@ -94,29 +100,36 @@ get_vcov.sgp_fit <- function(model, vcov = NULL, type = NULL, ...) {
     return(vcov.sgp_fit(model, complete = FALSE))
   }
   names <- names(get_coef.sgp_fit(model))
-  sets$declared <- length(names)
+  sets$declared <- root_width(sets, read_model(model, "model"))
   structure(diag(length(names)), dimnames = list(names, names))
 }
 
 #' @exportS3Method marginaleffects::get_predict
 get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ..., exclude = NULL, re.form = NULL) {
-  if (!is.null(type) && !isTRUE(type %in% c("response", "link"))) {
+  fit <- read_model(model, "model")
+  type <- type %||% "response"
+  is_ordinal <- !is.null(fit_record(fit)$classes) && !is_nominal(fit_record(fit))
+  types <- c("response", if (!is_joint(fit)) "link", if (is_ordinal) "mean")
+  if (!isTRUE(type %in% types)) {
     sgp_abort(
-      "`type` must be \"response\" or \"link\" in marginaleffects, not ", describe(type), ". ",
-      "For gradients, use slopes()."
+      "`type` must be ", paste0("\"", types, "\"", collapse = " or "), " in marginaleffects, not ", describe(type), ". ",
+      if (is_joint(fit)) "For one link, use sgp_component()." else "For gradients, use slopes()."
     )
   }
   normals <- attr(model, "sgp_normals")
   sets <- attr(model, "sgp_points") %||% new_point_sets()
-  fit <- read_component(model, "model")
   if (is.null(newdata)) check_has_rows(fit, "Predicting without `newdata`")
   newdata <- newdata %||% fit$data
-  estimate <- rep(NA_real_, nrow(newdata))
+  classes <- if (type == "response") fit_record(fit)$classes
+  estimates <- matrix(NA_real_, nrow(newdata), max(length(classes), 1L))
   if (!anyNA(normals)) {
     at <- point_set(sets, fit, newdata, left_out_terms(fit, exclude, re.form))
-    estimate <- moved_predictions(sets, at, fit, identical(type, "link"), normals)
+    estimates[sets$all[[at]]$points$complete, ] <- moved_predictions(sets, at, fit, type, normals)
   }
-  list2DF(list(rowid = newdata[["rowid"]] %||% seq_along(estimate), estimate = estimate))
+  list2DF(c(
+    list(rowid = rep(newdata[["rowid"]] %||% seq_len(nrow(newdata)), ncol(estimates))),
+    if (length(classes)) list(group = factor(classes, classes)[col(estimates)]), list(estimate = as.vector(estimates))
+  ))
 }
 
 # nolint end

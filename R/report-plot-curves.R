@@ -11,7 +11,7 @@ curves_figure <- function(scene, axes, options) {
     visible <- which(is_within(axis_position(axes[[1L]], axes[[1L]]$values[visible]), options$xlim))
   }
   shown <- thin_rows(visible, options$max_points)
-  binned <- has_link(scene$fit) && (partial || scene$scale$on_link) || has_trials(scene$fit) && all(scene$y %in% 0:1)
+  binned <- has_link(scene$fit) && (partial || scene$scale$on_link || all(scene$y %in% 0:1))
   if (partial) axes <- with_collinear_axes(scene, axes)
   limits <- lapply(axes, function(axis) options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis))
   curves <- Map(fitted_curve, axes, limits, MoreArgs = list(scene = scene, options = options))
@@ -20,7 +20,7 @@ curves_figure <- function(scene, axes, options) {
   given <- if (!is.null(subjects) || !all(scene$fit$design$variables %in% names(scene$rows))) scene$exclude
   partial <- partial || is.null(subjects) && length(scene$exclude) > 0L
   means <- if (length(shown) && (partial || scene$scale$on_link)) {
-    unname(scene_predict(scene, take_rows(scene$rows, shown), type = "mean", exclude = given))
+    scene_means(scene, take_rows(scene$rows, shown), given)
   }
   if (partial) scene$y[shown] <- uncensored_values(scene, shown, means)
   panels <- Map(function(axis, curve, limits) {
@@ -119,7 +119,7 @@ curve_positions <- function(axis, limits, resolution, with_ends) {
 
 # Enough steps to follow the shortest length scale of the inputs that the axis moves.
 needed_steps <- function(scene, axis) {
-  fit <- scene$fit
+  fit <- fit_components(scene$fit)[[1L]]
   parts <- Filter(function(part) axis$variable %in% part$needs, input_parts(fit$design))
   columns <- fit$design$columns$term %in% vapply(parts, `[[`, "", "label")
   turns <- (fit$spread / input_lengthscales(fit$model, fit$spread))[columns]
@@ -138,7 +138,7 @@ fitted_curve <- function(scene, axis, limits, options) {
 
 # Beside inducing points each neighbour is costly, and an average over rows needs fewer than one row does.
 with_few_neighbors <- function(fit) {
-  if (uses_neighbors(fit$method) && inducing_count(fit$model) > 0L) fit$neighbors <- min(fit$neighbors, 10L)
+  if (!is_joint(fit) && uses_neighbors(fit$method) && inducing_count(fit$model) > 0L) fit$neighbors <- min(fit$neighbors, 10L)
   fit
 }
 
@@ -161,6 +161,7 @@ averaged_bands <- function(scene, axis, x, others, level) {
   # Rows that were made up may have undefined terms, or new pairs of levels.
   link_of_mean <- function(x, rows) {
     means <- suppressWarnings(scene_predict(scene, grid_at(rep(x, length(rows)), rows)))
+    if (scene$scale$log) return(log(mean(exp(means), na.rm = TRUE)))
     scene$scale$record$link_at(mean(means, na.rm = TRUE), scene$scale$values)
   }
   pool <- thin_rows(seq_len(nrow(scene$rows)), 1000L)
@@ -181,7 +182,10 @@ averaged_bands <- function(scene, axis, x, others, level) {
 step_averages <- function(scene, grid, step, weights, level) {
   grid[["(step)"]] <- step
   arguments <- list(scene$fit, grid, "(step)", weights, level = level, type = scene$scale$type, exclude = scene$exclude)
-  as.matrix(suppressWarnings(do.call(sgp_average, arguments))[c("estimate", "conf.low", "conf.high")])
+  averages <- suppressWarnings(do.call(sgp_average, arguments))
+  if (!is.null(scene$scale$class)) averages <- averages[as.integer(averages$class) == scene$scale$class, ]
+  bands <- as.matrix(averages[c("estimate", "conf.low", "conf.high")])
+  if (scene$scale$log) log(bands) else bands
 }
 
 # An input that cannot change alone takes its collinear ones along. So each step has their values in the rows of one
@@ -260,7 +264,7 @@ terms_figure <- function(scene, axis, options) {
   limits <- options$xlim %||% axis_limits(axis)
   x <- curve_positions(axis, limits, options$resolution %||% 1000L, is.null(options$xlim))
   grid <- scene_grid(scene, stats::setNames(list(x), axis$name))
-  along <- scene_predict(scene, grid, interval = "confidence", level = options$level, type = "terms")
+  along <- predict.sgp_fit(scene$fit, grid, FALSE, "confidence", options$level, "terms", exclude = scene$exclude)
   panels <- lapply(stats::setNames(nm = colnames(along$fit)), function(term) {
     curve <- as_curve(x, cbind(along$fit[, term], along$lwr[, term], along$upr[, term]))
     panel <- curve_panel(scene, axis, curve, NULL, limits)

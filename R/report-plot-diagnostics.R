@@ -3,7 +3,10 @@
 most_bars <- 20L
 
 importance_figure <- function(fit, data, view) {
-  table <- joined_sets(sgp_importance(fit, data, exclude = view$exclude, re.form = view$re.form))
+  table <- sgp_importance(fit, data, exclude = view$exclude, re.form = view$re.form)
+  table <- do.call(rbind, lapply(split(table, table[["component"]] %||% ""), joined_sets))
+  if (is_joint(fit)) table$input <- paste0(table$component, ": ", table$input)
+  table <- table[order(-table$importance), ]
   shown <- table[rev(seq_len(min(nrow(table), most_bars))), ]
   panel <- list(
     x = list(label = "Importance (share of the variance)"), y = list(label = "", levels = shown$input),

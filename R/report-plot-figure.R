@@ -32,15 +32,19 @@ plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, m
   )
   predicts <- type %in% c("auto", "curve", "effects", "terms", "map")
   check_not_given(type, c(unused, if (!predicts) view[type != "importance" | names(view) == "scale"]))
-  scene <- function() {
-    exclude <- if (predicts) plot_exclude(fit, view, c(inputs, names(at)))
-    c(plot_scene(fit, data, at, exclude, view$scale), list(shows_subjects = all(names(view) == "scale")))
+  figure_of <- function(fit) {
+    scene <- function() {
+      exclude <- if (predicts) plot_exclude(fit, view, c(inputs, names(at)))
+      c(plot_scene(fit, data, at, exclude, view$scale), list(shows_subjects = all(names(view) == "scale")))
+    }
+    switch(type,
+      importance = importance_figure(fit, data %||% if (is.null(fit$data)) scene()$rows, view),
+      loo = loo_figure(fit, options), warp = warp_figure(fit), smooths = smooths_figure(fit, data, options),
+      (if (is_nominal(fit_record(fit))) class_figure else scene_figure)(scene(), type, inputs, options)
+    )
   }
-  figure <- switch(type,
-    importance = importance_figure(fit, data %||% if (is.null(fit$data)) scene()$rows, view),
-    loo = loo_figure(fit, options), warp = warp_figure(fit), smooths = smooths_figure(fit, data, options),
-    scene_figure(scene(), type, inputs, options)
-  )
+  is_whole <- !is_joint(fit) || type %in% c("auto", "curve", "effects", "map", "importance")
+  figure <- if (is_whole) figure_of(fit) else joined_figures(lapply(fit_components(fit), figure_of))
   figure$panels <- lapply(choose_panels(figure$panels, which), function(panel) {
     if (!is.null(panel$y$link_at) && !is.null(options$ylim)) {
       limits <- suppressWarnings(panel$y$link_at(options$ylim))
@@ -92,15 +96,15 @@ default_plot_type <- function(scene, inputs) {
 }
 
 # The most important axes, in the formula's order.
-default_axes <- function(scene, type) {
+default_axes <- function(scene, type, most_panels = most_effects) {
   is_spatial <- type %in% c("map", "residual_map", "variogram")
   place <- map_place(scene)
   if (is_spatial && !is.null(place)) return(place)
   axes <- scene$axes[has_role(scene$axes, c("input", "basis", if (type == "residuals") "noise"))]
   preferred <- function(axes, kept, least) if (sum(kept) >= least) axes[kept] else axes
   if (is_spatial) axes <- axes[is_continuous(axes)]
-  most <- if (is_spatial) 2L else if (type %in% c("effects", "residuals")) most_effects else 1L
-  if (most < most_effects) {
+  most <- if (is_spatial) 2L else if (type %in% c("effects", "residuals")) most_panels else 1L
+  if (!type %in% c("effects", "residuals")) {
     axes <- preferred(axes, has_role(axes, "input"), if (type == "variogram") 1L else most)
     axes <- preferred(axes, is_continuous(axes), most)
   }
@@ -117,7 +121,8 @@ default_axes <- function(scene, type) {
 axis_importance <- function(scene, axes) {
   fit <- scene$fit
   inputs <- importance_inputs(fit$design, scene$exclude)
-  importance <- input_importance(fit, if (scene$is_given || is.null(fit$data)) scene$rows, exclude = scene$exclude)
+  rows <- if (scene$is_given || is.null(fit$data)) scene$rows
+  importance <- Reduce(`+`, lapply(fit_components(fit), input_importance, rows, exclude = scene$exclude))
   variables <- lapply(inputs, `[[`, "variables")
   owner <- rep(seq_along(inputs), lengths(variables))
   variables <- unlist(variables)

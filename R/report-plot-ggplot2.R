@@ -5,7 +5,7 @@ autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, da
                              which = NULL, level = 0.95, resolution = NULL, max_points = 2000, xlim = NULL,
                              ylim = NULL, ..., scale = NULL, exclude = NULL,
                              re.form = NA) { # nolint: object_name_linter.
-  object <- read_component(object, "object")
+  object <- read_model(object, "object")
   check_no_extras(...length(), ...names(), names(formals(autoplot.sgp_fit)), "autoplot()")
   view <- c(list(), scale = scale, mget(c("exclude", "re.form")[c(!missing(exclude), !missing(re.form))]))
   figure <- plot_figure(object, type, inputs, at, data, which, level, resolution, max_points, xlim, ylim, view)

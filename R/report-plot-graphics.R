@@ -2,7 +2,7 @@
 
 plot_colors <- c(
   line = "#14508C", band = "#96BCE0", outer = "#D3E3F3", points = "#222222", inducing = "#C2410C", note = "#666666",
-  map_inducing = "#14508C", subjects = "#8A8A8A"
+  map_inducing = "#14508C", subjects = "#55555566"
 )
 
 # Smaller and fainter as they crowd.

@@ -3,7 +3,7 @@
 # What a plot leaves out. `given` has any of `exclude` and `re.form`, and a group that is `asked` about stays.
 plot_exclude <- function(fit, given, asked) {
   exclude <- left_out_by_default(fit, given, asked)
-  if (length(exclude)) excluded_terms(fit$model$layout, fit$design, exclude)
+  kept_terms(fit_components(fit)[[1L]], exclude)
   drawn <- needed_variables(fit$design$parts[fit$design$roles %in% c("input", "basis")])
   if (length(setdiff(drawn, hidden_variables(fit$design, exclude)))) exclude
 }
@@ -56,8 +56,8 @@ subject_curves <- function(scene, axis, curve) {
   lines <- data.frame(x = unlist(x), group = rep(first, lengths(x)))
   lines <- lines[is_within(lines$x, range(curve$x)), ]
   grid <- scene_grid(scene, stats::setNames(list(lines$x), axis$name), lines$group)
-  effects <- scene_predict(scene, grid, type = "link", exclude = left_out_by_default(fit, list(), whole)) -
-    scene_predict(scene, grid, type = "link")
+  link <- function(exclude) scene$scale$record$link_at(scene_predict(scene, grid, exclude = exclude), scene$scale$values)
+  effects <- link(left_out_by_default(fit, list(), whole)) - link(scene$exclude)
   lines$y <- shifted_on_link(scene, curve_at(curve, lines$x), unname(effects))
   name <- paste(subjects$grouping, collapse = ":")
   list(lines = lines, caption = c(paste("a thin line for each", name), thinning_words(length(first), subjects$count, "lines")))

@@ -1,24 +1,45 @@
 # Under a link, curves and maps are drawn on its scale, where effects add up, and labelled in the response's units.
 
-# What a scene predicts: predict()'s `type`, and the `record` and `values` that take that to the scale of the link.
+# What a scene predicts: predict()'s `type`; whether it is drawn `on_link`; the `link` record and its `values`; and the
+# `record` that takes what is drawn to the link. A hurdle has no one link, so its mean is drawn by its `log`. A
+# multinomial fit is drawn one `class` at a time.
 plotted_scale <- function(fit, scale) {
-  on_link <- has_link(fit) && check_choice(scale %||% "link", "scale", c("link", "response")) == "link"
+  link <- fit_record(fit)
+  is_classes <- is_nominal(link)
+  on_link <- check_choice(scale %||% "link", "scale", c("link", "response")) == "link" && has_link(fit) && !is_classes
+  if (is_joint(fit)) link <- family_record(check_family(if (is_classes) stats::binomial() else stats::poisson()))
   list(
-    on_link = on_link, type = if (on_link) "link" else "mean", values = fit$model$observed,
-    record = if (on_link) family_record(gaussian_family) else fit_record(fit)
+    on_link = on_link, type = if (is_classes) "response" else if (on_link && !is_joint(fit)) "link" else "mean",
+    log = on_link && is_joint(fit), link = link, values = fit$model$observed,
+    record = if (on_link) family_record(gaussian_family) else link
   )
 }
 
-scene_predict <- function(scene, rows, ..., type = scene$scale$type, exclude = scene$exclude) {
-  predict.sgp_fit(scene$fit, rows, ..., type = type, exclude = exclude)
+# predict() on the scene's scale.
+scene_predict <- function(scene, rows, ..., exclude = scene$exclude) {
+  scale <- scene$scale
+  predicted <- predict.sgp_fit(scene$fit, rows, ..., type = scale$type, exclude = exclude)
+  if (!is.null(scale$class)) {
+    if (!is.list(predicted)) return(predicted[, scale$class])
+    own <- lapply(Filter(is.matrix, predicted), function(values) values[, scale$class])
+    return(if (is.null(own$lwr)) own else do.call(cbind, own[c("fit", "lwr", "upr")]))
+  }
+  if (!scale$log) return(predicted)
+  if (is.list(predicted)) list(fit = log(predicted$fit), se.fit = predicted$se.fit / predicted$fit) else log(predicted)
 }
 
-link_of_response <- function(scene, mean) fit_record(scene$fit)$link_at(mean, scene$scale$values)
+# The same on the scale of the response.
+scene_means <- function(scene, rows, exclude) {
+  scene$scale[c("type", "log")] <- list(if (is.null(scene$scale$class)) "mean" else "response", FALSE)
+  unname(scene_predict(scene, rows, exclude = exclude))
+}
+
+link_of_response <- function(scene, mean) scene$scale$link$link_at(mean, scene$scale$values)
 
 response_guide <- function(scene, label = response_label(scene$fit)) {
+  if (!is.null(scene$scale$class)) return(list(label = "Probability"))
   if (!scene$scale$on_link) return(list(label = label))
-  record <- fit_record(scene$fit)
-  c(list(label = paste0(label, " (", record$link, " scale)")), link_guide(record, scene$scale$values))
+  c(list(label = paste0(label, " (", scene$scale$link$link, " scale)")), link_guide(scene$scale$link, scene$scale$values))
 }
 
 # The function `link_at` that places a response, and `ticks`, from limits to the positions and labels of round ones.

@@ -28,7 +28,7 @@ map_figure <- function(scene, axes, options) {
   }
   mean <- if (has_trials(scene$fit)) response_label(scene$fit) else paste("Mean of", scene$fit$design$response)
   guide <- response_guide(scene, mean)
-  error <- paste(c("Standard error", if (scene$scale$on_link) paste("of the", fit_record(scene$fit)$link)), collapse = " ")
+  error <- paste(c("Standard error", if (scene$scale$on_link) paste("of the", scene$scale$link$link)), collapse = " ")
   panels <- list(mean = panel(guide$label, predicted$fit, "mean"), se = panel(error, predicted$se.fit, "se"))
   panels$mean$legend <- guide
 

@@ -16,7 +16,7 @@ plot_scene <- function(fit, data, at, exclude = NULL, scale = NULL) {
   if (!is.null(data) && !is.null(scene$y)) scene$y <- plain_response(fit_family(fit), scene$y)
   # A censored value is drawn at its limit.
   if (is.matrix(scene$y)) scene[c("limits", "y")] <- list(scene$y, nearest_limit(scene$y))
-  inducing <- inducing_variables(fit, scene$rows)
+  inducing <- inducing_variables(fit_components(fit)[[1L]], scene$rows)
   if (is.null(scene$rows)) scene <- list(rows = rows_from_inducing(fit, inducing, exclude), stand_in = TRUE)
   design <- fit$design
   variables <- intersect(c(design$kernel_variables, design$variables, design$noise$variables), names(scene$rows))
@@ -39,7 +39,7 @@ rows_from_inducing <- function(fit, inducing, exclude) {
       class = "sgp_no_rows_error"
     )
   }
-  new_frame(inducing, seq_len(inducing_count(fit$model)))
+  new_frame(inducing, seq_len(inducing_count(fit_components(fit)[[1L]]$model)))
 }
 
 variable_axes <- function(variable, design, rows, inducing) {

@@ -29,6 +29,9 @@
 #' bins, and a bin whose responses are all 0 is at the edge. The returned data frames, and whatever you add to the plot,
 #' are on the link's scale too. `scale = "response"` draws the mean response instead.
 #'
+#' Curves and maps of a hurdle fit are of its mean, on a log scale, and those of a multinomial fit are of each class's
+#' probability. Their other plots have panels for each component. For one component alone, plot its [sgp_component()].
+#'
 #' @section Smooths:
 #' Each term is drawn on the scale of the link, less its average over the rows, and against its variables as written:
 #' `s(log(x))` against `log(x)`. The kernel on the bare inputs has a panel too, if it has at most two. A cycle is drawn
@@ -108,7 +111,7 @@
 plot.sgp_fit <- function(x, type = "auto", inputs = NULL, at = NULL, data = NULL, which = NULL, level = 0.95,
                          resolution = NULL, max_points = 2000, xlim = NULL, ylim = NULL, ..., scale = NULL,
                          exclude = NULL, re.form = NA) { # nolint: object_name_linter.
-  x <- read_component(x, "x")
+  x <- read_model(x, "x")
   view <- c(list(), scale = scale, mget(c("exclude", "re.form")[c(!missing(exclude), !missing(re.form))]))
   # A log axis is for the response itself.
   if (has_link(x) && is.null(scale) && any(grepl("y", list(...)[["log"]])) && type %in% c("auto", "curve", "effects")) {

@@ -111,6 +111,9 @@ has a thin line for each subject, and is the default for a model of one variable
 Under a link, curves and maps are on its scale, with tick marks in the response's units. Points are then means over
 bins, and a bin whose responses are all 0 is at the edge. The returned data frames, and whatever you add to the plot,
 are on the link's scale too. \code{scale = "response"} draws the mean response instead.
+
+Curves and maps of a hurdle fit are of its mean, on a log scale, and those of a multinomial fit are of each class's
+probability. Their other plots have panels for each component. For one component alone, plot its \code{\link[=sgp_component]{sgp_component()}}.
 }
 
 \section{Smooths}{

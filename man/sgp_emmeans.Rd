@@ -19,6 +19,10 @@ emmeans works as for \code{\link[=glm]{glm()}}. Its means are on the scale of th
 \code{offset = 0} gives rates. ggeffects gives the mean response, as \code{predict()} does, which under a link differs from the
 transformed link where that is uncertain. For a fit that holds no rows, give emmeans typical ones as \code{data}.
 
+An ordinal fit takes \code{mode = "latent"}, \code{"prob"} or \code{"mean.class"}, as \code{polr()} does, and a multinomial fit gives
+probabilities. Those have the response as one more factor. A hurdle fit gives the log of its mean, which
+\code{type = "response"} undoes; for one of its parts, pass an \code{\link[=sgp_component]{sgp_component()}}.
+
 Where the noise varies, a prediction interval of emmeans has each row's own \code{sigma} if the grid runs over one
 variable. Otherwise it is \code{NA} until you give \code{sigma}, which \code{predict(type = "sigma")} computes.
 }

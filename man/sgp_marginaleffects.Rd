@@ -7,7 +7,9 @@
 \code{predictions()}, \code{slopes()}, \code{comparisons()} and their \code{avg_} forms work on a fit by any method, and so do
 \code{hypotheses()} and \code{inferences()}. Standard errors hold the uncertainty of both the Gaussian process and \eqn{\beta},
 near the data and far from it. They agree with \code{predict(se.fit = TRUE)}, \code{predict(type = "gradient", se.fit = TRUE)}
-and \code{\link[=sgp_average]{sgp_average()}}. Under a family, \code{type} is \code{"response"} or \code{"link"}.
+and \code{\link[=sgp_average]{sgp_average()}}. Under a family, \code{type} is \code{"response"} or \code{"link"}. Ordinal and multinomial fits have a
+\code{group} for each class, and an ordinal fit also takes \code{type = "mean"}. For the links of a hurdle or multinomial fit,
+pass one \code{\link[=sgp_component]{sgp_component()}}.
 }
 \details{
 Standard errors come from the joint covariance of all the points that a call predicts at, of which a comparison has

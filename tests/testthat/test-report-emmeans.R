@@ -93,3 +93,12 @@ test_that("a prediction interval has each row's own noise, or none", {
   averaged <- emmeans::emmeans(fit, ~g, at = list(a = 1:2))
   expect_true(all(is.na(predict(averaged, interval = "prediction")$upper.PL)))
 })
+
+test_that("the log of a censored time is undone", {
+  skip_if_not_installed("emmeans")
+  skip_if_not_installed("survival")
+  rows <- transform(mixed_rows(40), time = exp(y), status = z < 1)
+  fit <- unit_fit(survival::Surv(log(time), status) ~ g, rows)
+  means <- summary(emmeans::emmeans(fit, ~g), type = "response")
+  expect_close(means$response, exp(predict(fit, list(g = levels(rows$g)))))
+})
