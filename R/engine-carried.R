@@ -38,21 +38,30 @@ with_suited_forms <- function(model, method, rows, k, control, inducing = functi
 # sample, `whole` has the count `n` of all, and the two `corners` of their inputs.
 choose_forms <- function(model, rows, control, terms, no_knots = NULL, whole = NULL) {
   data <- form_data(rows, whole, control, no_knots)
-  forms <- Filter(length, lapply(terms, term_form, model, data))
-  forms <- forms[order(vapply(forms, form_columns, 0))]
-  is_dense <- !vapply(forms, `[[`, NA, "sparse")
-  forms <- forms[!is_dense | cumsum(is_dense * vapply(forms, form_columns, 0)) <= carrying_limits$dense_columns]
-  # With nothing left over, nothing mixes the levels; and without noise there must be something left.
-  if (length(forms) < length(model$layout$terms) || model$sigma == 0) forms <- beside_others(forms, model, data)
-  if (length(forms) == length(model$layout$terms) && model$sigma == 0) forms <- utils::head(forms, -1L)
+  each <- lapply(terms, term_form, model, data)
+  forms <- affordable_forms(Filter(length, each), model, data)
+  # One curve does well by neighbours. Where it would have to share them, or has none, coarse knots do better.
+  rest <- without_carried(replace(model, "forms", list(forms)))$layout
+  if (!uses_neighbors(model$method) || length(unique(lapply(rest$terms, term_inputs, layout = rest))) > 1L) {
+    retried <- lapply(terms[!lengths(each)], function(term) knots_form(term_parts(model$layout, term), model, data, TRUE))
+    forms <- affordable_forms(Filter(length, c(each, retried)), model, data)
+  }
   if (!length(forms)) return(NULL)
   check_forms_memory(forms, ncol(rows$r), control)
   forms[order(vapply(forms, `[[`, NA, "sparse"), vapply(forms, `[[`, 0L, "term"))]
 }
 
+affordable_forms <- function(forms, model, data) {
+  forms <- forms[order(vapply(forms, form_columns, 0))]
+  is_dense <- !vapply(forms, `[[`, NA, "sparse")
+  forms <- forms[!is_dense | cumsum(is_dense * vapply(forms, form_columns, 0)) <= carrying_limits$dense_columns]
+  # Without noise, something must be left to whiten the rows.
+  if (model$sigma == 0) forms <- utils::head(forms, length(model$layout$terms) - 1L)
+  if (length(forms) < length(model$layout$terms) && uses_neighbors(model$method)) beside_neighbors(forms, model, data) else forms
+}
+
 # The forms, fewest columns first, that are worth their cost beside neighbours.
-beside_others <- function(forms, model, data) {
-  if (!uses_neighbors(model$method)) return(forms)
+beside_neighbors <- function(forms, model, data) {
   rest <- without_carried(replace(model, "forms", list(forms)))$layout
   total <- 0
   Filter(function(form) {
@@ -74,6 +83,20 @@ has_local_levels <- function(layout, factor, x) {
     inputs <- x[, term_inputs(layout, term), drop = FALSE]
     all(inputs == inputs[match(x[, factor], x[, factor]), ])
   }, NA))
+}
+
+# A group term may be left to neighbours that cannot reach the other rows of its levels.
+warn_if_unreached <- function(model, x) {
+  layout <- without_carried(model)$layout
+  for (leaf in layout$leaves[unlist(layout$terms[lengths(layout$terms) == 1L])]) {
+    is_many <- leaf$type == "group" && max(x[, leaf$inputs]) > cheap_columns(nrow(x))
+    if (!is_many || has_local_levels(layout, leaf$inputs, x)) next
+    sgp_warn(
+      "`", leaf$label, "` has too many levels to be exact beside a term that needs neighbours, so its effects learn ",
+      "from only some of their rows. Write that term as curves in s(), or use method = \"fic\", which keeps groups exact.",
+      class = "sgp_group_warning"
+    )
+  }
 }
 
 form_columns <- function(form) as.double(form$levels) * nrow(form$points)

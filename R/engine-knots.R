@@ -6,24 +6,22 @@
 # `weights` of one level's rows in each interval, and the share that it is `allowed` to miss.
 
 knot_settings <- list(
-  # The least number of intervals, and the most. A curve beside terms in other inputs may have more, and miss more, as
-  # neighbours would serve it worse still.
-  least = 32L, most = 300L, most_beside = 1000L,
-  # The share that new knots miss at most, the share at which they are made again, and that for such a curve.
-  aim = 0.005, allowed = 0.04, allowed_beside = 1,
+  # The least number of intervals, and the most.
+  least = 32L, most = 1000L,
+  # The share that new knots miss at most, the share at which they are made again, and that for a last resort.
+  aim = 0.005, allowed = 0.04, tolerable = 1,
   # Intervals are split at most this often, and their weights come from this many rows.
   rounds = 8L, rows = 20000L
 )
 
-# NULL if the term is no such curve, or needs too many knots.
-knots_form <- function(parts, model, data) {
+# NULL if the term is no such curve, or needs too many knots. As a `last_resort` they may be more, and miss more.
+knots_form <- function(parts, model, data, last_resort = FALSE) {
   period <- curve_period(parts, model)
   if (is.null(period) || parts$inputs %in% data$no_knots) return(NULL)
   settings <- knot_settings
   rows <- curve_rows(parts, data, period)
-  is_beside <- has_other_inputs(model$layout, parts$inputs)
   # The levels of a factor must have more rows than knots.
-  most <- min(if (is_beside) settings$most_beside else settings$most, data$n / (2 * level_count(parts, data)))
+  most <- min(settings$most, if (!last_resort) cheap_columns(data$n), data$n / (2 * level_count(parts, data)))
   breaks <- if (most >= settings$least) first_breaks(rows$at, rows$ends, settings$least)
   if (length(unique(breaks)) <= settings$least) return(NULL)
   for (round in seq_len(settings$rounds)) {
@@ -34,7 +32,7 @@ knots_form <- function(parts, model, data) {
     breaks <- c(breaks[1L], rep(utils::head(breaks, -1L), pieces) + sequence(pieces) * rep(diff(breaks) / pieces, pieces))
     breaks[length(breaks)] <- rows$ends[2L]
   }
-  if (max(missed) > settings$allowed && is_beside) form$allowed <- settings$allowed_beside
+  if (max(missed) > settings$allowed && last_resort) form$allowed <- settings$tolerable
   if (max(missed) <= form$allowed) form
 }
 
@@ -45,11 +43,6 @@ curve_period <- function(parts, model) {
   if (length(parts$inputs) != 1L || model$layout$categorical[parts$inputs] || !all(is_smooth)) return(NULL)
   periods <- unique(model$theta[unlist(lapply(parts$leaves, function(leaf) leaf$parameters$period))])
   if (all(is_periodic) && length(periods) == 1L && parts$is_plain) periods else 0
-}
-
-# Whether a leaf other than group effects and areas reads another column of x.
-has_other_inputs <- function(layout, input) {
-  any(vapply(layout$leaves, function(leaf) !is_level_effect(leaf) && any(leaf$inputs != input), NA))
 }
 
 # Some rows in order: where they are `at`, and the `weights` that they stand for in one level. `least` is what an

@@ -39,6 +39,7 @@ estimated_component <- function(train, spec, estimate, call, shards = NULL) {
   rescales <- spec$prior == "weak" && has_constant_noise(train$observation) && can_rescale(problem, mode$model)
   component <- new_component(setup, mode, estimate$draws, estimate$rows, rescales && is_free)
   warn_if_unfinished(component, estimate)
+  if (is_left_out_roughly(estimate$arrangement)) warn_if_unreached(estimate$model, problem$rows$x)
   component
 }
 
@@ -55,7 +56,7 @@ new_component <- function(setup, mode, draws, rows = NULL, rescales = FALSE) {
     sites = if (!is.null(setup$data)) saved_sites(setup$observation, rows, setup$order),
     loglik = -(mode$value$value + reml_shift(setup$basis, setup$reml)), predictor = solved$predictor,
     draws = lapply(solved$draws, function(draw) {
-      keeps_sums <- is.null(setup$data) && !identical(draw$model, mode$model)
+      keeps_sums <- is.null(setup$data) && !has_scaling_sums(setup) && !identical(draw$model, mode$model)
       list(
         values = model_values(draw$model), smoothness = smoothness_of(draw$model), exact_mean = draw$exact_mean,
         sums = if (keeps_sums) draw$value$sums
@@ -115,9 +116,15 @@ drawn_models <- function(fit) {
 
 is_averaged <- function(fit) !identical(drawn_models(fit), list(fit$model))
 
+# Whether the parameters only scale the sums.
+has_scaling_sums <- function(fit) is_additive(fit$method) && has_constant_noise(fit$observation)
+
 # For each draw, the sums that the component holds for it, or NULL.
 drawn_sums <- function(fit) {
-  Map(function(draw, model) if (identical(model, fit$model)) fit$sums else draw$sums, fit$draws, drawn_models(fit))
+  Map(function(draw, model) {
+    if (identical(model, fit$model)) return(fit$sums)
+    if (has_scaling_sums(fit)) scaled_sums(fit$sums, model$sigma / fit$model$sigma) else draw$sums
+  }, fit$draws, drawn_models(fit))
 }
 
 # Whether the mean is the exact model's, though the likelihood is by neighbours.

@@ -52,7 +52,7 @@ without_rows <- function(fit) {
   components <- lapply(fit_components(fit), function(component) {
     delayedAssign("rows", likelihood_rows(component, "Removing the rows"))
     draws <- Map(function(draw, model) {
-      if (identical(model, component$model)) return(draw)
+      if (identical(model, component$model) || has_scaling_sums(component)) return(draw)
       engine <- new_engine(drawn_rows(component, rows, model), NULL, component$control, cache = 0)
       on.exit(engine$close())
       replace(draw, "sums", list(least_jitter(model, engine$sums)$value))

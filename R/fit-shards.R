@@ -61,7 +61,7 @@ fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
 # By a low-rank method, whose sums the workers add up. The `problem` is that of the sample.
 estimate_on_pool <- function(shards, problem, spec) {
   train <- shards$train
-  problem$n <- shards$whole$n
+  problem[c("n", "whole")] <- list(shards$whole$n, shards$whole[c("n", "corners")])
   # The cache fills only now, so that it does not add to the memory of the search on the sample.
   problem$open_all <- function(model, tol) {
     source <- pool_source(shards$pool, list(
@@ -76,6 +76,9 @@ estimate_on_pool <- function(shards, problem, spec) {
 # As in memory, on the rows that this process can hold (see R/fit-cells.R). If those are only a sample, the `low_rank`
 # method on all rows may predict better.
 estimate_automatically <- function(shards, spec, low_rank) {
+  is_large <- shards$whole$n > most_held_rows(shards$train, spec$control)
+  additive <- if (is_large) additive_problem(shards, low_rank)
+  if (!is.null(additive)) return(estimate_on_pool(shards, additive, spec))
   held <- held_rows(shards, spec)
   method <- choose_method(rbind(shards$train$x, held$rows$x), spec, has_only_levels(shards$train$design, spec))
   problem <- with_rows(shards$problem(method), held$rows)
@@ -86,6 +89,19 @@ estimate_automatically <- function(shards, spec, low_rank) {
   problem <- shards$problem(low_rank)
   problem$inducing$m <- m
   estimate_on_pool(shards, problem, spec)
+}
+
+# The sums of a model that carries every term add over the parts, so it needs no rows here. This is its problem, with a
+# start from the sample, or NULL. Any curve that all the rows need too many knots for goes to the `low_rank` method.
+additive_problem <- function(shards, low_rank) {
+  problem <- shards$problem("vecchia")
+  if (is.null(additive_plan(problem, starting_model(problem)))) return(NULL)
+  search <- search_parameters(replace(problem, "rows", list(with_sample_basis(problem$rows))))
+  search$stage$likelihood$close()
+  start <- search$candidates[[1L]][c("model", "curvature")]
+  if (!is_additive(start$model$method)) return(NULL)
+  search$problem$inducing$m <- method_records[[low_rank]]$inducing
+  replace(search$problem, c("rows", "method", "start"), list(problem$rows, low_rank, start))
 }
 
 low_rank_sizing <- list(counts = c(256L, 512L, 1024L), worthwhile = 0.95)

@@ -12,26 +12,33 @@ additive_settings <- list(
 
 additive_tolerance <- function(problem) additive_settings$tolerance[2L - has_constant_noise(problem$observation)]
 
-# The forms for a stage. New starts can give a term any length scale, so on their stages a curve keeps its neighbours
-# if its input has hidden a short one, or if other terms in that input could trade places with it.
-stage_forms <- function(problem, plan, model, rows) {
+# The forms for a stage. The inputs in `no_knots` get no knots.
+stage_forms <- function(problem, plan, model, rows, no_knots = if (isTRUE(plan$starts)) unsettled_inputs(model$layout)) {
   # A search that has gone on from neighbours keeps carrying what it did.
   method <- if (is.null(problem$start)) plan$method else "vecchia"
   terms <- carriable_terms(model$layout, method, problem$neighbors, problem$n)
-  if (!length(terms) || !is.null(problem$open_all) && is.null(problem$whole)) return(NULL)
-  has_starts <- isTRUE(plan$starts) && uses_neighbors(plan$method)
-  no_knots <- if (has_starts) c(problem$rough_inputs, shared_inputs(model$layout))
-  choose_forms(with_method(model, plan$method), rows, problem$control, terms, no_knots, problem$whole)
+  if (!length(terms)) return(NULL)
+  model <- with_method(model, plan$method)
+  choose_forms(model, rows, problem$control, terms, if (uses_neighbors(method)) no_knots, problem$whole)
+}
+
+# New starts can give a term any length scale, which knots could not follow. So on their stages a curve keeps its
+# neighbours if it has them to itself, or if it could trade places with another.
+unsettled_inputs <- function(layout) {
+  c(Filter(function(input) !has_other_inputs(layout, input), seq_along(layout$center)), shared_inputs(layout))
+}
+
+# Whether a leaf other than group effects and areas reads another column of x.
+has_other_inputs <- function(layout, input) {
+  any(vapply(layout$leaves, function(leaf) !is_level_effect(leaf) && any(leaf$inputs != input), NA))
 }
 
 # The inputs that several terms have a length scale in, and in nothing else.
 shared_inputs <- function(layout) {
-  own <- lapply(seq_along(layout$terms), function(term) {
-    parts <- term_parts(layout, term)
-    if (length(parts$inputs) == 1L && any(vapply(parts$leaves, is_radial, NA))) c(parts$inputs, parts$factor[1L], parts$multiplier[1L])
-  })
-  own <- Filter(length, own)
-  unique(vapply(own[duplicated(own)], `[[`, 0, 1L))
+  parts <- lapply(seq_along(layout$terms), term_parts, layout = layout)
+  curves <- Filter(function(own) length(own$inputs) == 1L && any(vapply(own$leaves, is_radial, NA)), parts)
+  columns <- lapply(curves, `[`, c("inputs", "factor", "multiplier"))
+  unlist(lapply(columns[duplicated(columns)], `[[`, "inputs"))
 }
 
 # Gives the forms for the `model`'s kernel, and for any other that is tried on the stage. Other forms may find that the
@@ -57,32 +64,52 @@ forms_by_kernel <- function(problem, plan, model, cell_x) {
 additive_plan <- function(problem, model) {
   plan <- list(method = problem$method, size = problem$n, final = TRUE, starts = TRUE, climbs = TRUE)
   made_for <- rounded_model(problem, model)
-  plan$forms <- stage_forms(problem, plan, made_for, pseudo_rows(problem$observation, problem$rows, made_for))
+  rows <- pseudo_rows(problem$observation, problem$rows, made_for)
+  plan$forms <- stage_forms(problem, plan, made_for, rows, shared_inputs(model$layout))
   if (length(plan$forms) == length(model$layout$terms)) plan
 }
 
-# That search; or the `rough_inputs` that stand against it, if any, without a stage. A problem with a `start`, which is
-# the best candidate on a sample, needs only one run.
+# That search, or NULL. A problem with a `start` needs only one run.
 search_additive <- function(problem, model) {
-  if (!is.null(problem$start)) {
-    return(run_stage(problem, list(method = problem$method, size = problem$n, final = TRUE), list(problem$start)))
-  }
+  final <- list(method = problem$method, size = problem$n, final = TRUE)
+  if (!is.null(problem$start)) return(run_stage(problem, final, list(problem$start)))
   is_open <- has_search(problem) && anyNA(problem$parameters$value) && is.null(problem$open_all)
   plan <- if (is_open) additive_plan(problem, model)
   if (is.null(plan)) return(NULL)
   search <- run_stage(problem, plan, list(list(model = model)))
-  rough <- rough_inputs(problem, search$stage, search$candidates[[1L]])
-  if (!length(rough)) return(if (problem$extends) extend_kernel(search) else search)
-  search$stage$likelihood$close()
-  list(rough_inputs = rough)
+  best <- search$candidates[[1L]]
+  hidden <- hidden_scales(problem, search$stage, best)
+  if (length(hidden)) {
+    search$stage$likelihood$close()
+    # Neighbours serve a lone curve at any length scale.
+    if (!has_other_inputs(model$layout, hidden[[1L]]$form$inputs)) return(NULL)
+    shorter <- run_stage(problem, c(final, climbs = TRUE), list(list(model = with_scales(problem, best$model, hidden))))
+    if (shorter$candidates[[1L]]$value < best$value) search <- shorter else shorter$stage$likelihood$close()
+  }
+  if (problem$extends) extend_kernel(search) else search
 }
 
-# The inputs of the curves along which neighbouring rows have like residuals. A random sample shows that over long
-# distances, and a window of adjacent rows over the shortest.
-rough_inputs <- function(problem, stage, candidate) {
+# The model with each of the `hidden` curves at its scale, and with half of the noise's variance given to them.
+with_scales <- function(problem, model, hidden) {
+  table <- problem$parameters
+  values <- model_values(model)
+  for (curve in hidden) {
+    leaves <- model$layout$terms[[curve$form$term]]
+    own <- table$leaf %in% leaves & !table$fixed
+    shrink <- curve$scale / input_lengthscales(model, problem$spread, leaves)[curve$form$inputs]
+    values <- values * ifelse(own & table$kind == "lengthscale" & table$power == 0, min(shrink, 1), 1)
+    values[own & table$power != 0] <- (table$unit * sqrt(0.5)^table$power)[own & table$power != 0]
+  }
+  with_values(model, admissible(values * ifelse(table$role == "sigma" & !table$fixed, sqrt(0.5), 1), table))
+}
+
+# For each curve along which neighbouring rows have like residuals, its `form` and the `scale` over which they do. A
+# random sample shows that over long distances, and a window of adjacent rows over the shortest.
+hidden_scales <- function(problem, stage, candidate) {
   model <- candidate$model
   curves <- Filter(function(form) form$type == "knots", model$forms)
-  evaluation <- if (length(curves) && is_additive(model$method)) candidate$evaluation %||% stage$likelihood$evaluate(model)
+  if (!length(curves) || !is_additive(model$method)) return(NULL)
+  evaluation <- candidate$evaluation %||% stage$likelihood$evaluate(model)
   if (is.null(evaluation)) return(NULL)
   rows <- problem$inference$rows(model)[c("x", "r", "weights")]
   residuals_of <- function(which) {
@@ -93,26 +120,31 @@ rough_inputs <- function(problem, stage, candidate) {
   }
   count <- min(additive_settings$rows, problem$n)
   sample <- residuals_of(seq_len(count))
-  unlist(lapply(curves, function(form) {
+  Filter(length, lapply(curves, function(form) {
     ends <- stats::quantile(sample$x[, form$inputs], 0.5 + c(-0.5, 0.5) * count / problem$n, names = FALSE)
     window <- if (count < problem$n / 2) {
       at <- rows$x[, form$inputs]
       residuals_of(utils::head(which(at >= ends[1L] & at <= ends[2L]), 2L * count))
     }
-    if (max(run_excess(sample, form), run_excess(window %||% sample, form)) > additive_settings$significant) form$inputs
+    runs <- rbind(residual_runs(sample, form), if (!is.null(window)) residual_runs(window, form))
+    worst <- which.max(runs[, "excess"])
+    if (isTRUE(runs[worst, "excess"] > additive_settings$significant)) list(form = form, scale = runs[worst, "span"])
   }))
 }
 
-# The largest sum of the products of residuals within runs along the curve, in its standard errors.
-run_excess <- function(residuals, form) {
+# For each size of runs along the curve, their mean `span`, and the `excess` of the products of residuals within them
+# in its standard errors.
+residual_runs <- function(residuals, form) {
   x <- residuals$x
   at <- if (form$period > 0) x[, form$inputs] %% form$period else x[, form$inputs]
   z <- residuals$z * if (length(form$multiplier)) x[, form$multiplier] else 1
-  z <- z[order(if (length(form$factor)) x[, form$factor] else 0 * at, at)]
-  z <- z[is.finite(z)]
-  max(0, na.rm = TRUE, vapply(additive_settings$runs, function(size) {
-    runs <- matrix(z[seq_len(length(z) %/% size * size)], size)
+  order <- order(if (length(form$factor)) x[, form$factor] else 0 * at, at)
+  order <- order[is.finite(z[order])]
+  t(vapply(additive_settings$runs, function(size) {
+    rows <- matrix(order[seq_len(length(order) %/% size * size)], size)
+    runs <- matrix(z[rows], size)
     squares <- colSums(runs^2)
-    sum(colSums(runs)^2 - squares) / sqrt(2 * sum(squares^2 - colSums(runs^4)))
-  }, 0))
+    excess <- sum(colSums(runs)^2 - squares) / sqrt(2 * sum(squares^2 - colSums(runs^4)))
+    c(span = mean(pmax(at[rows[size, ]] - at[rows[1L, ]], 0)), excess = excess)
+  }, c(span = 0, excess = 0)))
 }

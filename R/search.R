@@ -8,6 +8,7 @@
 #   rows, n         shuffled rows: all n, or a sample with `open_all(model)` to give the likelihood of all
 #   patches         among very many rows, those that samples of blocks are taken from
 #   observation, method, inducing, neighbors, reml, control, spread, categorical
+#   whole, start    for such a sample, the `n` and `corners` of all rows, and any best candidate on it under "auto"
 #   extends         whether the kernel is the default one, which may grow
 #   report(problem, stage, candidate)      told of each evaluation
 # A candidate is a `model` with its `value`, the negative log posterior on `n` rows, and the `curvature` learnt there.
@@ -16,10 +17,9 @@
 # The search at its last stage, and the model of its `pilot`. The problem's kernel may have grown.
 search_parameters <- function(problem) {
   problem$inference <- new_inference(problem$observation, problem$rows, problem$reml, problem$control)
-  additive <- search_additive(problem, starting_model(problem))
-  if (!is.null(additive$stage)) return(additive)
-  problem$rough_inputs <- additive$rough_inputs
   model <- starting_model(problem)
+  additive <- search_additive(problem, model)
+  if (!is.null(additive)) return(additive)
   if (uses_neighbors(problem$method) && has_search(problem)) {
     problem$patches <- patch_rows(model, problem$rows$x, patch_settings$rows / row_information(problem))
   }
