@@ -44,7 +44,8 @@ check_period_in_steps <- function(spec, scales, data) {
     sgp_abort(
       "`period` is ", period, ", which means ", period, " ", unit, ", but `", data$columns$name[column], "` moves in ",
       "steps of ", format(step, digits = 3L), " ", unit, ". Give it with its unit: ", period, " such steps are ",
-      "as.difftime(", if (abs(in_days / 365.25 - 1) < 0.025) 365.25 else format(in_days, digits = 4L), ", units = \"days\")."
+      "as.difftime(", if (abs(in_days / 365.25 - 1) < 0.025) 365.25 else format(in_days, digits = 4L),
+      ", units = \"days\")."
     )
   }
 }

@@ -34,7 +34,8 @@
 #' @examples
 #' sgp_importance(sgp_fit(log(Ozone) ~ Solar.R + Wind + Temp, airquality))
 #' @export
-sgp_importance <- function(fit, data = NULL, size = 2000, exclude = NULL, re.form = NULL) { # nolint: object_name_linter.
+sgp_importance <- function(fit, data = NULL, size = 2000, exclude = NULL,
+                           re.form = NULL) { # nolint: object_name_linter.
   fit <- read_model(fit)
   size <- check_count(size, "size", 2, 1e7)
   if (is.null(data)) check_has_rows(fit, "sgp_importance() without `data`")

@@ -24,8 +24,8 @@ output_slopes <- function(fit, links, by_class) {
   })
 }
 
-# The outputs' `mean` and `slopes`, with the slopes scaled to give the standard errors of predict(). Ordered classes also
-# depend on their cutpoints, and a middle one has no slope at its peak, so what they lack is a `remainder` instead.
+# The outputs' `mean` and `slopes`, with the slopes scaled to give the standard errors of predict(). Ordered classes
+# also depend on their cutpoints, and a middle one has no slope at its peak, so what they lack is a `remainder`.
 linear_response <- function(fit, links, by_class) {
   predictive <- shifted_predictive(fit, links)
   mean <- output_means(predictive, by_class)
@@ -42,7 +42,9 @@ joint_response_moments <- function(fit, points, by_class) {
   links <- over_components(fit, points, function(own, points) drawn_moments(own, points, own_request(own)))
   response <- linear_response(fit, links, by_class)
   row <- as.vector(row(response$mean))
-  check_memory(32 * length(row)^2, fit$control, paste("The covariance of", format_count(length(row)), "means"), "Ask for fewer")
+  check_memory(
+    32 * length(row)^2, fit$control, paste("The covariance of", format_count(length(row)), "means"), "Ask for fewer"
+  )
   output <- as.vector(col(response$mean))
   each <- over_components(fit, points, function(own, points, slopes) {
     joint_link_moments(own, points)$covariance[row, row, drop = FALSE] * tcrossprod(as.vector(slopes))

@@ -43,7 +43,9 @@ left_out_terms <- function(fit, exclude = NULL, re_form = NULL) {
 
 # The same where the population is the default, apart from the groups that are `asked` about. `given` is a list.
 left_out_by_default <- function(fit, given, asked = character()) {
-  if (any(c("exclude", "re.form") %in% names(given))) return(left_out_terms(fit, given[["exclude"]], given[["re.form"]]))
+  if (any(c("exclude", "re.form") %in% names(given))) {
+    return(left_out_terms(fit, given[["exclude"]], given[["re.form"]]))
+  }
   population_exclude(fit$design, Filter(function(term) !all(term$grouping %in% asked), random_terms(fit$design)))
 }
 
@@ -74,7 +76,11 @@ is_in_re_form <- function(terms, re_form, design) {
   if (identical(re_form[[length(re_form)]], NA)) return(logical(length(terms)))
   key <- function(variables, intercept) toString(c(sort(intersect(variables, design$variables)), intercept))
   own <- vapply(terms, function(term) {
-    if (is.null(term$coding)) key(term$grouping, "area") else key(term$variables, "(Intercept)" %in% colnames(term$coding))
+    if (is.null(term$coding)) {
+      key(term$grouping, "area")
+    } else {
+      key(term$variables, "(Intercept)" %in% colnames(term$coding))
+    }
   }, "")
   named <- lapply(term_variables(stats::delete.response(stats::terms(re_form))), function(term) {
     keys <- if (is_group_term(term)) {

@@ -1,8 +1,8 @@
 # A root of the link's joint covariance over the sets of points that one call of marginaleffects predicts at.
 #
 # A set holds the `key` that it is known by and its `points`. For each component it has the `links` there, and in time
-# its rows of the `roots`. A comparison makes two sets, for the lower and upper ends of its steps. Each of their rows has
-# a `contrast`, and the rows of one contrast in one variable are a `block`.
+# its rows of the `roots`. A comparison makes two sets, for the lower and upper ends of its steps. Each of their rows
+# has a `contrast`, and the rows of one contrast in one variable are a `block`.
 
 most_normals <- 1000L
 
@@ -19,7 +19,9 @@ root_width <- function(sets, fit) {
 }
 
 # The components' normals in turn, and then one for the remainder of each class.
-normal_count <- function(sets, fit) root_width(sets, fit) * length(fit_components(fit)) + length(fit_record(fit)$classes)
+normal_count <- function(sets, fit) {
+  root_width(sets, fit) * length(fit_components(fit)) + length(fit_record(fit)$classes)
+}
 
 # The position of the set for these rows, which is added if it is new.
 point_set <- function(sets, fit, newdata, exclude) {
@@ -94,7 +96,9 @@ component_set <- function(set, fit, k) {
 
 with_component_roots <- function(all, fit, width) {
   components <- fit_components(fit)
-  roots <- lapply(seq_along(components), function(k) set_roots(lapply(all, component_set, fit, k), components[[k]], width))
+  roots <- lapply(seq_along(components), function(k) {
+    set_roots(lapply(all, component_set, fit, k), components[[k]], width)
+  })
   lapply(seq_along(all), function(i) replace(all[[i]], "roots", list(lapply(roots, `[[`, i))))
 }
 

@@ -68,7 +68,11 @@ link_basis <- function(fit, points, mode) {
   points$offset <- 0
   moments <- joint_link_moments(fit, points)
   span <- additive_span(fit, points)
-  misc <- if (has_link(fit) && mode == "link") emmeans::.std.link.labels(family_object(fit_family(fit)), list()) else list()
+  misc <- if (has_link(fit) && mode == "link") {
+    emmeans::.std.link.labels(family_object(fit_family(fit)), list())
+  } else {
+    list()
+  }
   noise_varies <- !is.null(fit$observation$noise) || !is.null(fit$scale)
   if (noise_varies) misc$postGridHook <- function(object, ...) with_row_sigmas(object, fit)
   list(
@@ -81,9 +85,15 @@ link_basis <- function(fit, points, mode) {
 response_basis <- function(fit, points, mode) {
   moments <- joint_response_moments(fit, points, mode == "prob")
   classes <- if (mode == "prob") fit_record(fit)$classes
-  misc <- if (length(classes)) list(ylevs = stats::setNames(list(classes), fit$design$parts[[1L]]$needs[1L])) else list()
+  misc <- if (length(classes)) {
+    list(ylevs = stats::setNames(list(classes), fit$design$parts[[1L]]$needs[1L]))
+  } else {
+    list()
+  }
   if (mode == "response") {
-    moments <- list(mean = log(moments$mean) - points$offset, covariance = moments$covariance / tcrossprod(moments$mean))
+    moments <- list(
+      mean = log(moments$mean) - points$offset, covariance = moments$covariance / tcrossprod(moments$mean)
+    )
     misc <- list(tran = "log", inv.lbl = "response")
   } else {
     misc$postGridHook <- function(object, ...) stats::update(object, estName = mode, silent = TRUE)
@@ -160,7 +170,9 @@ grid_terms <- function(fit, rows, exclude, adds_offset) {
 # For each term of the kernel that `exclude` leaves, the columns of x that it reads.
 summand_columns <- function(fit, exclude) {
   layout <- fit$model$layout
-  lapply(layout$terms[kept_terms(fit, exclude) %||% TRUE], function(term) unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by")))))
+  lapply(layout$terms[kept_terms(fit, exclude) %||% TRUE], function(term) {
+    unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by"))))
+  })
 }
 
 # Orthonormal columns that span what the function can be at the points. Terms that only add up tie its values together,

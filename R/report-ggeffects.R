@@ -11,7 +11,7 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
   check_no_vcov(vcov, "vcov")
   check_choice(type %||% "fixed", "type", c("fixed", "random"))
   if (isTRUE(bias_correction)) {
-    sgp_abort("`bias_correction` is not available. For the mean over groups, give `condition` a new level of the group.")
+    sgp_abort("`bias_correction` is not available. For the mean over groups, give `condition` a new level.")
   }
   given <- list(...)
   is_ours <- names(given) %in% c("exclude", "re.form")
@@ -24,9 +24,15 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
   level <- if (has_interval) ci_level else 0.95
   rows <- with_numbers_restored(data_grid, fit$design)
   classes <- fit_record(fit)$classes
-  if (length(classes) && kind == "prediction") sgp_abort("The probabilities of classes have no prediction `interval`. Drop it.")
+  if (length(classes) && kind == "prediction") {
+    sgp_abort("The probabilities of classes have no prediction `interval`. Drop it.")
+  }
   predicted <- predict.sgp_fit(fit, rows, TRUE, kind, level, weights = 1, exclude = exclude)
-  bounds <- if (length(classes)) vapply(predicted[c("fit", "lwr", "upr")], as.vector, c(predicted$fit)) else predicted$fit
+  bounds <- if (length(classes)) {
+    vapply(predicted[c("fit", "lwr", "upr")], as.vector, c(predicted$fit))
+  } else {
+    predicted$fit
+  }
   if (!has_interval) bounds[, 2:3] <- NA
   if (length(classes)) {
     data_grid <- data_grid[row(predicted$fit), , drop = FALSE]

@@ -20,7 +20,8 @@ get_data.sgp_fit <- function(x, ...) {
 find_weights.sgp_fit <- function(x, ...) {
   fit <- read_model(x, "x")
   if (is.null(fit$data) || is.null(given_weights(fit))) return(NULL)
-  if (is.name(fit$call$weights) && make.names(fit$call$weights) == fit$call$weights) deparse(fit$call$weights) else "(weights)"
+  name <- deparse1(fit$call$weights)
+  if (make.names(name) == name) name else "(weights)"
 }
 
 #' @exportS3Method insight::find_formula
@@ -31,8 +32,8 @@ find_formula.sgp_fit <- function(x, ...) {
   conditional <- design$formula
   conditional[[3L]] <- if (length(fixed)) sum_of(unique(lapply(fixed, `[[`, "expr"))) else 1
   random <- lapply(random_terms(design), function(term) {
-    effects <- c(as.double(is.null(term$coding) || "(Intercept)" %in% colnames(term$coding)))
-    effects <- sum_of(c(effects, lapply(setdiff(term$variables, term$grouping), as.name)))
+    intercept <- as.double(is.null(term$coding) || "(Intercept)" %in% colnames(term$coding))
+    effects <- sum_of(c(intercept, lapply(setdiff(term$variables, term$grouping), as.name)))
     new_formula(NULL, call("|", effects, join(lapply(term$grouping, as.name), ":")), environment(conditional))
   })
   formulas <- list(conditional = conditional, random = if (length(random) == 1L) random[[1L]] else random)
@@ -44,10 +45,11 @@ find_predictors.sgp_fit <- function(x, effects = "fixed", component = "all", fla
   design <- read_fit(x, "x")$design
   effects <- check_choice(effects, "effects", c("fixed", "random", "all"))
   random <- random_terms(design)
+  fixed <- remaining_variables(design, population_exclude(design, random))
   # A slope that varies between groups is something to take a slope in.
   slopes <- unlist(lapply(random, function(term) setdiff(term$variables, term$grouping)))
   variables <- Filter(length, list(
-    conditional = if (effects != "random") union(remaining_variables(design, population_exclude(design, random)), slopes),
+    conditional = if (effects != "random") union(fixed, slopes),
     random = if (effects != "fixed") unique(unlist(lapply(random, `[[`, "grouping")))
   ))
   if (length(variables)) if (isTRUE(flatten)) unique(unlist(variables, use.names = FALSE)) else variables
@@ -66,7 +68,9 @@ find_transformation.sgp_fit <- function(x, ...) {
 get_predicted.sgp_fit <- function(x, data = NULL, predict = "expectation", ci = NULL, include_random = TRUE,
                                   verbose = TRUE, ..., exclude = NULL, re.form = NULL) {
   warn_of_dots(..., .caller = "get_predicted()")
-  types <- c(expectation = "response", response = "response", link = "link", prediction = "mean", classification = "class")
+  types <- c(
+    expectation = "response", response = "response", link = "link", prediction = "mean", classification = "class"
+  )
   scale <- check_choice(predict, "predict", names(types))
   if (!isTRUE(include_random)) re.form <- if (isFALSE(include_random)) NA else include_random
   has_interval <- !is.null(ci) && scale != "classification"
@@ -95,7 +99,9 @@ link_function.sgp_fit <- function(x, ...) stats::family(x)$linkfun
 long_predictions <- function(predicted) {
   if (!is.list(predicted)) predicted <- list(fit = predicted)
   keys <- data.frame(Row = as.vector(row(predicted$fit)), Response = colnames(predicted$fit)[col(predicted$fit)])
-  limits <- if (!is.null(predicted$lwr)) lapply(c(SE = "se.fit", CI_low = "lwr", CI_high = "upr"), function(name) c(predicted[[name]]))
+  limits <- if (!is.null(predicted$lwr)) {
+    lapply(c(SE = "se.fit", CI_low = "lwr", CI_high = "upr"), function(name) c(predicted[[name]]))
+  }
   structure(cbind(keys, Predicted = as.vector(predicted$fit)),
     ci_data = if (length(limits)) cbind(keys, limits), class = c("get_predicted", "data.frame")
   )

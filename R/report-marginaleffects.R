@@ -112,8 +112,8 @@ get_predict.sgp_fit <- function(model, newdata = NULL, type = "response", ..., e
   types <- c("response", if (!is_joint(fit)) "link", if (is_ordinal) "mean")
   if (!isTRUE(type %in% types)) {
     sgp_abort(
-      "`type` must be ", paste0("\"", types, "\"", collapse = " or "), " in marginaleffects, not ", describe(type), ". ",
-      if (is_joint(fit)) "For one link, use sgp_component()." else "For gradients, use slopes()."
+      "`type` must be ", paste0("\"", types, "\"", collapse = " or "), " in marginaleffects, not ", describe(type),
+      if (is_joint(fit)) ". For one link, use sgp_component()." else ". For gradients, use slopes()."
     )
   }
   normals <- attr(model, "sgp_normals")

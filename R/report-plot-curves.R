@@ -138,7 +138,9 @@ fitted_curve <- function(scene, axis, limits, options) {
 
 # Beside inducing points each neighbour is costly, and an average over rows needs fewer than one row does.
 with_few_neighbors <- function(fit) {
-  if (!is_joint(fit) && uses_neighbors(fit$method) && inducing_count(fit$model) > 0L) fit$neighbors <- min(fit$neighbors, 10L)
+  if (!is_joint(fit) && uses_neighbors(fit$method) && inducing_count(fit$model) > 0L) {
+    fit$neighbors <- min(fit$neighbors, 10L)
+  }
   fit
 }
 
@@ -193,7 +195,9 @@ step_averages <- function(scene, grid, step, weights, level) {
 collinear_curve <- function(scene, axis, others, limits, level) {
   x <- axis_position(axis, axis$values)
   rows <- which(is_within(x, limits))
-  if (!length(rows)) sgp_abort("`xlim` must include rows of the data, as `", axis$name, "` is collinear with other inputs.")
+  if (!length(rows)) {
+    sgp_abort("`xlim` must include rows of the data, as `", axis$name, "` is collinear with other inputs.")
+  }
   bins <- lapply(split(rows, bin_of(x[rows], !is.null(axis$levels))), thin_rows, 100L)
   size <- max(lengths(bins), if (length(others) > length(axis$collinear)) 100L)
   donors <- unlist(lapply(bins, rep_len, size), use.names = FALSE)
@@ -220,7 +224,8 @@ collinear_grid <- function(scene, axis, donors, background = NULL) {
 # How far the collinear inputs of each of `rows` take it from the curve. That scatter belongs in the plot.
 collinear_departures <- function(scene, axis, rows, curve) {
   if (!length(axis$collinear) || !length(rows) || has_link(scene$fit)) return(0)
-  gaps <- scene_predict(scene, collinear_grid(scene, axis, rows)) - curve_at(curve, axis_position(axis, axis$values[rows]))
+  on_curve <- curve_at(curve, axis_position(axis, axis$values[rows]))
+  gaps <- scene_predict(scene, collinear_grid(scene, axis, rows)) - on_curve
   unname(gaps - mean(gaps, na.rm = TRUE))
 }
 

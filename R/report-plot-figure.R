@@ -1,7 +1,7 @@
 # Which figure a plot is, for R/report-plot-graphics.R or R/report-plot-ggplot2.R to draw. A figure is a named list of
-# `panels` and a `caption`. A panel has a `title`, guides `x`, `y` and `legend` (see axis_guide()), limits `xlim` and `ylim`,
-# perhaps an aspect ratio `asp` and the name of its colour `key`, whether it is `diagonal` (y should equal x), and some
-# of these data frames of numbers:
+# `panels` and a `caption`. A panel has a `title`, guides `x` and `y` (see axis_guide()), limits `xlim` and `ylim`,
+# perhaps an aspect ratio `asp`, the name of its colour `key` and a guide as its `legend`, whether it is `diagonal` (y
+# should equal x), and some of these data frames of numbers:
 #   curve      x, y and group, with the band `lower` to `upper` and the wider `outer_lower` to `outer_upper`
 #   subjects   x, y and group: thin lines beside the curve
 #   reference  x, y and group: dashed lines to compare with
@@ -112,7 +112,9 @@ default_axes <- function(scene, type, most_panels = most_effects) {
   if (length(axes) <= most) return(names(axes))
   importance <- axis_importance(scene, axes)
   # Collinear inputs tell one story, so a few from across each set stand for it.
-  spread <- lapply(split(seq_along(axes), importance$set), function(own) own[unique(round(seq(1, length(own), length.out = 3L)))])
+  spread <- lapply(split(seq_along(axes), importance$set), function(own) {
+    own[unique(round(seq(1, length(own), length.out = 3L)))]
+  })
   candidates <- sort(unlist(spread))
   names(axes)[sort(utils::head(candidates[order(-importance$share[candidates])], most))]
 }
@@ -130,7 +132,9 @@ axis_importance <- function(scene, axes) {
     own <- owner[variables == axis$variable]
     own[if (length(own) > 1L) axis$column else 1L]
   }, 0L)
-  list(share = ifelse(is.na(at), 0, importance[at]), set = ifelse(is.na(at), -seq_along(at), attr(importance, "set")[at]))
+  list(
+    share = ifelse(is.na(at), 0, importance[at]), set = ifelse(is.na(at), -seq_along(at), attr(importance, "set")[at])
+  )
 }
 
 choose_panels <- function(panels, which) {

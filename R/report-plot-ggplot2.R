@@ -67,7 +67,9 @@ gg_surfaces <- function(panels, with_classes) {
       borders <- gg_mapping(x = "x", y = "y", group = "ring")
       list(
         ggplot2::geom_polygon(rings, cells, linewidth = 0.1),
-        if (!is.na(area_border(cells))) ggplot2::geom_path(borders, cells, colour = area_border(cells), linewidth = 0.15)
+        if (!is.na(area_border(cells))) {
+          ggplot2::geom_path(borders, cells, colour = area_border(cells), linewidth = 0.15)
+        }
       )
     } else if (is.null(panel$cell)) {
       ggplot2::geom_point(mapping(), cells, shape = 21L, stroke = 0.1, size = 2 * dot_size(cells))
@@ -103,7 +105,9 @@ gg_marks <- function(layer, panels) {
   style <- point_style(Find(function(panel) !is.null(panel$points), panels))
   band <- function(lower, upper, color) {
     mapping <- gg_mapping(x = "x", ymin = lower, ymax = upper, group = "group")
-    if (lower %in% names(curve)) ggplot2::geom_ribbon(mapping, curve[!is.na(curve[[lower]]), ], fill = plot_colors[[color]])
+    if (lower %in% names(curve)) {
+      ggplot2::geom_ribbon(mapping, curve[!is.na(curve[[lower]]), ], fill = plot_colors[[color]])
+    }
   }
   line <- function(rows, color, type, width = 0.5) {
     mapping <- gg_mapping(x = "x", y = "y", group = "group")

@@ -56,11 +56,16 @@ subject_curves <- function(scene, axis, curve) {
   lines <- data.frame(x = unlist(x), group = rep(first, lengths(x)))
   lines <- lines[is_within(lines$x, range(curve$x)), ]
   grid <- scene_grid(scene, stats::setNames(list(lines$x), axis$name), lines$group)
-  link <- function(exclude) scene$scale$record$link_at(scene_predict(scene, grid, exclude = exclude), scene$scale$values)
+  link <- function(exclude) {
+    scene$scale$record$link_at(scene_predict(scene, grid, exclude = exclude), scene$scale$values)
+  }
   effects <- link(left_out_by_default(fit, list(), whole)) - link(scene$exclude)
   lines$y <- shifted_on_link(scene, curve_at(curve, lines$x), unname(effects))
   name <- paste(subjects$grouping, collapse = ":")
-  list(lines = lines, caption = c(paste("a thin line for each", name), thinning_words(length(first), subjects$count, "lines")))
+  list(
+    lines = lines,
+    caption = c(paste("a thin line for each", name), thinning_words(length(first), subjects$count, "lines"))
+  )
 }
 
 shifted_on_link <- function(scene, heights, shift) {
@@ -71,5 +76,7 @@ shifted_on_link <- function(scene, heights, shift) {
 excluded_words <- function(scene) {
   design <- scene$fit$design
   dropped <- Filter(function(term) is_excluded(term, scene$exclude), c(design$smooths, design$groups))
-  if (length(scene$exclude)) paste("without", enumerate(if (length(dropped)) labels_of_terms(dropped) else scene$exclude, "", 2L))
+  if (length(scene$exclude)) {
+    paste("without", enumerate(if (length(dropped)) labels_of_terms(dropped) else scene$exclude, "", 2L))
+  }
 }

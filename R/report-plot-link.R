@@ -39,7 +39,10 @@ link_of_response <- function(scene, mean) scene$scale$link$link_at(mean, scene$s
 response_guide <- function(scene, label = response_label(scene$fit)) {
   if (!is.null(scene$scale$class)) return(list(label = "Probability"))
   if (!scene$scale$on_link) return(list(label = label))
-  c(list(label = paste0(label, " (", scene$scale$link$link, " scale)")), link_guide(scene$scale$link, scene$scale$values))
+  c(
+    list(label = paste0(label, " (", scene$scale$link$link, " scale)")),
+    link_guide(scene$scale$link, scene$scale$values)
+  )
 }
 
 # The function `link_at` that places a response, and `ticks`, from limits to the positions and labels of round ones.

@@ -12,7 +12,11 @@
 # The `rows` to draw and to take ranges from, their response `y` if known, and their `axes`. Inducing points
 # `stand_in` for rows that the fit does not hold.
 plot_scene <- function(fit, data, at, exclude = NULL, scale = NULL) {
-  scene <- if (is.null(data)) list(rows = fit$data, y = fit$y, weights = fit$weights) else complete_rows(fit$design, data, TRUE, exclude)
+  scene <- if (is.null(data)) {
+    list(rows = fit$data, y = fit$y, weights = fit$weights)
+  } else {
+    complete_rows(fit$design, data, TRUE, exclude)
+  }
   if (!is.null(data) && !is.null(scene$y)) scene$y <- plain_response(fit_family(fit), scene$y)
   # A censored value is drawn at its limit.
   if (is.matrix(scene$y)) scene[c("limits", "y")] <- list(scene$y, nearest_limit(scene$y))
@@ -26,7 +30,8 @@ plot_scene <- function(fit, data, at, exclude = NULL, scale = NULL) {
   hidden <- hidden_variables(design, exclude)
   axes <- lapply(axes, function(axis) if (axis$variable %in% hidden) replace(axis, "roles", list(NULL)) else axis)
   c(scene, list(
-    fit = fit, is_given = !is.null(data), axes = hold_axes(axes, at), exclude = exclude, scale = plotted_scale(fit, scale)
+    fit = fit, is_given = !is.null(data), axes = hold_axes(axes, at), exclude = exclude,
+    scale = plotted_scale(fit, scale)
   ))
 }
 

@@ -43,7 +43,10 @@ test_that("cells without a value are masked, and coordinates serve as the column
 test_that("a grid is averaged by the areas of its cells, without those outside it", {
   skip_if_not_installed("terra")
   skip_if_not_installed("stars")
-  globe <- sgp_fit(z ~ sgp_sphere(long, lat), transform(rows, long = 10 * a, lat = 30 + 10 * b), kernel = kernel_se(2000, 1), sigma = 0.3)
+  globe <- sgp_fit(
+    z ~ sgp_sphere(long, lat), transform(rows, long = 10 * a, lat = 30 + 10 * b), kernel = kernel_se(2000, 1),
+    sigma = 0.3
+  )
   grid <- terra::rast(terra::ext(0, 40, 0, 60), nrows = 6, ncols = 4, crs = "EPSG:4326", vals = c(NA, rep(1:2, 12)[-1]))
   cells <- data.frame(terra::xyFromCell(grid, 1:24), zone = rep(1:2, 12))[-1, ]
   expected <- sgp_average(globe, transform(cells, long = x, lat = y), "zone", cospi(y / 180))

@@ -14,7 +14,9 @@ test_that("re.form keeps the terms that it keeps in lme4", {
 })
 
 test_that("the population has no subject's curve, but keeps the curves of an arm", {
-  fit <- sgp_fit(y ~ s(x, by = arm) + s(x, by = id) + (1 | id) + (1 | site:arm), rows, control = sgp_control(max_iter = 0))
+  fit <- sgp_fit(
+    y ~ s(x, by = arm) + s(x, by = id) + (1 | id) + (1 | site:arm), rows, control = sgp_control(max_iter = 0)
+  )
   terms <- predict(fit, rows, type = "terms")
   expect_close(predict(fit, rows[c("x", "arm")], re.form = NA), rowSums(terms[, c("trend", "s(x, by = arm)")]))
 })

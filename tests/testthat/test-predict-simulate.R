@@ -55,7 +55,9 @@ test_that("the seed and the shape follow stats::simulate()", {
 })
 
 test_that("draws and the model frame have the shapes that glm() gives", {
-  rows <- data.frame(x = 1:12, k = c(1, 0, 2, 3, 2, 5, 6, 5, 8, 7, 9, 9), n = 10:21, class = gl(2, 1, 12, c("no", "yes")))
+  rows <- data.frame(
+    x = 1:12, k = c(1, 0, 2, 3, 2, 5, 6, 5, 8, 7, 9, 9), n = 10:21, class = gl(2, 1, 12, c("no", "yes"))
+  )
   shape <- function(model) {
     draws <- simulate(model, 2, 1)
     list(dim(draws), class(draws[[2]]), levels(draws[[2]]), colnames(draws[[2]]), names(model.frame(model)))

@@ -80,7 +80,9 @@ test_that("joint tests cover the interactions of the kernel's inputs, and dates 
   expect_setequal(emmeans::joint_tests(fit)$`model term`, c("dose", "supp", "dose:supp"))
   rows <- transform(mixed_rows(30), day = as.Date("2020-01-01") + 1:30)
   fit <- unit_fit(y ~ day, rows, basis = ~g)
-  expect_close(summary(emmeans::emmeans(fit, ~g))$emmean, predict(fit, data.frame(day = mean(rows$day), g = levels(rows$g))))
+  expect_close(
+    summary(emmeans::emmeans(fit, ~g))$emmean, predict(fit, data.frame(day = mean(rows$day), g = levels(rows$g)))
+  )
 })
 
 test_that("a prediction interval has each row's own noise, or none", {

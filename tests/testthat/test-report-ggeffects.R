@@ -31,5 +31,7 @@ test_that("the population is the default under every margin, until a group is na
   expect_close(c(at_half(), at_half(margin = "marginalmeans"), at_half(exclude = "id")), rep(population, 3))
   expect_close(at_half(margin = "empirical"), mean(subjects))
   expect_close(at_half(condition = c(id = 3)), subjects[3])
-  expect_close(ggeffects::predict_response(fit, c("x [0.5]", "id [2, 5]"), type = "random")$predicted, subjects[c(2, 5)])
+  expect_close(
+    ggeffects::predict_response(fit, c("x [0.5]", "id [2, 5]"), type = "random")$predicted, subjects[c(2, 5)]
+  )
 })

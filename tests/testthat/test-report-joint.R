@@ -1,6 +1,7 @@
 rows <- family_rows(150)
 rows <- transform(rows,
-  amount = ifelse(class == "yes", exp(y / 2) * w, 0), grade = cut(y, c(-Inf, 1.2, 2.2, Inf), c("lo", "mid", "hi"), ordered_result = TRUE)
+  amount = ifelse(class == "yes", exp(y / 2) * w, 0),
+  grade = cut(y, c(-Inf, 1.2, 2.2, Inf), c("lo", "mid", "hi"), ordered_result = TRUE)
 )
 new <- data.frame(a = c(1, 3), z = 0, w = 2)
 fit_with <- function(formula, family) sgp_fit(formula, rows, basis = ~z, kernel = kernel_se(1, 1), family = family)
@@ -16,7 +17,9 @@ test_that("marginaleffects has predict()'s means and probabilities, with their s
     differences <- marginaleffects::comparisons(fit, newdata = new[1, ], variables = list(a = 2))
     expect_close(differences$estimate, diff(cbind(expected$fit)))
     expected <- sgp_average(fit, rows[1:20, ])
-    expect_ratio_near_one(marginaleffects::avg_predictions(fit, newdata = rows[1:20, ])$std.error, expected$std.error, 0.3)
+    expect_ratio_near_one(
+      marginaleffects::avg_predictions(fit, newdata = rows[1:20, ])$std.error, expected$std.error, 0.3
+    )
   }
   expect_close(marginaleffects::hypotheses(hurdle)$std.error, sqrt(diag(vcov(hurdle))), 1e-5)
   expect_error(marginaleffects::get_predict(hurdle, type = "link"), "sgp_component", class = "sgp_error")
