@@ -47,7 +47,8 @@ check_single_number <- function(part, value, advice = NULL) {
   advice <- if (length(advice)) paste("", advice)
   if (NCOL(value) != 1L) {
     sgp_abort(
-      "`", part$label, "` has ", NCOL(value), " columns, but the ", part$role, " must be one. Use one at a time.", advice
+      "`", part$label, "` has ", NCOL(value), " columns, but the ", part$role, " must be one. Use one at a time.",
+      advice
     )
   }
   if (type %in% c("numeric", "difftime")) return(invisible())
@@ -61,7 +62,8 @@ check_single_number <- function(part, value, advice = NULL) {
     "Convert it with as.numeric()."
   }
   sgp_abort(
-    "`", part$label, "` holds ", type_words(value), example, ", but the ", part$role, " must be numeric. ", remedy, advice
+    "`", part$label, "` holds ", type_words(value), example, ", but the ", part$role, " must be numeric. ",
+    remedy, advice
   )
 }
 

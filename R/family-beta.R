@@ -22,7 +22,8 @@ beta_record <- function(family) {
       )
     },
     working_variance = function(link, values) {
-      list(log = -log1p(values[["precision"]]), gradient = cbind(rep(1 / (1 + values[["precision"]]) - 1, length(link))))
+      precision <- values[["precision"]]
+      list(log = -log1p(precision), gradient = matrix(-precision / (1 + precision), length(link), 1L))
     },
     sigma = function(values) 1 / sqrt(1 + values[["precision"]]),
     variance = function(link, values) record$slope(link) / (1 + values[["precision"]]),

@@ -70,7 +70,9 @@ predictive_limits <- function(predictive, mean, level) {
   parts <- if (record$mean_has_parameters) predictive$parts else list(predictive["link"])
   limit <- function(side) {
     merged <- merged_normal(parts, function(part) {
-      ends <- lapply(c(0, side * z), function(by) record$mean(part$link$mean + by * sqrt(part$link$variance), part$values))
+      ends <- lapply(list(0, side * z * sqrt(part$link$variance)), function(by) {
+        record$mean(part$link$mean + by, part$values)
+      })
       list(mean = ends[[1L]], variance = ((ends[[2L]] - ends[[1L]]) / z)^2, limit = ends[[2L]])
     })
     merged$limit %||% pmin(pmax(merged$mean + side * z * sqrt(merged$variance), record$support[1L]), record$support[2L])
@@ -84,7 +86,9 @@ predictive_moments <- function(predictive) {
   record <- predictive$record
   threads <- thread_count(predictive$control)
   response <- predictive_mean(predictive, sd = TRUE)
-  noise <- mean_over_parts(predictive$parts, function(part) record$noise(part$link, part$values, threads) / part$weights)
+  noise <- mean_over_parts(predictive$parts, function(part) {
+    record$noise(part$link, part$values, threads) / part$weights
+  })
   list(mean = response$mean, sd = sqrt(response$sd^2 + noise))
 }
 
@@ -93,7 +97,8 @@ predictive_sigma <- function(predictive) {
   if (!is.null(predictive$joined)) return(predictive$joined$sigma())
   record <- predictive$record
   mean <- predictive_mean(predictive)$mean
-  sqrt(mean_over_parts(predictive$parts, function(part) record$variance(record$link_at(mean, part$values), part$values)))
+  at_mean <- function(part) record$variance(record$link_at(mean, part$values), part$values)
+  sqrt(mean_over_parts(predictive$parts, at_mean))
 }
 
 # The normal link of each component.
@@ -130,7 +135,9 @@ predictive_class_uncertainty <- function(predictive, probabilities, level) {
   each <- lapply(predictive$parts, function(part) {
     link_averages(part$link, function(at) class_terms(predictive$record$probabilities(at, part$values), probabilities))
   })
-  moments <- lapply(seq_along(each[[1L]]), function(j) mean_over_parts(predictive$parts, function(part, own) own[[j]], each))
+  moments <- lapply(seq_along(each[[1L]]), function(j) {
+    mean_over_parts(predictive$parts, function(part, own) own[[j]], each)
+  })
   class_uncertainty(probabilities, moments, level)
 }
 

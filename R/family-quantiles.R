@@ -55,7 +55,8 @@ link_grid <- function(link, center, width, reach = 5.5) {
 # Where P(Y <= q) falls from 1 to 0 as the link grows, and over what `width`.
 link_step <- function(record, part, q) {
   mean <- if (record$is_discrete) (q + 0.5) / count_scale(record, part$weights) else q
-  center <- ifelse(mean > record$support[1L], record$link_at(pmax(mean, record$support[1L]), part$values), part$link$mean)
+  least <- record$support[1L]
+  center <- ifelse(mean > least, record$link_at(pmax(mean, least), part$values), part$link$mean)
   width <- 2 * sqrt(record$variance(center, part$values) / part$weights) / record$slope(center, part$values)
   list(center = center, width = if (record$in_units) width else pmin(width, 2))
 }

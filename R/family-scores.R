@@ -13,7 +13,9 @@ interval_scores <- function(held_out, level) {
 # For a response that cannot be negative.
 total_scores <- function(held_out, level) c(interval_scores(held_out, level), bias = total_ratio(held_out))
 
-total_ratio <- function(held_out, counts = held_out$counts) sum(counts * held_out$mean) / sum(counts * held_out$observed)
+total_ratio <- function(held_out, counts = held_out$counts) {
+  sum(counts * held_out$mean) / sum(counts * held_out$observed)
+}
 
 # A censored value counts by its chance of being covered.
 censored_scores <- function(held_out, level) {

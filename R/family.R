@@ -219,10 +219,17 @@ family_constructors <- list(
 
 gaussian_family <- list(name = "gaussian", link = "identity", given = list())
 
-# The commonest record is made once.
-plain_gaussian_record <- gaussian_record(gaussian_family)
+# A fit asks for its record thousands of times, so the last one of each name is kept.
+latest_records <- new.env(parent = emptyenv())
 
-family_record <- function(family) if (is_gaussian(family)) plain_gaussian_record else family_records[[family$name]](family)
+family_record <- function(family) {
+  latest <- latest_records[[family$name]]
+  if (!identical(latest$family, family)) {
+    latest <- list(family = family, record = family_records[[family$name]](family))
+    latest_records[[family$name]] <- latest
+  }
+  latest$record
+}
 
 new_family <- function(name, ...) {
   family_object(list(name = name, link = family_record(list(name = name))$link, given = list(...)))
@@ -344,5 +351,6 @@ unit_deviance <- function(family, values, y, mean, control) {
 working_response <- function(family, values, y, weights, link) {
   record <- family_record(family)
   slope <- record$slope(link, values)
-  list(residual = (y - record$mean(link, values)) / slope, precision = weights * slope^2 / record$variance(link, values))
+  precision <- weights * slope^2 / record$variance(link, values)
+  list(residual = (y - record$mean(link, values)) / slope, precision = precision)
 }

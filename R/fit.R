@@ -114,7 +114,7 @@
 #'   The weak prior always allows for that, so under it this changes only [logLik()].
 #' @param control A list from [sgp_control()].
 #' @param family A family object, function or name, as in [glm()]: `gaussian()` or one of the [families], for presences,
-#'   counts, positive amounts and outliers.
+#'   counts, amounts, shares, classes and outliers. A `survival::Surv()` response is censored, and needs none.
 #' @param prior String: `"weak"` or `"none"`.
 #' @param x,y In place of `formula` and `data`, by name or as the first two arguments: a numeric matrix, vector or data
 #'   frame of inputs, and a numeric response vector. `basis` then uses the columns of `x`.

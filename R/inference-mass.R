@@ -28,8 +28,11 @@ set_anchor <- function(chunk, values, tilted) {
   rows <- chunk$held$rows
   counted <- is_counted_row(chunk$arrangement)
   gradient <- if (isTRUE(counted)) tilted$gradient else counted * tilted$gradient
-  total <- list(value = sum(tilted$log_mass[counted]), gradient = observed_gradient(chunk$observation, gradient, rows$z))
-  is_sampled <- is.null(rows$z) && mean(counted) * nrow(gradient) > 3 * mass_sample_size && is.finite(sum(unlist(total)))
+  total <- list(
+    value = sum(tilted$log_mass[counted]), gradient = observed_gradient(chunk$observation, gradient, rows$z)
+  )
+  is_large <- mean(counted) * nrow(gradient) > 3 * mass_sample_size
+  is_sampled <- is_large && is.null(rows$z) && is.finite(sum(unlist(total)))
   chunk$anchor <- list(
     cavities = cavities_of(rows), values = values, total = total, is_sampled = is_sampled,
     row_gradient = if (is_sampled) gradient
@@ -54,7 +57,8 @@ sampled_log_mass <- function(chunk, values) {
   step <- ifelse(is_linear, values - anchor$values, log(values / anchor$values))
   now <- sample_total(anchor$sample, values)
   missed <- anchor$total$gradient - anchor$sample$gradient
-  list(value = anchor$total$value + now$value - anchor$sample$value + sum(missed * step), gradient = now$gradient + missed)
+  value <- anchor$total$value + now$value - anchor$sample$value + sum(missed * step)
+  list(value = value, gradient = now$gradient + missed)
 }
 
 # Some `rows`, with the `weights` that make them stand for all. Half are chosen by what they tell of each parameter, so

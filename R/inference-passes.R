@@ -22,7 +22,9 @@ inference_passes <- list(
     by_row <- if (is.null(terms)) !is.null(observation$noise) else !is.null(terms$followed$gradient)
     share <- chunk$engine$gradient(model, sums, reml, by_row)
     if (is.null(share) || has_constant_noise(observation) || !length(model$observed)) return(share)
-    if (is.null(terms)) return(replace(share, "rows", list(observed_gradient(observation, cbind(2 * share$rows), rows$z))))
+    if (is.null(terms)) {
+      return(replace(share, "rows", list(observed_gradient(observation, cbind(2 * share$rows), rows$z))))
+    }
     by_sites <- if (by_row) {
       slopes <- site_gradient(rows, terms$followed, share$rows, is_counted_row(chunk$arrangement))
       observed_gradient(observation, slopes, rows$z)

@@ -146,15 +146,15 @@ move_sites <- function(rows, wanted, step) {
   with_sites(rows, list(site = site, precision = precision))
 }
 
-# log N(site; cavity + site variance). Less its log mass, this is what a row adds to the Gaussian negative log likelihood
-# of the sites.
+# log N(site; cavity + site variance). Less its log mass, this is what a row adds to the Gaussian negative log
+# likelihood of the sites.
 site_log_density <- function(rows, followed) {
   total <- rows$cavity_variance + 1 / followed$precision
   -((rows$site - rows$cavity_mean)^2 / total + log(2 * pi * total)) / 2
 }
 
-# Each row's derivatives in the family's parameters by way of its followed site, given that of the Gaussian likelihood in
-# the log of its variance. Only the `counted` rows have a correction.
+# Each row's derivatives in the family's parameters by way of its followed site, given that of the Gaussian likelihood
+# in the log of its variance. Only the `counted` rows have a correction.
 site_gradient <- function(rows, followed, by_variance, counted) {
   total <- rows$cavity_variance + 1 / followed$precision
   corrected <- ((rows$site - rows$cavity_mean)^2 / total - 1) / (2 * total * followed$precision)

@@ -39,8 +39,8 @@
 #' @param total Logical: whether to give the weighted sum in place of the mean.
 #' @param slope String or `NULL`: a numeric variable, to average the slope in it (see [predict.sgp_fit()]).
 #' @param level Number between 0 and 1: the coverage of the interval.
-#' @param type String: `"response"`, or `"link"` for the scale of a family's link. Under [family_ordinal()] the first gives
-#'   a row for each `class`, and `"mean"` the mean of the class numbers.
+#' @param type String: `"response"`, or `"link"` for the scale of a family's link. Under [family_ordinal()] the first
+#'   gives a row for each `class`, and `"mean"` the mean of the class numbers.
 #' @param exclude Character vector or `NULL`: columns whose group effects and `by` terms are left out, as in
 #'   [predict.sgp_fit()].
 #' @param coords Character vector: for polygons or a grid, the two variables of the fit that hold its x and y
@@ -96,7 +96,11 @@ sgp_average <- function(fit, newdata, by = NULL, weights = NULL, total = FALSE, 
     return(tabulated(do.call(rbind, response_totals(responses, weights, group, level, fit$control$seed))))
   }
   joined_tables(over_components(fit, points, function(own, points) {
-    sums <- if (is.null(slope)) link_sums(own, points, weights, group) else slope_sums(own, points, weights, group, slope)
+    sums <- if (is.null(slope)) {
+      link_sums(own, points, weights, group)
+    } else {
+      slope_sums(own, points, weights, group, slope)
+    }
     tabulated(normal_intervals(sums, level))
   }))
 }
@@ -107,9 +111,12 @@ average_table <- function(sums, labels, slots, counts, is_defined, classes) {
   each <- max(length(classes), 1L)
   label <- rep(seq_along(slots), each = each)
   rows <- (replace(slots, !is_defined[slots], NA)[label] - 1L) * each + seq_len(each)
-  columns <- stats::setNames(matrix_columns(unname(sums[rows, , drop = FALSE])), c("estimate", "std.error", "conf.low", "conf.high"))
+  columns <- matrix_columns(unname(sums[rows, , drop = FALSE]))
+  names(columns) <- c("estimate", "std.error", "conf.low", "conf.high")
   keys <- lapply(labels, `[`, label)
-  if (!is.null(classes)) keys[[utils::tail(make.unique(c(names(keys), "class")), 1L)]] <- rep_len(factor(classes, classes), length(label))
+  if (!is.null(classes)) {
+    keys[[utils::tail(make.unique(c(names(keys), "class")), 1L)]] <- rep(factor(classes, classes), length(slots))
+  }
   list2DF(c(keys, columns, list(n = replace(counts[slots], is.na(slots), 0L)[label])))
 }
 
@@ -134,7 +141,9 @@ check_average_weights <- function(weights, newdata, total) {
 # The `data` to predict at, each row's `group` and `weights`, and a data frame of the groups' `labels`.
 averaged_cells <- function(design, newdata, by, weights, coords) {
   is_areas <- has_polygons(newdata)
-  if (!is_areas && !is.null(coords)) sgp_abort("`coords` is for sf polygons or a grid, which `newdata` does not hold. Drop it.")
+  if (!is_areas && !is.null(coords)) {
+    sgp_abort("`coords` is for sf polygons or a grid, which `newdata` does not hold. Drop it.")
+  }
   cells <- average_groups(newdata, by, is_areas)
   cells[c("data", "weights")] <- list(newdata, weights %||% rep(1, nrow(newdata)))
   if (is_areas) {

@@ -22,6 +22,7 @@
 #'
 #' Under one of the [families], `fit` and `se` are the mean and standard deviation of the response given the other rows,
 #' and `link` and `link_se` those of its link. The other rows keep their sites, so the result is very near a refit's.
+#' Three or more classes have a `prob_` column for each.
 #'
 #' A row that alone determines a coefficient, such as the only row of a level in `basis`, cannot be predicted from the
 #' others and gets `NA`.
@@ -118,7 +119,9 @@ leave_one_out <- function(fit, purpose, groups = NULL) {
   held <- which(is.na(slots))
   points <- if (length(held)) prediction_points(fit, take_rows(fit$data, held), noise = TRUE)
   # From the rows of the likelihood, and any that are `held` out of it, to all rows.
-  by_row <- function(values, held_values) replace(replace(values, alone, NA)[slots], held, if (length(held)) held_values)
+  by_row <- function(values, held_values) {
+    replace(replace(values, alone, NA)[slots], held, if (length(held)) held_values)
+  }
   hat <- if (is.null(groups)) replace(numeric(length(slots)), fit$order, replace(left_out$hat, alone, 1))
   errors <- if (sited) left_out_responses else left_out_errors
   c(errors(fit, left_out, by_row, points, held), list(hat = hat))
@@ -219,7 +222,8 @@ without_groups <- function(links, component, points, groups, own_groups) {
   fold_of <- function(groups) match(groups, shared) %% 10L
   rows <- pseudo_rows(component$observation, likelihood_rows(component, "Leaving out groups"), component$model)
   for (fold in unique(fold_of(shared))) {
-    faint <- replace(rows, "weights", list(rows$weights * ifelse(fold_of(own_groups[component$order]) %in% fold, 1e-8, 1)))
+    is_left_out <- fold_of(own_groups[component$order]) %in% fold
+    faint <- replace(rows, "weights", list(rows$weights * ifelse(is_left_out, 1e-8, 1)))
     posterior <- jittered_posterior(component, component$model, faint, component$arrangement)
     at <- which(fold_of(groups) == fold)
     moments <- moments_at(posterior, component$basis, subset_points(points, at), own_request(component))

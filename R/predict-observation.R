@@ -71,8 +71,8 @@ predicted_links <- function(fit, points, wanted = own_request(fit)) {
   over_components(fit, points, function(own, points) drawn_moments(own, points, for_component(wanted, own)))
 }
 
-# The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance, any local
-# `scale` and the `values` of the parameters, and `shares` are as in mix_predictives().
+# The distribution of new responses at the complete rows of `points`. Each of the `links` has a mean, a variance, any
+# local `scale` and the `values` of the parameters, and `shares` are as in mix_predictives().
 fit_predictive <- function(fit, points, links, weights = 1, shares = NULL) {
   if (is_joint(fit)) {
     # The weights of new rows are not trials of a component.
@@ -102,7 +102,8 @@ normal_prediction <- function(fit, points, wanted) {
   z <- stats::qnorm((1 + c(-1, 1) * wanted$level) / 2)
   list(
     fit = moments$mean, se = if (wanted$variance) sqrt(moments$variance), covariance = moments$covariance,
-    limits = if (wanted$interval != "none") moments$mean + outer(sqrt(moments$variance + noise), z), scale = moments$scale
+    limits = if (wanted$interval != "none") moments$mean + outer(sqrt(moments$variance + noise), z),
+    scale = moments$scale
   )
 }
 
@@ -166,6 +167,11 @@ check_response_request <- function(fit, wanted) {
   if (wanted$type == "class" && !has_trials(fit) && is.null(fit_record(fit)$classes)) {
     sgp_abort("`type` is \"class\", but the ", fit_record(fit)$label, " family has no classes. Drop it.")
   }
+  check_scale_request(fit, wanted)
+}
+
+# Noise belongs to the response, and a joint covariance to the link.
+check_scale_request <- function(fit, wanted) {
   if (wanted$type == "link" && wanted$interval == "prediction" && has_sites(fit$observation)) {
     sgp_abort(
       "`interval` is \"prediction\", which adds an observation's noise, but type = \"link\" has none. ",

@@ -58,7 +58,9 @@ sgp_score <- function(fit, newdata, level = 0.95, weights = NULL, y = NULL, grou
     newdata <- with_response(fit$design, newdata, y)
     return(score_errors(held_out_errors(fit, newdata, weights, parent.frame(), exclude), level))
   }
-  if (length(exclude)) sgp_abort("`exclude` and `re.form` need `newdata`. To score new groups, leave them out as `groups`.")
+  if (length(exclude)) {
+    sgp_abort("`exclude` and `re.form` need `newdata`. To score new groups, leave them out as `groups`.")
+  }
   if (!is.null(weights)) {
     sgp_abort("`weights` describes the rows of `newdata`, but there is none. Drop it: the fit has its own weights.")
   }
@@ -75,14 +77,16 @@ held_out_errors <- function(fit, newdata, weights, env, exclude = NULL) {
   points <- with_family_response(fit_family(fit), points, fit$design)
   if (has_sites(fit$observation)) {
     counts <- row_counts(replace(fit$observation, "counts_trials", are_trials), points)
-    predictive <- fit_predictive(fit, points, predicted_links(fit, points), points$weights / pmax(counts %||% 1, 1e-300))
+    own_weights <- points$weights / pmax(counts %||% 1, 1e-300)
+    predictive <- fit_predictive(fit, points, predicted_links(fit, points), own_weights)
     errors <- predictive_errors(predictive, points$y, counts)
     # A row without exposure has nothing to predict.
     errors$counts[points$offset == -Inf] <- 0
     return(errors)
   }
   link <- link_moments(fit, points)
-  list(residual = points$y - link$mean, se = sqrt(link$variance + noise_variance(fit, points, link$scale) / points$weights))
+  noise <- noise_variance(fit, points, link$scale) / points$weights
+  list(residual = points$y - link$mean, se = sqrt(link$variance + noise))
 }
 
 score_errors <- function(errors, level) {

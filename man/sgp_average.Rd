@@ -35,8 +35,8 @@ equal weights. Those of a total may be negative, which gives a contrast.}
 
 \item{level}{Number between 0 and 1: the coverage of the interval.}
 
-\item{type}{String: \code{"response"}, or \code{"link"} for the scale of a family's link. Under \code{\link[=family_ordinal]{family_ordinal()}} the first gives
-a row for each \code{class}, and \code{"mean"} the mean of the class numbers.}
+\item{type}{String: \code{"response"}, or \code{"link"} for the scale of a family's link. Under \code{\link[=family_ordinal]{family_ordinal()}} the first
+gives a row for each \code{class}, and \code{"mean"} the mean of the class numbers.}
 
 \item{exclude}{Character vector or \code{NULL}: columns whose group effects and \code{by} terms are left out, as in
 \code{\link[=predict.sgp_fit]{predict.sgp_fit()}}.}

@@ -62,7 +62,7 @@ The weak prior always allows for that, so under it this changes only \code{\link
 \item{...}{Must be empty, so that a misspelt argument is an error.}
 
 \item{family}{A family object, function or name, as in \code{\link[=glm]{glm()}}: \code{gaussian()} or one of the \link{families}, for presences,
-counts, positive amounts and outliers.}
+counts, amounts, shares, classes and outliers. A \code{survival::Surv()} response is censored, and needs none.}
 
 \item{prior}{String: \code{"weak"} or \code{"none"}.}
 

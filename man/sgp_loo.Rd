@@ -50,6 +50,7 @@ to a refit without the row. On large data with many \code{groups}, a few groups 
 
 Under one of the \link{families}, \code{fit} and \code{se} are the mean and standard deviation of the response given the other rows,
 and \code{link} and \code{link_se} those of its link. The other rows keep their sites, so the result is very near a refit's.
+Three or more classes have a \code{prob_} column for each.
 
 A row that alone determines a coefficient, such as the only row of a level in \code{basis}, cannot be predicted from the
 others and gets \code{NA}.

@@ -32,7 +32,8 @@ oracle_beta_density <- function(y, a, b, limit) {
 }
 
 oracle_censored_density <- function(y, eta, sd) {
-  if (y[1] == y[2]) dnorm(y[1], eta, sd, log = TRUE) else oracle_log_between(pnorm, (y[1] - eta) / sd, (y[2] - eta) / sd)
+  if (y[1] == y[2]) return(dnorm(y[1], eta, sd, log = TRUE))
+  oracle_log_between(pnorm, (y[1] - eta) / sd, (y[2] - eta) / sd)
 }
 
 # log p(y | eta) for one row and a vector of eta.

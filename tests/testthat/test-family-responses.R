@@ -10,7 +10,7 @@ wave_rows <- function(n) {
     rows$rank <- cut(link + rlogis(n), c(-Inf, -1, 0.5, 2, Inf), letters[1:4], ordered_result = TRUE)
     rows$share <- round(rbeta(n, 4 * plogis(link), 4 * plogis(-link)), 2)
     rows$value <- link + rnorm(n, sd = 0.5)
-    transform(rows, seen = value > 0, reading = pmax(value, 0))
+    cbind(rows, seen = rows$value > 0, reading = pmax(rows$value, 0))
   })
 }
 
@@ -30,7 +30,9 @@ test_that("ordered classes with frequencies are polr()'s, under both links", {
 
 test_that("two ordered classes are the binomial, and reversing the order mirrors a fit", {
   rows <- wave_rows(60)
-  fit_to <- function(formula, family) sgp_fit(formula, rows, kernel = kernel_se(0.3, 2), family = family, prior = "none")
+  fit_to <- function(formula, family) {
+    sgp_fit(formula, rows, kernel = kernel_se(0.3, 2), family = family, prior = "none")
+  }
   two <- predict(fit_to(factor(rank > "b") ~ x, family_ordinal()))
   expect_close(two[, 2], predict(fit_to(rank > "b" ~ x, binomial())), 1e-3)
   reversed <- fit_to(ordered(rank, letters[4:1]) ~ x, family_ordinal())
@@ -75,7 +77,8 @@ test_that("exact zeros and ones of a share are censored at half its step", {
   expect_close(logLik(fit), -best$objective, 1e-4)
   expect_close(c(coef(fit), log(sgp_parameters(fit)$estimate[3])), best$par, 5e-3)
   limit <- function(y) settled_beta(list(), y, "y")$limit
-  expect_equal(c(limit(c(0, 0.15, 0.52)), limit(c(0, 0.05, 0.25, 1)), limit(c(0, 1 / 7, 1 / 3))), c(0.005, 0.025, 1 / 14))
+  shares <- list(c(0, 0.15, 0.52), c(0, 0.05, 0.25, 1), c(0, 1 / 7, 1 / 3))
+  expect_equal(vapply(shares, limit, 0), c(0.005, 0.025, 1 / 14))
 })
 
 test_that("each response is a whole model by default, by other methods and from shards", {
@@ -93,7 +96,8 @@ test_that("each response is a whole model by default, by other methods and from 
     expect_gt(sgp_score(fit)$log_score, sgp_score(fit, rows)$log_score)
     expect_close(sgp_average(fit, rows, type = "mean")$estimate, mean(mean))
     expect_lt(abs(mean(data.matrix(simulate(fit, 50, 1))) - mean(mean)), 0.05 * diff(range(mean)))
-    sharded <- sgp_fit(case[[1]], sgp_shards(split(rows, 1:2), identity), family = case[[2]], inducing = 15, prior = "none")
+    shards <- sgp_shards(split(rows, 1:2), identity)
+    sharded <- sgp_fit(case[[1]], shards, family = case[[2]], inducing = 15, prior = "none")
     by_neighbors <- sgp_fit(case[[1]], rows, family = case[[2]], neighbors = 20, prior = "none")
     for (other in list(sharded, by_neighbors)) expect_close(predict(other, rows, type = "mean"), mean, 0.08)
   }

@@ -61,3 +61,12 @@ test_that("only the methods' own file tests the name of a method", {
   found <- Filter(function(file) any(vapply(file, tests_name, NA)), definitions)
   expect_identical(names(found), "base-methods.R")
 })
+
+test_that("only the families' own files ask the name of a family or of its link", {
+  asks <- function(code) {
+    pattern <- "family(\\([a-z$]*\\))?\\$name|family\\$link *(==|!=|%in%)"
+    any(grepl(pattern, deparse(code, width.cutoff = 500L)))
+  }
+  asking <- names(Filter(function(file) any(vapply(file, asks, NA)), definitions))
+  expect_identical(asking[!startsWith(asking, "family")], character())
+})

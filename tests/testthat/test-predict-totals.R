@@ -1,7 +1,7 @@
 patchy_rows <- function(n) {
   withr::with_seed(1, {
     rows <- data.frame(a = runif(n, 0, 0.6), b = runif(n))
-    transform(rows, y = rpois(n, exp(2 * sin(9 * a) * cos(7 * b))))
+    cbind(rows, y = rpois(n, exp(2 * sin(9 * rows$a) * cos(7 * rows$b))))
   })
 }
 
