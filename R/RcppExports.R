@@ -81,6 +81,14 @@ cpp_inner <- function(a, b) {
     .Call(`_sparsegp_cpp_inner`, a, b)
 }
 
+cpp_basis_moments <- function(h, y, shift, beta) {
+    .Call(`_sparsegp_cpp_basis_moments`, h, y, shift, beta)
+}
+
+cpp_conditioned_rows <- function(basis, h, y, which) {
+    .Call(`_sparsegp_cpp_conditioned_rows`, basis, h, y, which)
+}
+
 cpp_inverse <- function(a) {
     .Call(`_sparsegp_cpp_inverse`, a)
 }

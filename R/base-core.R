@@ -10,6 +10,10 @@ core_product <- function(a, b) cpp_product(a, b)
 
 core_inner <- function(a, b = a) cpp_inner(a, b)
 
+core_basis_moments <- function(h, y, shift, beta) cpp_basis_moments(h, as.double(y), shift, beta)
+
+core_conditioned_rows <- function(basis, h, y, which) cpp_conditioned_rows(basis, h, as.double(y), which)
+
 core_inverse <- function(a) cpp_inverse(a)
 
 core_eigen <- function(a) cpp_eigen(a)

@@ -24,12 +24,8 @@ condition_basis <- function(h, y, intercept) {
   # The second sweep removes what rounding left of a response that is far from zero.
   basis$fit <- numeric(length(kept))
   for (sweep in 1:2) {
-    beta <- transform %*% basis$fit
-    moments <- lapply(row_blocks(h), function(rows) {
-      centered <- centered_basis(h[rows, , drop = FALSE], shift)
-      core_inner(centered, y[rows] - core_product(centered, beta))
-    })
-    basis$fit <- basis$fit + drop(crossprod(transform, Reduce(`+`, moments))) / n
+    moments <- core_basis_moments(h, y, shift, transform %*% basis$fit)
+    basis$fit <- basis$fit + drop(crossprod(transform, moments)) / n
   }
   basis
 }
@@ -57,13 +53,7 @@ conditioned_basis <- function(basis, h) core_product(centered_basis(h, basis$shi
 
 # The rows as the core takes them, from x, h, and a response with its offset taken out.
 conditioned_rows <- function(basis, x, h, y, weights) {
-  r <- matrix(0, nrow(h), length(basis$kept) + 1L)
-  for (rows in row_blocks(h)) {
-    orthogonal <- conditioned_basis(basis, h[rows, , drop = FALSE])
-    r[rows, seq_along(basis$kept)] <- orthogonal
-    r[rows, ncol(r)] <- y[rows] - core_product(orthogonal, basis$fit)
-  }
-  list(x = x, r = r, weights = weights)
+  list(x = x, r = core_conditioned_rows(basis, h, y, seq_len(nrow(h))), weights = weights)
 }
 
 # beta and its covariance for the columns of the user's basis, with NA for the aliased ones.
@@ -82,7 +72,7 @@ reml_shift <- function(basis, reml) if (reml) -basis$log_det else 0
 
 # Some rows of a training design as the core takes them, with what the observation model keeps for each.
 training_subset <- function(basis, train, which, x = train$x[which, , drop = FALSE]) {
-  rows <- conditioned_rows(basis, x, train$h[which, , drop = FALSE], train$response[which], train$weights[which])
+  rows <- list(x = x, r = core_conditioned_rows(basis, train$h, train$response, which), weights = train$weights[which])
   observed <- subset_of(train$observed, which)
   replace(rows, names(observed), observed)
 }

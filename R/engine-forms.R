@@ -119,11 +119,12 @@ areas_form <- function(parts, model, data) {
 
 # A term that sees few distinct points, such as a station's lasting effect, is its values there.
 points_form <- function(parts, model, data) {
-  x <- data$x[, parts$inputs, drop = FALSE]
   # The first rows usually settle it.
   most <- cheap_columns(Inf)
-  if (max(core_equal_rows(x[seq_len(min(nrow(x), 2 * most)), , drop = FALSE])) > most) return(NULL)
-  first <- which(!duplicated(core_equal_rows(x)))
+  leading <- data$x[seq_len(min(nrow(data$x), 2 * most)), parts$inputs, drop = FALSE]
+  if (max(core_equal_rows(leading)) > most) return(NULL)
+  x <- data$x[, parts$inputs, drop = FALSE]
+  first <- first_rows(core_equal_rows(x))
   form <- new_form("points", parts, data, x[first, , drop = FALSE], 1)
   if (length(first) <= data$most_points() && form_columns(form) <= max(data$most_points(), data$n / 2)) form
 }

@@ -191,18 +191,17 @@ observation_scales <- function(observation, rows, response) {
 response_scales <- function(rows, response) {
   residual <- response_of(rows)
   # A response that the basis explains has only its rounding error for a scale.
-  rounding <- 1e-12 * max(abs(response))
-  if (root_mean_square(residual) <= rounding) return(c(signal = 1, noise = 1) * if (rounding > 0) rounding else 1)
+  rounding <- 1e-12 * max(response, -min(response))
   whole <- root_mean_square(residual)
-  weights <- rep(1, length(residual))
-  if (!is.null(rows$weights)) {
+  if (whole <= rounding) return(c(signal = 1, noise = 1) * if (rounding > 0) rounding else 1)
+  scales <- if (is.null(rows$weights)) {
+    c(signal = whole, noise = root_mean_square(residual - mean(residual)))
+  } else {
     weights <- pmin(rows$weights / typical_weight(rows), 1)
     residual <- stats::lm.wfit(basis_of(rows), residual, weights)$residuals
+    centered <- residual - stats::weighted.mean(residual, weights)
+    c(signal = root_mean_square(residual, weights), noise = root_mean_square(centered, weights))
   }
-  scales <- c(
-    signal = root_mean_square(residual, weights),
-    noise = root_mean_square(residual - stats::weighted.mean(residual, weights), weights)
-  )
   ifelse(scales > 1e-12 * whole, scales, whole)
 }
 

@@ -247,6 +247,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_basis_moments
+Rcpp::NumericVector cpp_basis_moments(SEXP h, SEXP y, SEXP shift, SEXP beta);
+RcppExport SEXP _sparsegp_cpp_basis_moments(SEXP hSEXP, SEXP ySEXP, SEXP shiftSEXP, SEXP betaSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shift(shiftSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type beta(betaSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_basis_moments(h, y, shift, beta));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_conditioned_rows
+Rcpp::NumericMatrix cpp_conditioned_rows(SEXP basis, SEXP h, SEXP y, SEXP which);
+RcppExport SEXP _sparsegp_cpp_conditioned_rows(SEXP basisSEXP, SEXP hSEXP, SEXP ySEXP, SEXP whichSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type h(hSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type which(whichSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_conditioned_rows(basis, h, y, which));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_inverse
 SEXP cpp_inverse(SEXP a);
 RcppExport SEXP _sparsegp_cpp_inverse(SEXP aSEXP) {
@@ -580,6 +606,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_interpolation_error", (DL_FUNC) &_sparsegp_cpp_interpolation_error, 3},
     {"_sparsegp_cpp_product", (DL_FUNC) &_sparsegp_cpp_product, 2},
     {"_sparsegp_cpp_inner", (DL_FUNC) &_sparsegp_cpp_inner, 2},
+    {"_sparsegp_cpp_basis_moments", (DL_FUNC) &_sparsegp_cpp_basis_moments, 4},
+    {"_sparsegp_cpp_conditioned_rows", (DL_FUNC) &_sparsegp_cpp_conditioned_rows, 4},
     {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},
     {"_sparsegp_cpp_eigen", (DL_FUNC) &_sparsegp_cpp_eigen, 1},
     {"_sparsegp_cpp_upper_factor", (DL_FUNC) &_sparsegp_cpp_upper_factor, 1},

@@ -37,6 +37,45 @@ Rcpp::NumericMatrix cpp_inner(SEXP a, SEXP b) {
   return to_r(result);
 }
 
+// (h - shift)' (y - (h - shift) beta)
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector cpp_basis_moments(SEXP h, SEXP y, SEXP shift, SEXP beta) {
+  const ConstMatrixMap basis = as_matrix(h);
+  const ConstVectorMap response = as_vector(y);
+  const ConstVectorMap center = as_vector(shift);
+  require(response.size() == basis.rows() && center.size() == basis.cols() && as_vector(beta).size() == basis.cols(),
+          "basis");
+  const Vector zero = Vector::Zero(basis.cols());
+  return to_r(as_executor(1).sum_blocks(zero, {0, basis.rows()}, 16 * kBlockRows, [&](Vector& part, Range rows, int) {
+    const Matrix centered = basis.middleRows(rows.start, rows.size).rowwise() - center.transpose();
+    part += inner(centered, response.segment(rows.start, rows.size) - product(centered, as_vector(beta)));
+  }));
+}
+
+// For the rows `which`, the orthogonal basis (h - shift) transform, and then y less that times `fit`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_conditioned_rows(SEXP basis, SEXP h, SEXP y, SEXP which) {
+  const ConstMatrixMap columns = as_matrix(h);
+  const ConstMatrixMap response = as_matrix(y);
+  const ConstVectorMap shift = as_vector(field(basis, "shift"));
+  const ConstMatrixMap transform = as_matrix(field(basis, "transform"));
+  const ConstVectorMap fit = as_vector(field(basis, "fit"));
+  require(response.size() == columns.rows() && shift.size() == columns.cols() && transform.rows() == columns.cols() &&
+              fit.size() == transform.cols(),
+          "basis");
+  const std::vector<int> rows = as_positions(which, columns.rows());
+  Rcpp::NumericMatrix result = Rcpp::no_init(static_cast<int>(rows.size()), static_cast<int>(fit.size()) + 1);
+  Eigen::Map<Matrix> out(result.begin(), result.nrow(), result.ncol());
+  as_executor(1).for_blocks({0, out.rows()}, 4 * kBlockRows, [&](Range some, int) {
+    const Matrix centered = gather_rows(columns, &rows[some.start], some.size).rowwise() - shift.transpose();
+    const Matrix orthogonal = product(centered, transform);
+    out.block(some.start, 0, some.size, fit.size()) = orthogonal;
+    out.block(some.start, fit.size(), some.size, 1) =
+        gather_rows(response, &rows[some.start], some.size) - product(orthogonal, fit);
+  });
+  return result;
+}
+
 // NULL unless `a` is positive definite.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_inverse(SEXP a) {
