@@ -92,7 +92,7 @@ print_call <- function(about) {
 print_heading <- function(about) {
   print_call(about)
   write_wrapped(
-    family_words(about), method_words(about), rows_words(about), held_words(about), inducing_words(about),
+    family_words(about), method_words(about), rows_words(about), kept_rows_words(about), inducing_words(about),
     neighbor_words(about), prior_words(about)
   )
 }
@@ -200,7 +200,7 @@ rows_words <- function(about) {
   )
 }
 
-held_words <- function(about) {
+kept_rows_words <- function(about) {
   held <- about$held
   if (is.null(held)) return(NULL)
   count <- format_count(held$count)
