@@ -7,11 +7,16 @@ reference:
   - title: Fitting
     contents:
       - sgp_fit
+      - fit_data
+      - fit_noise
+      - fit_estimation
+      - fit_methods
       - formula_terms
       - kernels
       - kernel_levels
       - kernel_custom
       - families
+      - family_hurdle
       - sgp_estimate
       - sgp_inducing
       - sgp_sphere
@@ -29,6 +34,7 @@ reference:
       - plot.sgp_fit
       - sgp_importance
       - sgp_parameters
+      - sgp_component
       - confint.sgp_fit
       - sgp_groups
       - accessors

@@ -107,12 +107,13 @@ remaining_variables <- function(design, exclude) {
   needed_variables(if (length(exclude)) without_excluded(design, parts, exclude) else parts)
 }
 
-# The `points` in groups that the fit has not seen, for the group terms that `re_form` does not keep.
-in_new_groups <- function(fit, points, re_form) {
-  if (is.null(re_form)) return(points)
+# The `points` in groups that the fit has not seen, for the group terms that `re_form` does not keep, or else for those
+# that `exclude` would leave out.
+in_new_groups <- function(fit, points, re_form, exclude = NULL) {
   design <- fit$design
   terms <- random_terms(design)
-  is_new <- !is_in_re_form(terms, re_form, design) & vapply(terms, function(term) is.null(term$areas), NA)
+  is_new <- if (is.null(re_form)) vapply(terms, is_excluded, NA, exclude) else !is_in_re_form(terms, re_form, design)
+  is_new <- is_new & vapply(terms, function(term) is.null(term$areas), NA)
   columns <- unique(unlist(lapply(terms[is_new], `[[`, "group")))
   shared <- intersect(columns, c(
     unlist(lapply(terms[!is_new], `[[`, "group")), design$columns$name[is_seen_column(design)]

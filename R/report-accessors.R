@@ -3,8 +3,8 @@
 #' These work as for [lm()].
 #'
 #' @details
-#' `coef()` is \eqn{\beta}, with `NA` for an aliased column, and `vcov()` is its covariance. Under the weak prior
-#' of [sgp_fit()] they, and `sigma()`, average over the plausible parameters. `logLik()` never includes the prior.
+#' `coef()` is \eqn{\beta}, with `NA` for an aliased column, and `vcov()` is its covariance. Under the
+#' [weak prior][fit_estimation] they average over the plausible parameters. `logLik()` never includes the prior.
 #' The degrees of freedom of `logLik()` count \eqn{\beta} and the estimated continuous kernel and noise parameters;
 #' under `"vfe"` it is a lower bound. `fitted()` is `predict()` on the training rows, computed when asked for. Under
 #' `"sd"`, `nobs()` and `logLik()` count the active rows only. Under one of the [families], `sigma()` is the scale of

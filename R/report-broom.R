@@ -66,10 +66,14 @@ glance.sgp_fit <- function(x, ...) {
   from_rows <- function(statistic) if (is.null(x$data)) NA_real_ else statistic(x)
   each <- function(f) unlist(lapply(fit_components(x), f))
   tibble::tibble(
-    method = toString(unique(each(function(own) own$method))), sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
+    method = toString(unique(each(function(own) {
+      own$method
+    }))), sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
     AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), deviance = from_rows(stats::deviance),
     df.residual = from_rows(stats::df.residual), nobs = nobs(x),
-    inducing = max(each(function(own) inducing_count(own$model))), neighbors = max(each(function(own) own$neighbors), 0L)
+    inducing = max(each(function(own) {
+      inducing_count(own$model)
+    })), neighbors = max(each(function(own) own$neighbors), 0L)
   )
 }
 

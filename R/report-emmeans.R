@@ -6,7 +6,8 @@
 #' coefficients. Tests are z and chi-squared tests, as in `summary()`.
 #'
 #' As for a mixed model, both packages give the [population]: group terms and areas are left out. Both take `exclude`
-#' and `re.form` to say otherwise, and ggeffects also keeps a group that is named in `terms` or `condition`.
+#' and `re.form` to say otherwise, and ggeffects also keeps a group that is named in `terms` or `condition`. Under a
+#' link, its `bias_correction = TRUE` gives the mean over all groups in place of the typical group's.
 #'
 #' @details
 #' Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is

@@ -10,9 +10,6 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
   fit <- read_model(model, "model")
   check_no_vcov(vcov, "vcov")
   check_choice(type %||% "fixed", "type", c("fixed", "random"))
-  if (isTRUE(bias_correction)) {
-    sgp_abort("`bias_correction` is not available. For the mean over groups, give `condition` a new level.")
-  }
   given <- list(...)
   is_ours <- names(given) %in% c("exclude", "re.form")
   do.call(warn_of_dots, c(given[!is_ours], .caller = "ggeffects"))
@@ -33,6 +30,7 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
   } else {
     predicted$fit
   }
+  if (isTRUE(bias_correction)) bounds <- averaged_over_groups(fit, rows, exclude, bounds)
   if (!has_interval) bounds[, 2:3] <- NA
   if (length(classes)) {
     data_grid <- data_grid[row(predicted$fit), , drop = FALSE]
@@ -50,6 +48,16 @@ get_predictions.sgp_fit <- function(model, data_grid = NULL, terms = NULL, ci_le
 # ggeffects takes an unknown model for an empty argument if as.character() gives "NULL" for any of its fields.
 #' @export
 as.character.sgp_fit <- function(x, ...) paste0("<sgp_fit: ", expression_label(x$design$formula), ">")
+
+# The typical group's `bounds`, moved on the link's scale to the mean over all groups.
+averaged_over_groups <- function(fit, rows, exclude, bounds) {
+  if (!is.null(fit_record(fit)$classes)) sgp_abort("`bias_correction` is for a mean, not for classes. Drop it.")
+  areas <- labels_of_terms(Filter(function(term) !is.null(term$areas), random_terms(fit$design)))
+  points <- in_new_groups(fit, prediction_points(fit, rows, intersect(exclude, areas)), NULL, exclude)
+  scale <- plotted_scale(fit, "response")
+  links <- scale$link$link_at(cbind(pad_rows(response_means(fit, points), points), bounds), scale$values)
+  scale$link$mean(links[, -1L, drop = FALSE] + links[, 1L] - links[, 2L], scale$values)
+}
 
 # ggeffects makes factors of the numbers that the model takes as categories.
 with_numbers_restored <- function(grid, design) {

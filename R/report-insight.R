@@ -87,6 +87,10 @@ get_predicted.sgp_fit <- function(x, data = NULL, predict = "expectation", ci = 
   )
 }
 
+# The parts of a variance that insight defines leave out the process, so only that of normal noise is given.
+#' @exportS3Method insight::get_variance
+get_variance.sgp_fit <- function(x, ...) if (!has_link(read_model(x, "x"))) list(var.residual = sigma(x)^2)
+
 #' @exportS3Method insight::link_inverse
 link_inverse.sgp_fit <- function(x, ...) stats::family(x)$linkinv
 

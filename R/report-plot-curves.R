@@ -16,8 +16,8 @@ curves_figure <- function(scene, axes, options) {
   limits <- lapply(axes, function(axis) options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis))
   curves <- Map(fitted_curve, axes, limits, MoreArgs = list(scene = scene, options = options))
   subjects <- if (single) subject_curves(scene, axes[[1L]], curves[[1L]])
-  # Beside the subjects' curves, points keep their subjects' effects.
-  given <- if (!is.null(subjects) || !all(scene$fit$design$variables %in% names(scene$rows))) scene$exclude
+  # Beside the subjects' curves, single rows keep their subjects' effects.
+  given <- if (!is.null(subjects) && !binned || !all(scene$fit$design$variables %in% names(scene$rows))) scene$exclude
   partial <- partial || is.null(subjects) && length(scene$exclude) > 0L
   means <- if (length(shown) && (partial || scene$scale$on_link)) {
     scene_means(scene, take_rows(scene$rows, shown), given)
@@ -87,7 +87,7 @@ background_words <- function(scene, axes) {
   if (length(averaged) > 3L || length(averaged) && length(axes) > 1L) averaged <- "the other variables"
   c(
     if (any(lengths(lapply(axes, `[[`, "collinear")))) "collinear inputs move together",
-    if (length(averaged)) paste("averaged over", toString(averaged)), held_words(scene, names(scene$axes)[!held])
+    if (length(averaged)) paste("averaged over", toString(averaged)), held_value_words(scene, names(scene$axes)[!held])
   )
 }
 
@@ -277,5 +277,5 @@ terms_figure <- function(scene, axis, options) {
     if (has_link(scene$fit)) panel$y <- list(label = fit_record(scene$fit)$link_label)
     c(panel, list(title = term))
   })
-  list(panels = panels, caption = c(held_words(scene, axis$name), excluded_words(scene)))
+  list(panels = panels, caption = c(held_value_words(scene, axis$name), excluded_words(scene)))
 }

@@ -50,6 +50,8 @@ link_guide <- function(record, values) {
   force(record)
   force(values)
   list(link_at = function(mean) record$link_at(mean, values), ticks = function(limits) {
+    cutpoints <- Filter(function(at) is_within(at, limits), record$details(values)$Cutpoints)
+    if (length(cutpoints)) return(list(at = unname(cutpoints), labels = names(cutpoints)))
     means <- round_means(record$mean(seq(min(limits), max(limits), length.out = 9L), values), record$support)
     at <- record$link_at(means, values)
     shown <- which(is_within(at, limits))

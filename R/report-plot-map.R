@@ -41,7 +41,7 @@ map_figure <- function(scene, axes, options) {
   panels$se$inducing <- if (sum(has_role(scene$axes, "input")) == 2L) map_points(axes, axes, "inducing", limits)
   varied <- if (cells$is_given) names(Filter(function(axis) !isTRUE(axis$is_held), scene$axes)) else names(axes)
   list(panels = panels, caption = c(
-    held_words(scene, varied), excluded_words(scene), thinning_words(length(shown), NROW(visible))
+    held_value_words(scene, varied), excluded_words(scene), thinning_words(length(shown), NROW(visible))
   ))
 }
 

@@ -191,7 +191,7 @@ thinning_words <- function(shown, all, what = "rows") {
   if (shown > 0L && shown < all) paste(format_count(shown), "of", format_count(all), what, "shown")
 }
 
-held_words <- function(scene, varied) {
+held_value_words <- function(scene, varied) {
   held <- scene$axes[!names(scene$axes) %in% varied & has_role(scene$axes, c("input", "basis", "offset"))]
   if (length(held) > 3L) return("other variables at typical values")
   values <- vapply(held, function(axis) format(axis$held, digits = 3L), "")

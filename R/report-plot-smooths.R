@@ -92,7 +92,7 @@ band_frame <- function(x, moments, level) {
 
 effect_guide <- function(fit) {
   record <- fit_record(fit)
-  list(label = paste("Effect on", if (record$link == "identity") fit$design$response else record$link_label))
+  list(label = paste("Effect on", if (record$in_units) fit$design$response else record$link_label))
 }
 
 column_guide <- function(design, column) {

@@ -16,7 +16,9 @@ print_estimates <- function(about, digits) {
   print_heading(about)
   if (length(about$aliased)) {
     cat("\nCoefficients:\n")
-    print(format(utils::head(all_coefficients(about), most_coefficients), digits = digits), print.gap = 2L, quote = FALSE)
+    print(
+      format(utils::head(all_coefficients(about), most_coefficients), digits = digits), print.gap = 2L, quote = FALSE
+    )
     hidden <- length(about$aliased) - most_coefficients
     if (hidden > 0L) write_wrapped(paste("and", format_count(hidden), "more, which coef() gives"))
   }
@@ -143,8 +145,10 @@ print_lengthscales <- function(scales, digits) {
     return(write_wrapped(paste0("Length scale of ", enumerate(scales$input, ""), ": ", values[1L])))
   }
   is_cut <- nrow(scales) > most_listed
-  if (is_cut) values <- values[utils::head(order(-(scales$importance %||% scales$relevance), -scales$relevance), most_listed)]
-  ranking <- if (!is.null(scales$importance)) "most important" else if (anyNA(scales$relevance)) "first" else "most relevant"
+  ranked <- order(-(scales$importance %||% scales$relevance), -scales$relevance)
+  if (is_cut) values <- values[utils::head(ranked, most_listed)]
+  ranking <- if (anyNA(scales$relevance)) "first" else "most relevant"
+  if (!is.null(scales$importance)) ranking <- "most important"
   shown <- if (is_cut) paste(" of the", most_listed, ranking, "of", format_count(nrow(scales)), "inputs")
   cat("Length scales", shown, ":\n", sep = "")
   print(values, print.gap = 2L, quote = FALSE)
@@ -299,7 +303,8 @@ noise_words <- function(about, digits) {
 
 sigma_words <- function(about, digits) {
   paste0(
-    if (family_record(about$family)$has_normal_noise) "Noise sd" else "Noise scale", " (sigma): ", format(about$sigma, digits = digits),
+    if (family_record(about$family)$has_normal_noise) "Noise sd" else "Noise scale", " (sigma): ",
+    format(about$sigma, digits = digits),
     if (about$weighted) " at weight 1",
     if (about$sigma_fixed) " (fixed)" else if (isTRUE(about$convergence$sigma_at_floor)) " (at its floor)",
     if (!is.null(about$noise)) " in a typical row, and varying"

@@ -67,8 +67,8 @@ As the methods for \code{\link[=lm]{lm()}}.
 These work as for \code{\link[=lm]{lm()}}.
 }
 \details{
-\code{coef()} is \eqn{\beta}, with \code{NA} for an aliased column, and \code{vcov()} is its covariance. Under the weak prior
-of \code{\link[=sgp_fit]{sgp_fit()}} they, and \code{sigma()}, average over the plausible parameters. \code{logLik()} never includes the prior.
+\code{coef()} is \eqn{\beta}, with \code{NA} for an aliased column, and \code{vcov()} is its covariance. Under the
+\link[=fit_estimation]{weak prior} they average over the plausible parameters. \code{logLik()} never includes the prior.
 The degrees of freedom of \code{logLik()} count \eqn{\beta} and the estimated continuous kernel and noise parameters;
 under \code{"vfe"} it is a lower bound. \code{fitted()} is \code{predict()} on the training rows, computed when asked for. Under
 \code{"sd"}, \code{nobs()} and \code{logLik()} count the active rows only. Under one of the \link{families}, \code{sigma()} is the scale of

@@ -104,7 +104,7 @@ counts in days and a \code{POSIXct} in seconds. A fixed period or length scale m
 lubridate period or a \code{units} value. It is converted to the input's unit, or refused if that is not known.
 
 A factor has one length scale, and contributes 1 in place of \eqn{(x_j - x'_j)^2} when the levels differ. An ordered
-factor counts as its rank (see \code{\link[=sgp_fit]{sgp_fit()}}). The periodic and linear kernels see numeric inputs only.
+factor counts as its rank (see \link{fit_data}). The periodic and linear kernels see numeric inputs only.
 
 A product estimates one amplitude: where several factors leave \code{sd} as \code{NULL}, all but one are fixed at 1.
 }

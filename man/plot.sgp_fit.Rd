@@ -155,7 +155,7 @@ inducing points.
 \section{Residuals}{
 
 Residuals are those of \code{rstandard()}, which are standard normal if the model holds. Against a variable, their local
-mean and band should follow the dashed lines. A band that widens is noise that varies: see \code{sigma} in \code{\link[=sgp_fit]{sgp_fit()}}.
+mean and band should follow the dashed lines. A band that widens is noise that varies: see \link{fit_noise}.
 
 The variogram of the data less its trend should follow the model's, which is computed for the same pairs of rows.
 Pairs at one place have a point of their own, at distance 0. If that is well below the points next to it, rows at

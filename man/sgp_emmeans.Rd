@@ -9,7 +9,8 @@ method. Standard errors, contrasts and intervals hold the uncertainty of the Gau
 coefficients. Tests are z and chi-squared tests, as in \code{summary()}.
 
 As for a mixed model, both packages give the \link{population}: group terms and areas are left out. Both take \code{exclude}
-and \code{re.form} to say otherwise, and ggeffects also keeps a group that is named in \code{terms} or \code{condition}.
+and \code{re.form} to say otherwise, and ggeffects also keeps a group that is named in \code{terms} or \code{condition}. Under a
+link, its \code{bias_correction = TRUE} gives the mean over all groups in place of the typical group's.
 }
 \details{
 Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is

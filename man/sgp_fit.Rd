@@ -26,170 +26,75 @@ sgp_fit(
 )
 }
 \arguments{
-\item{formula}{Formula, \verb{response ~ kernel inputs}. \code{.}, \code{-}, transformations and \code{offset()} work as in \code{\link[=lm]{lm()}}.
-Inputs may be numeric, logical, factor, character, \code{Date}, \code{POSIXct} or matrix columns. Interactions belong in
-\code{basis}. \code{s(x)} adds a curve and \code{(1 | g)} a group effect; see \link{formula_terms}.}
+\item{formula}{Formula, \code{response ~ inputs}, with \code{.}, transformations and \code{offset()} as in \code{\link[=lm]{lm()}}. Inputs may be
+\link[=fit_data]{numbers, categories, dates or places}. \link{formula_terms} describes \code{s()} and \code{(1 | g)}.}
 
 \item{data}{Data frame or list, or an \code{\link[=sgp_shards]{sgp_shards()}} for rows that do not fit in memory.}
 
-\item{basis}{One-sided formula for \eqn{H}, on any columns of \code{data}, in which \code{.} stands for the kernel inputs. Or a
-string: \code{"none"}, \code{"constant"}, \code{"linear"} or \code{"quadratic"} (squares, and no cross terms).}
+\item{basis}{One-sided formula: the linear part, which has coefficients and tests as in \code{\link[=lm]{lm()}}. In it \code{.} stands for
+the inputs. Or a string: \code{"none"}, \code{"constant"}, \code{"linear"} or \code{"quadratic"}.}
 
-\item{kernel}{An \code{sgp_kernel} (see \link{kernels}), or \code{NULL} for the default kernel.}
+\item{kernel}{One of the \link{kernels}, which says what kind of function to expect, or \code{NULL} to
+\link[=fit_estimation]{let the data choose}.}
 
-\item{method}{String, in any letter case: \code{"auto"} or one of the methods below.}
+\item{method}{String: \code{"auto"}, \code{"exact"} or one of the \link[=fit_methods]{approximations}.}
 
-\item{inducing}{Whole number of inducing points, an \code{\link[=sgp_inducing]{sgp_inducing()}}, or \code{NULL} for the method's default.}
+\item{inducing, neighbors}{Whole numbers that size an \link[=fit_methods]{approximation}, or \code{NULL} for its defaults.
+\code{inducing} may also be an \code{\link[=sgp_inducing]{sgp_inducing()}}.}
 
-\item{neighbors}{Whole number of neighbours for \code{"vecchia"}, at most 1,000, or \code{NULL} for 30. With 0 it is \code{"fic"}.}
+\item{sigma}{The standard deviation of the noise: \code{NULL} to estimate it, a number, or an \code{\link[=sgp_estimate]{sgp_estimate()}}. \code{0}
+interpolates. A one-sided formula or \code{"varying"} lets it \link[=fit_noise]{differ between rows}.}
 
-\item{sigma}{The noise standard deviation: \code{NULL} to estimate it, a number, or an \code{\link[=sgp_estimate]{sgp_estimate()}}. \code{0} interpolates,
-under \code{"exact"}, \code{"sd"} and \code{"vecchia"}, and counts a repeated row once. A one-sided formula or \code{"varying"} lets it
-differ between rows.}
-
-\item{weights}{Numeric vector, looked up in \code{data}: row i has noise variance \code{sigma^2 / weights[i]}. For known
-standard errors use \verb{sigma = 1, weights = 1 / se^2}. Under a family they are as in \code{\link[=glm]{glm()}}.}
+\item{weights}{Numeric vector, looked up in \code{data}, as in \code{\link[=lm]{lm()}} and \code{\link[=glm]{glm()}}.}
 
 \item{subset}{Logical or integer vector, looked up in \code{data}: the rows to use.}
 
 \item{na.action}{Function or its name, as in \code{\link[=lm]{lm()}}. \code{na.pass} keeps rows whose inputs are missing.}
 
-\item{reml}{Logical: whether the likelihood is the restricted one, which allows for having estimated \eqn{\beta}.
-The weak prior always allows for that, so under it this changes only \code{\link[=logLik]{logLik()}}.}
+\item{reml}{Logical: whether the likelihood is the restricted one.}
 
 \item{control}{A list from \code{\link[=sgp_control]{sgp_control()}}.}
 
 \item{...}{Must be empty, so that a misspelt argument is an error.}
 
-\item{family}{A family object, function or name, as in \code{\link[=glm]{glm()}}: \code{gaussian()} or one of the \link{families}, for presences,
-counts, amounts, shares, classes and outliers. A \code{survival::Surv()} response is censored, and needs none.}
+\item{family}{A family object, function or name: \code{gaussian()} or one of the other \link{families}. A
+\code{survival::Surv()} response is censored, and needs none.}
 
-\item{prior}{String: \code{"weak"} or \code{"none"}.}
+\item{prior}{String: \code{"weak"}, which \link[=fit_estimation]{allows for the uncertainty of the parameters}, or \code{"none"} for
+maximum likelihood.}
 
-\item{x, y}{In place of \code{formula} and \code{data}, by name or as the first two arguments: a numeric matrix, vector or data
-frame of inputs, and a numeric response vector. \code{basis} then uses the columns of \code{x}.}
+\item{x, y}{In place of \code{formula} and \code{data}, by name or as the first two arguments: a matrix, vector or data frame of
+inputs, and a response vector.}
 }
 \value{
-A list of class \code{sgp_fit}. It is plain R data, and can be saved with \code{\link[=saveRDS]{saveRDS()}}. Its \code{convergence} element
-records how the optimiser ended. Errors inherit from \code{sgp_error} and warnings from \code{sgp_warning}.
+A list of class \code{sgp_fit}, which can be saved with \code{\link[=saveRDS]{saveRDS()}}. Errors inherit from \code{sgp_error} and warnings
+from \code{sgp_warning}.
 }
 \description{
-Fits \eqn{y = H \beta + f(x) + noise}, where \eqn{f} is a zero-mean Gaussian process over the formula's inputs and
-\eqn{H} is the \code{basis}. The kernel's parameters and the noise are estimated, and predictions allow for what the data
-leaves open of them. Starts, bounds and the prior scale with the data, so no column needs scaling.
-}
-\section{The prior}{
-
-Maximum likelihood with a length scale for each input overfits small tables. So \code{prior = "weak"} holds the length
-scales, the amplitudes and the noise to sizes that suit the spread of the data, and takes the inputs to be alike
-until the data says otherwise. Means, standard errors, intervals, draws, \code{\link[=coef]{coef()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=sigma]{sigma()}} and
-leave-one-out results are then averages over the plausible parameters. Where the data sets the parameters so well
-that this would not show, the most probable ones are used alone. \code{\link[=sgp_parameters]{sgp_parameters()}} gives those, and \code{\link[=logLik]{logLik()}} is
-the likelihood there, without the prior. The averaging is reproducible, and does not use R's random numbers.
-
-\code{prior = "none"} is maximum likelihood with the result taken as known, as in MATLAB's \code{fitrgp}, GPML and nlme.
-}
-
-\section{The default kernel}{
-
-With \code{kernel} left out, the fit is a \code{\link[=kernel_matern]{kernel_matern()}} that then tries extensions: rotating two or three numeric
-inputs, warping each numeric input, and then either many scales, as a \code{\link[=kernel_rq]{kernel_rq()}}, or a second Matern at another
-scale. It keeps each only on clear evidence, and \code{\link[=print]{print()}} shows what it kept. A warp or a second Matern slows a
-large fit, so from 10,000 rows it must improve the log score by 0.05. For a smaller gain, ask for it in \code{kernel}. A
-kernel that you give is never extended.
-}
-
-\section{Errors of unequal size}{
-
-Errors are often larger at some inputs, or at larger predictions. With \code{kernel} and \code{sigma} left out, a Gaussian fit
-looks for that in its leave-one-out residuals. On clear evidence it keeps a \emph{local scale}, and \code{\link[=print]{print()}} says so.
-That is a smooth function which multiplies both the standard error and the noise in every result. It never moves a
-prediction, and it fades to 1 far from the data. \code{\link[=sigma]{sigma()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=logLik]{logLik()}} are those of the fit without it.
-\code{sigma = "varying"} asks for a local scale in any other fit: with your own kernel, groups or \code{\link[=family_student]{family_student()}}.
-
-\code{sigma = ~ formula} is instead a linear model for the log of the noise's standard deviation, on any columns of
-\code{data}: \code{sigma = ~ instrument} gives each instrument its own. It is estimated with the kernel, so noisy rows count
-for less, and \code{\link[=sigma]{sigma()}} is its geometric mean over the rows. Either way, \code{predict(type = "sigma")} gives each row's
-noise. Both work under every method, and with \code{weights}.
-}
-
-\section{Rows that repeat}{
-
-A bootstrap resample or a bad join has copies of rows, which say nothing about the noise. They are known by equal
-responses at equal measured inputs, far more often than the neighbouring rows make likely. Under the weak prior each
-counts once, under every family, and \code{\link[=print]{print()}} says so. Replicates at the levels of a design all count. If they are
-rounded until they agree, \code{sigma} is at least the error of that rounding.
-
-For classes and counts, a weight is the number of rows that a row stands for, as in a frequency table. But where the
-inputs tell the rows apart, weights are taken as survey or class weights: only their ratios matter, and the largest
-counts as one row. \code{prior = "none"} takes rows and weights as they are.
-}
-
-\section{Methods}{
-
-With \eqn{Q = K_{fu} K_{uu}^{-1} K_{uf}} the covariance that \code{m} inducing points explain, \eqn{\omega} the diagonal
-of \eqn{K_{ff} - Q}, and \eqn{s} the noise variances:\tabular{lll}{
-   \code{method} \tab Covariance of \eqn{y} \tab Time \cr
-   \code{"exact"} \tab \eqn{K_{ff} + diag(s)} \tab \eqn{n^3} \cr
-   \code{"sd"}, subset of data \tab \code{"exact"} on \code{m} of the rows \tab \eqn{m^3} \cr
-   \code{"sr"}, subset of regressors \tab \eqn{Q + diag(s)} \tab \eqn{n m^2} \cr
-   \code{"pp"} or \code{"dtc"}, projected process \tab as \code{"sr"}, and predictions add \eqn{\omega} \tab \eqn{n m^2} \cr
-   \code{"vfe"}, Titsias's bound \tab as \code{"pp"}, and the log likelihood loses \eqn{\sum \omega_i / 2 s_i} \tab \eqn{n m^2} \cr
-   \code{"fic"} or \code{"fitc"}, fully independent conditional \tab \eqn{Q + diag(s + \omega)} \tab \eqn{n m^2} \cr
-   \code{"vecchia"} \tab \code{"fic"} that also keeps \eqn{K_{ff} - Q} between \code{k} neighbours \tab \eqn{n (m^2 + m k^2 + k^3)} \cr
+Fits a function of any shape to the inputs in \code{formula}, and says how sure it is at every point. Use it as you would
+\code{\link[=lm]{lm()}}. No column needs scaling, there is nothing to tune, and large data gets a fast method by itself.\tabular{ll}{
+   To fit \tab Write \cr
+   any function of \code{a} and \code{b}, interactions included \tab \code{sgp_fit(y ~ a + b, d)} \cr
+   that, and ordinary coefficients to test \tab \code{sgp_fit(y ~ a + b, d, basis = ~ arm + log(dose))} \cr
+   a sum of curves, as in mgcv \tab \code{sgp_fit(y ~ s(a) + s(b), d)} \cr
+   subjects or sites, as in lme4 \tab \verb{sgp_fit(y ~ s(time) + (1 \| id), d, basis = ~ arm)} \cr
+   counts or classes, as in \code{\link[=glm]{glm()}} \tab \code{sgp_fit(n ~ x + y + offset(log(area)), d, family = poisson())} \cr
 }
 
 
-The variance of \code{"sr"} falls to zero far from the inducing points. That is its definition, and the reason that \code{"pp"}
-and \code{"fic"} exist. Under \code{"fic"}, \eqn{\omega} can stand in for noise: its intervals hold, but its \code{sigma} may be far
-below the real noise.
+Then use \link[=summary.sgp_fit]{summary()}, \link[=plot.sgp_fit]{plot()} and \link[=predict.sgp_fit]{predict()}, and check the fit
+with \code{\link[=sgp_score]{sgp_score()}}.
 }
-
-\section{What "auto" chooses}{
-
-\code{"exact"} for up to 2,000 distinct rows of inputs, unless \code{inducing} or \code{neighbors} is given, and otherwise
-\code{"vecchia"}. That conditions blocks of nearby rows on their neighbours, and takes as many inducing points as clearly
-raise the likelihood: none on a dense map, and a few hundred in many dimensions. Rows with equal inputs are pooled,
-which is exact, and so are rows that are too close to tell apart beside their noise. Where neighbours alone would
-predict clearly worse than the exact model and the rows are not too many, the fit keeps the exact model's mean,
-and under the weak prior its estimate of the overall scale too.
-
-The search for the parameters starts on a sample of the data, and always ends on all of it. The order of the rows and
-of the terms does not matter.
-}
-
-\section{Data}{
-
-Rows with a missing value in any column that the model uses, and rows of weight 0, are dropped before \code{poly()}, knots
-and levels are settled. Summaries inside a term, such as the mean in \code{I(u - mean(u))}, are frozen at the fit; a term
-that cannot be frozen, such as \code{rank(u)}, is refused. Helpers and constants that a formula names are copied into the
-fit.
-
-\code{na.action = na.pass} keeps the rows whose kernel inputs are missing, in the fit and in its predictions. A missing
-category is then a level, \verb{<NA>}. A missing number \code{u} is put at its median, and the kernel gets one more input,
-\code{is.na(u)}, so the fit can learn what a missing value says. Terms of \code{basis} and \code{sigma} in those variables are
-filled in likewise. Rows without a response, a weight, a group or an offset are still dropped.
-
-Factors, text and logicals are categories, matched by label. As an input, an ordered factor is its rank, unless its
-labels are numbered out of that order, as the subjects of \code{ChickWeight} are. Text that looks like numbers or dates is
-refused unless the formula says \code{factor(x)}; so are empty labels and labels that differ only by spaces. A level that
-the fit has not seen is predicted as unlike all others: with a warning in an input, and silently in a group. In
-\code{basis} it is an error.
-
-A \code{Date} counts in days, and a \code{POSIXct} or a lubridate period in seconds. Times without a zone keep the one in force
-at the fit, and new values of a \code{units} column are converted to the fit's units. For longitude and latitude, and for
-sf points, see \code{\link[=sgp_sphere]{sgp_sphere()}}.
-}
-
 \examples{
-fit <- sgp_fit(mag ~ lat + long + depth, quakes,
-  basis = ~ log(stations), method = "fic", inducing = 50
-)
-summary(fit)
-predict(fit, head(quakes), interval = "prediction")
+ozone <- sgp_fit(log(Ozone) ~ Wind + Temp, airquality, basis = ~ log(Solar.R))
+summary(ozone)
+predict(ozone, data.frame(Wind = 10, Temp = 80, Solar.R = 200), interval = "prediction")
 
-sgp_fit(as.matrix(trees[c("Girth", "Height")]), trees$Volume, basis = "linear")
+# A curve of growth, and an effect for each chick
+growth <- sgp_fit(log(weight) ~ s(Time) + (1 | Chick), ChickWeight, basis = ~Diet)
+anova(growth)
+plot(growth, inputs = "Time")
 }
 \seealso{
-\code{\link[=predict.sgp_fit]{predict.sgp_fit()}}, \code{\link[=summary.sgp_fit]{summary.sgp_fit()}}, \code{\link[=sgp_parameters]{sgp_parameters()}}, \code{\link[=sgp_update]{sgp_update()}}, \code{\link[=sgp_restart]{sgp_restart()}}
+\code{vignette("sparsegp")} to get started. \link{accessors} lists \code{coef()}, \code{residuals()} and the like.
 }

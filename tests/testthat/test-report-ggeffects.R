@@ -35,3 +35,9 @@ test_that("the population is the default under every margin, until a group is na
     ggeffects::predict_response(fit, c("x [0.5]", "id [2, 5]"), type = "random")$predicted, subjects[c(2, 5)]
   )
 })
+
+test_that("a bias correction gives the mean over groups", {
+  fit <- sgp_fit(y ~ (1 | id), transform(trial_rows(), y = round(exp(y / 3))), ~x, family = poisson())
+  effects <- ggeffects::predict_response(fit, "x [0.5]", bias_correction = TRUE, verbose = FALSE)
+  expect_close(effects$predicted, predict(fit, data.frame(x = 0.5, id = "new")))
+})
