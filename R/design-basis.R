@@ -8,8 +8,7 @@ matrix_layout <- function(terms, parts, argument) {
     plain = plain, labels = labels, terms = without_offsets(terms), intercept = attr(terms, "intercept") == 1L,
     argument = argument
   )
-  empty <- lapply(parts, function(part) if (part$categorical) integer() else numeric())
-  layout$names <- colnames(model_matrix(layout, parts, empty, 0L)) %||% character()
+  layout$names <- colnames(empty_matrix(layout, parts)) %||% character()
   # Terms need not come in the order of their variables, as in ~ a:b + b + a - a:b.
   factors <- attr(layout$terms, "factors")
   if (plain && length(parts)) layout$plain <- all(diag(factors) == 1L)
@@ -31,6 +30,20 @@ layout_matrix <- function(layout, parts, numbers, n) {
   h <- model_matrix(layout, parts, numbers, n)
   attributes(h) <- list(dim = dim(h), dimnames = list(NULL, layout$names))
   h
+}
+
+# The columns of the basis that read a variable which no kernel sees.
+covariate_columns <- function(design) {
+  parts <- design$parts[design$roles == "basis"]
+  seen <- needed_variables(Filter(is_seen, design$parts))
+  is_other <- vapply(parts, function(part) !all(part$needs %in% seen), NA)
+  if (!any(is_other)) return(integer())
+  terms <- which(colSums(attr(design$layout$terms, "factors")[is_other, , drop = FALSE]) > 0)
+  which(attr(empty_matrix(design$layout, parts), "assign") %in% terms)
+}
+
+empty_matrix <- function(layout, parts) {
+  model_matrix(layout, parts, lapply(parts, function(part) if (part$categorical) integer() else numeric()), 0L)
 }
 
 basis_matrix <- function(design, parts, numbers, n) layout_matrix(design$layout, parts, numbers, n)

@@ -15,7 +15,7 @@ copy_settings <- list(
 )
 
 # What makes two of a design's rows the same row, but for the response.
-row_settings <- function(rows) cbind(rows$x, rows$h, rows$z, if (length(rows$offset) > 1L) rows$offset)
+row_settings <- function(rows) cbind(rows$x, rows$h, rows$z, rows$offset)
 
 # The `y` of rows as the family takes them, with the trials of a proportion.
 row_outcomes <- function(observation, rows) {
@@ -54,7 +54,7 @@ judge_repeats <- function(observation, train, seed) {
   verdict <- list(copies = FALSE, weight_unit = NULL, rounding = 0)
   counts <- row_counts(observation, train)
   y <- as.matrix(train$y)[, 1L]
-  if (is.null(counts) && !anyDuplicated(y)) return(verdict)
+  if (is.null(counts) && max(core_equal_rows(cbind(y))) == length(y)) return(verdict)
   first <- row_groups(row_settings(train))
   repeated <- unique(first[duplicated(first)])
   if (is.null(counts) && !length(repeated)) return(verdict)

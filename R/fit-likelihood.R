@@ -4,9 +4,17 @@
 training_design <- function(fit, purpose) {
   check_has_rows(fit, purpose)
   built <- design_rows(fit$design, fit$data, what = "data")
-  train <- c(built[c("x", "h", "z", "offset")], list(y = fit$y, weights = fit$weights))
+  train <- c(built[c("x", "h", "z", "offset")], list(y = fit$y, weights = fit$weights, counts = pair_counts(fit)))
   observation_rows(fit$observation, train, fit$control, fit$sites)
 }
+
+# The weights that were given beside successes and failures, if any. The fit's own are those times the trials.
+pair_counts <- function(fit) {
+  if (!fit$weighted || fit$design$parts[[1L]]$width == 1L || is.matrix(fit$y)) return(NULL)
+  fit$weights / pmax(rowSums(design_rows(fit$design, fit$data, response = TRUE, what = "data")$y), 1)
+}
+
+training_counts <- function(fit) row_counts(fit$observation, list(counts = pair_counts(fit), weights = fit$weights))
 
 # The rows of the likelihood as the core takes them, in the fit's order.
 likelihood_rows <- function(fit, purpose) {

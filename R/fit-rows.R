@@ -32,7 +32,7 @@ fit_rows <- function(train, spec, call) {
   plan <- plan_points(spec$inducing, method, train)
   estimate_on <- function(order) estimate_parameters(new_problem(train, spec, method, plan, order), spec, train$design)
   estimate <- if (uses_subset(method)) estimate_on_subset(train, plan, order, estimate_on) else estimate_on(order)
-  with_local_scale(estimated_component(train, spec, estimate, call), estimate$rows)
+  with_local_scale(estimated_component(train, spec, estimate, call), train$h, estimate$rows)
 }
 
 # The rows that the likelihood may count, shuffled. Without its copies, data has the order that it would have had.

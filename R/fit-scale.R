@@ -15,38 +15,62 @@ tries_scale <- function(fit) {
     is_default && any(fit$design$columns$is_input) && !length(fit$design$groups) && !identical(fit$control$max_iter, 0L)
 }
 
-# The component with the `scale` that its shuffled `rows` support, if any. From shards they are a sample.
-with_local_scale <- function(fit, rows) {
-  if (!tries_scale(fit) || nrow(rows$x) < scale_trial$least_rows) return(fit)
+# The component with the `scale` that its left-out rows support, if any. Its shuffled `rows` are NULL if the workers of
+# a pool have them, and may be cells; a `sample` of single rows then stands in. `h` is the design's basis.
+with_local_scale <- function(fit, h, rows, sample = NULL) {
+  if (!tries_scale(fit) || fit$nobs < scale_trial$least_rows) return(fit)
   threaded <- replace(fit, "control", list(with_threads(fit$control)))
   at_mode <- function() {
-    own <- pseudo_rows(fit$observation, rows, fit$model)
-    # The workers have the sites. Among their many rows, one row's own hardly counts.
-    if (has_sites(fit$observation) && is.null(fit$data)) own$weights <- own$weights / 1e4
+    own <- if (!is.null(rows)) pseudo_rows(fit$observation, rows, fit$model)
     jittered_posterior(threaded, fit$model, own, fit$arrangement, fit$sums)
   }
-  learn <- function(count, posterior) scale_from(fit, posterior, posterior$rows %||% rows, count)
   # Under a family, each draw would have sites of its own to find.
-  is_whole <- has_sites(fit$observation) || !is_averaged(fit) && !has_exact_mean(fit)
+  is_mode_enough <- has_sites(fit$observation) || !is_averaged(fit) && !has_exact_mean(fit)
+  learn <- function(count, posterior) {
+    on.exit(posterior$close())
+    own <- sample %||% posterior$rows %||% rows
+    count <- min(count, nrow(own$x))
+    own <- subset_of(own, seq_len(count))
+    left_out <- if (is.null(sample)) posterior$leave_one_out(count = count) else as_if_left_out(fit, posterior, own)
+    scale_from(fit, own, subset_of(left_out, seq_len(count)))
+  }
+  # Sums alone can leave out any Gaussian row.
+  if (is.null(rows) && !has_sites(fit$observation)) {
+    rows <- sample
+    sample <- NULL
+  }
   scale <- learn(scale_trial$look_rows, at_mode())
   if (!isTRUE(scale$gain >= scale_trial$gain / 2)) return(fit)
-  if (!is_whole || nrow(rows$x) > scale_trial$look_rows) {
-    scale <- learn(scale_trial$rows, if (is_whole) at_mode() else own_posterior(threaded, fit$method, rows))
+  if (!is_mode_enough || fit$nobs > scale_trial$look_rows) {
+    scale <- learn(scale_trial$rows, if (is_mode_enough) at_mode() else own_posterior(threaded, fit$method, rows))
   }
   is_clear <- is_varying(fit$spec$sigma) || isTRUE(scale$z_score >= scale_trial$z_score)
-  if (isTRUE(scale$gain >= scale_trial$gain) && is_clear) fit$scale <- scale
+  if (!isTRUE(scale$gain >= scale_trial$gain) || !is_clear) return(fit)
+  covariates <- covariate_columns(fit$design)
+  fit$scale <- c(scale, list(covariates = covariates, covariate_means = colMeans(h[, covariates, drop = FALSE])))
   fit
 }
 
-# From the first `count` of the `rows`, each left out of the `posterior`, which is then closed. NULL if too few can be.
-scale_from <- function(fit, posterior, rows, count) {
-  on.exit(posterior$close())
-  leading <- seq_len(min(count, nrow(rows$x)))
-  rows <- subset_of(rows, leading)
-  left_out <- posterior$leave_one_out(count = length(leading))
-  residual <- left_out$residual[leading]
-  variance <- left_out$variance[leading]
-  mean <- response_of(rows) + drop(basis_of(rows) %*% fit$basis$fit) - residual
+# For rows that a posterior has seen but does not hold. A row's hat value is its latent variance over its noise. Among
+# the many rows of a pool, a site's is negligible.
+as_if_left_out <- function(fit, posterior, rows) {
+  moments <- posterior$predict(new_request(rows$x, basis_of(rows), variance = TRUE))
+  noise <- fit$model$sigma^2 / (rows$weights %||% 1)
+  hat <- if (has_sites(fit$observation)) 0 * moments$mean else pmin(moments$variance / noise, 0.5)
+  list(
+    residual = (response_of(rows) - moments$mean) / (1 - hat), variance = noise + moments$variance / (1 - hat), hat = hat
+  )
+}
+
+# NULL if too few of the `rows` could be `left_out`.
+scale_from <- function(fit, rows, left_out) {
+  residual <- left_out$residual
+  variance <- left_out$variance
+  # Among replicates, the mean of the others gives away a row's own residual, by its hat value. That is taken out and
+  # covered with noise, the less so the more the row stands alone.
+  blur <- residual + sqrt(variance) * drop(seeded_normals(length(residual), 1L, fit$control$seed))
+  hat <- pmin(pmax(left_out$hat, 0), 1)
+  mean <- response_of(rows) + drop(basis_of(rows) %*% fit$basis$fit) - residual + hat * (1 - hat) * blur
   if (has_sites(fit$observation)) {
     residual <- residual + rows$y - rows$site
     variance <- pmax(variance - fit$model$sigma^2 / rows$weights, 0) + fit$model$sigma^2 / rows$given_weights

@@ -34,9 +34,11 @@ fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
   # The prior that keeps beta finite is spread over all the rows.
   separation <- train$observation$separation
   if (!is.null(separation)) train$observation$separation <- separation * sqrt(counts$share)
+  if (isTRUE(train$observation$has_copies)) {
+    train$design$copies <- find_copies(pool, train, counts$kept, spec$control)
+  }
   whole <- measure_pool(pool, train, portable_observation(train$observation))
-  sampled <- train$sampled
-  order <- sampled[shuffled_order(train$x[sampled, , drop = FALSE], train$response[sampled], spec$control$seed)]
+  order <- counted_rows(train, spec, train$sampled)
   if (spec$method == "auto") order <- utils::head(order, most_held_rows(train, spec))
   shards <- list(pool = pool, train = train, whole = whole, problem = function(method) {
     plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
@@ -51,11 +53,15 @@ fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
   train[c("data", "y", "weights", "rows", "n_data", "na.action")] <- list(NULL)
   estimate[c("order", "inducing_rows")] <- list(NULL)
   estimate$problem$inducing["rows"] <- list(NULL)
-  omitted <- if (!isTRUE(train$design$drops_rows)) counts$kept - whole$n
-  estimated_component(train, spec, estimate, call, shards = list(
-    parts = length(pool$parts), rows = counts$rows, omitted = omitted, sample = length(order),
+  copies <- sum(lengths(train$design$copies))
+  train$design$copies <- NULL
+  omitted <- if (!isTRUE(train$design$drops_rows)) counts$kept - whole$n - copies
+  component <- estimated_component(train, spec, estimate, call, shards = list(
+    parts = length(pool$parts), rows = counts$rows, omitted = omitted, copies = copies, sample = length(order),
     workers = if (is_local) 0L else pool$started, lost = pool$started - length(pool$workers)
   ))
+  holds_rows <- !is.null(estimate$rows) && estimate$held$kind != "cells"
+  with_local_scale(component, train$h, estimate$rows, if (!holds_rows) training_subset(component$basis, train, order))
 }
 
 # By a low-rank method, whose sums the workers add up. The `problem` is that of the sample.

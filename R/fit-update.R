@@ -128,7 +128,7 @@ append_training_rows <- function(fit, added) {
   omitted <- if (fit$na_policy == "exclude" && !is.null(added$missing)) setdiff(seq_along(labels), added$rows) else added$missing
   if (length(omitted)) {
     positions <- stats::setNames(held + length(fit$na.action) + omitted, labels[omitted])
-    fit$na.action <- structure(c(unclass(fit$na.action), positions), class = fit$na_policy)
+    fit$na.action <- structure(c(unclass(fit$na.action), positions), class = omitted_class(fit$na_policy))
   }
   if (count) {
     columns <- join_columns(list(fit$data, take_rows(added$frame, added$rows)), fit$design$prototype)

@@ -5,6 +5,7 @@
 #   coefficients, shift        the regression is features %*% coefficients - shift, softly held within a limit
 #   level, strength            log s^2 is level + strength times that
 #   left_out                   log s^2 for each of the likelihood's `rows` that it was learnt from, as if without it
+#   covariates, covariate_means   the columns of the basis whose errors it leaves alone (see before_scaling())
 #   gain, z_score              the mean gain in those rows' log score, and the evidence that there is one
 
 scale_settings <- list(

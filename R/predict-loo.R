@@ -181,7 +181,7 @@ left_out_responses <- function(fit, left_out, by_row, points, held) {
   links <- Map(function(own, held) {
     list(mean = by_row(own$mean, held$mean), variance = by_row(own$variance, held$variance), values = own$values)
   }, left_out$links, held_links)
-  if (!is.null(fit$scale)) links <- scaled_links(links, function(mean) left_out_scale(fit, mean))
+  if (!is.null(fit$scale)) links <- scaled_links(links, left_out_scale(fit, mean_of_links(links)))
   shares <- if (length(links) > 1L) apply(left_out$shares, 2L, by_row, 1 / length(links))
   points <- prediction_points(fit, NULL)
   predictive <- fit_predictive(fit, points, links, new_weights(fit, points, NULL, emptyenv()), shares)

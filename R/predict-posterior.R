@@ -5,10 +5,15 @@
 predict_moments <- function(fit, points, wanted) {
   count <- nrow(points$x)
   if (wanted$joint) check_joint_memory(fit, count, wanted)
-  moments <- with_posterior(fit, wanted$method, function(posterior) {
-    moments_at(posterior, posterior$basis, points, wanted)
-  })
-  if (wanted$variance) scaled_moments(moments, local_scale(fit, points, moments$mean)) else moments
+  at <- function(points, wanted) {
+    with_posterior(fit, wanted$method, function(posterior) moments_at(posterior, posterior$basis, points, wanted))
+  }
+  if (is.null(fit$scale) || !wanted$variance) return(at(points, wanted))
+  has_covariates <- length(fit$scale$covariates) > 0L
+  moments <- at(points, if (has_covariates) replace(wanted, c("variance", "joint"), FALSE) else wanted)
+  scale <- local_scale(fit, points, moments$mean)
+  if (has_covariates) moments <- replace(at(before_scaling(fit, points, scale), wanted), "mean", list(moments$mean))
+  scaled_moments(moments, scale)
 }
 
 # The local scale (R/posterior-scale.R) at the complete rows of `points`, or 1 for a fit that has none. It multiplies
@@ -22,20 +27,32 @@ predicted_mean <- function(fit, points) {
   with_posterior(fit, fit$method, function(posterior) moments_at(posterior, posterior$basis, points, wanted)$mean)
 }
 
+# The points whose errors, times the `scale`, are those of `points`. All rows inform the coefficient of a covariate that
+# no kernel sees, so its error is not local, and its column is first divided by the scale.
+before_scaling <- function(fit, points, scale) {
+  columns <- fit$scale$covariates
+  center <- rep(fit$scale$covariate_means, each = nrow(points$h))
+  points$h[, columns] <- center + (points$h[, columns] - center) / scale
+  points
+}
+
+# So too for a slope: one that leaves x where it is has only the error of coefficients.
+slope_scale <- function(scale, direction) ifelse(rowSums(direction != 0) > 0, scale, 1)
+
 # The moments then carry their `scale`.
 scaled_moments <- function(moments, scale) {
-  if (identical(scale, 1)) return(moments)
   if (length(moments$variance)) moments$variance <- moments$variance * scale^2
   if (length(moments$covariance)) moments$covariance <- moments$covariance * tcrossprod(scale)
   replace(moments, "scale", list(scale))
 }
 
-# The same for the links of several draws of the parameters, whose scatter is scaled too.
-scaled_links <- function(links, scale_at_mean) {
-  mean <- Reduce(`+`, lapply(links, `[[`, "mean")) / length(links)
-  scale <- scale_at_mean(mean)
-  lapply(links, function(link) scaled_moments(replace(link, "mean", list(mean + scale * (link$mean - mean))), scale))
+# The same for the links of several draws of the parameters, whose scatter about the `mean` is scaled too.
+scaled_links <- function(links, scale, mean = mean_of_links(links)) {
+  own <- mean_of_links(links)
+  lapply(links, function(link) scaled_moments(replace(link, "mean", list(mean + scale * (link$mean - own))), scale))
 }
+
+mean_of_links <- function(links) Reduce(`+`, lapply(links, `[[`, "mean")) / length(links)
 
 moments_at <- function(posterior, basis, points, wanted) {
   h <- conditioned_basis(basis, points$h)
@@ -49,12 +66,18 @@ moments_at <- function(posterior, basis, points, wanted) {
 
 # predict_moments() under each draw of the parameters, with the `values` of those that are not the kernel's.
 drawn_moments <- function(fit, points, wanted) {
-  links <- with_posterior(fit, wanted$method, function(posterior) {
-    lapply(posterior$by_draw %||% list(posterior), function(drawn) {
-      c(moments_at(drawn, posterior$basis, points, wanted), list(values = drawn$model$observed))
+  at <- function(points) {
+    with_posterior(fit, wanted$method, function(posterior) {
+      lapply(posterior$by_draw %||% list(posterior), function(drawn) {
+        c(moments_at(drawn, posterior$basis, points, wanted), list(values = drawn$model$observed))
+      })
     })
-  })
-  if (is.null(fit$scale)) links else scaled_links(links, function(mean) local_scale(fit, points, mean))
+  }
+  links <- at(points)
+  if (is.null(fit$scale)) return(links)
+  mean <- mean_of_links(links)
+  scale <- local_scale(fit, points, mean)
+  scaled_links(if (length(fit$scale$covariates)) at(before_scaling(fit, points, scale)) else links, scale, mean)
 }
 
 joint_bytes <- function(fit, count, method, k = NULL) {

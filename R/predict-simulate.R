@@ -91,6 +91,15 @@ with_simulation_seed <- function(seed, code) {
 latent_draws <- function(fit, points, nsim, with_trend) {
   if (is_joint(fit)) return(over_components(fit, points, latent_draws, nsim, with_trend))
   if (!nrow(points$x)) return(matrix(0, 0L, nsim))
+  if (is.null(fit$scale)) return(unscaled_draws(fit, points, nsim, with_trend))
+  mean <- predicted_mean(fit, points)
+  scale <- local_scale(fit, points, mean)
+  points <- before_scaling(fit, points, scale)
+  own <- if (length(fit$scale$covariates)) predicted_mean(fit, points) else mean
+  structure((unscaled_draws(fit, points, nsim, with_trend) - own) * scale + mean, scale = scale)
+}
+
+unscaled_draws <- function(fit, points, nsim, with_trend) {
   first <- row_groups(cbind(points$x, points$h))
   distinct <- unique(first)
   draws <- with_posterior(fit, fit$method, function(posterior) {
@@ -99,11 +108,7 @@ latent_draws <- function(fit, points, nsim, with_trend) {
     posterior$draw(request, nsim) + drop(h %*% posterior$basis$fit)
   })
   from <- attr(draws, "parameter_draw")
-  draws <- draws[match(first, distinct), , drop = FALSE] + points$offset
-  if (is.null(fit$scale)) return(structure(draws, parameter_draw = from))
-  mean <- predicted_mean(fit, points)
-  scale <- local_scale(fit, points, mean)
-  structure(mean + scale * (draws - mean), parameter_draw = from, scale = scale)
+  structure(draws[match(first, distinct), , drop = FALSE] + points$offset, parameter_draw = from)
 }
 
 # New observations at draws of the link, each with the noise of its own parameters. A row of weight 0 has no

@@ -6,10 +6,11 @@
 
 predict_columns <- function(fit, points, wanted) {
   columns <- if (wanted$type == "terms") term_columns(fit, points) else slope_columns(fit, points)
+  scale <- if (wanted$variance) local_scale(fit, points)
   moments <- with_posterior(fit, wanted$method, function(posterior) {
     together <- split(columns, (seq_along(columns) - 1L) %/% columns_per_request(points, wanted))
     do.call(c, lapply(unname(together), function(some) {
-      column_moments(posterior, points$x, lapply(unname(some), function(column) column(posterior$basis)), wanted)
+      column_moments(posterior, points$x, lapply(unname(some), function(column) column(posterior$basis)), wanted, scale)
     }))
   })
   gather <- function(name) {
@@ -19,8 +20,7 @@ predict_columns <- function(fit, points, wanted) {
   # Code written for predict.lm() adds this to the row sums.
   if (wanted$type == "terms") attr(estimate, "constant") <- 0
   if (!wanted$variance) return(estimate)
-  scale <- local_scale(fit, points)
-  se <- sqrt(gather("variance")) * unname(pad_rows(rep_len(scale, nrow(points$x)), points))
+  se <- sqrt(gather("variance"))
   half <- stats::qnorm((1 + wanted$level) / 2) * se
   c(
     list(fit = estimate, se.fit = se),
@@ -48,7 +48,7 @@ columns_per_request <- function(points, wanted) {
 }
 
 # The moments of each of `columns`, from one request in which each point comes once for each of them in turn.
-column_moments <- function(posterior, x, columns, wanted) {
+column_moments <- function(posterior, x, columns, wanted, scale) {
   point <- rep(seq_len(nrow(x)), each = length(columns))
   column_of <- rep(seq_along(columns), nrow(x))
   in_turn <- function(name) {
@@ -62,10 +62,12 @@ column_moments <- function(posterior, x, columns, wanted) {
   Map(function(column, j) {
     own <- seq(j, by = length(columns), length.out = nrow(x))
     mean <- moments$mean[own] + drop(column$h %*% posterior$basis$fit) + column$offset
-    list(
-      mean = replace(mean, column$undefined, NA),
-      variance = if (wanted$variance) replace(moments$variance[own], c(column$undefined, column$rough), NA)
-    )
+    mean <- replace(mean, column$undefined, NA)
+    if (!wanted$variance) return(list(mean = mean))
+    if (!is.null(column$direction)) scale <- slope_scale(scale, column$direction)
+    # The trend has no terms of the kernel, and so no local scale.
+    if (identical(column$terms, integer())) scale <- 1
+    list(mean = mean, variance = replace(moments$variance[own] * scale^2, c(column$undefined, column$rough), NA))
   }, columns, seq_along(columns))
 }
 

@@ -213,7 +213,9 @@ cell_samples <- function(sum, x, count) {
 link_sums <- function(fit, points, weights, group, column = NULL) {
   if (is.null(fit$scale)) return(unscaled_sums(fit, points, weights, group, column))
   mean <- predicted_mean(fit, points)
-  sums <- unscaled_sums(fit, points, weights * local_scale(fit, points, mean), group, column)
+  scale <- local_scale(fit, points, mean)
+  if (!is.null(column)) scale <- slope_scale(scale, column(fit$basis)$direction)
+  sums <- unscaled_sums(fit, before_scaling(fit, points, scale), weights * scale, group, column)
   mean <- if (is.null(column)) rowsum(weights * mean, group) else unscaled_sums(fit, points, weights, group, column)$mean
   replace(sums, "mean", list(as.vector(mean)))
 }

@@ -65,7 +65,8 @@
 #'   part is read, and its value is returned in place of the prediction.
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
 #'   `interval`, a matrix of `fit`, `lwr` and `upr`. With `se.fit` or `cov.fit`, a list of `fit`, `se.fit`,
-#'   `residual.scale` and, if asked for, `cov.fit`.
+#'   `residual.scale` and, if asked for, `cov.fit`. `residual.scale` is the noise's standard deviation: one number, or one
+#'   for each row where it varies.
 #'
 #'   For `"terms"` and `"gradient"`, a matrix with a row for each row of `newdata`. With `se.fit` or `interval`, a list
 #'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`. The probabilities of three

@@ -122,7 +122,7 @@ along_steps <- function(fit, steps, use, variance = FALSE) {
   if (!length(steps$rows)) return(numeric())
   with_posterior(fit, fit$method, function(posterior) {
     # A local scale multiplies the error of a change, as a longer step would.
-    scale <- if (variance) steps$scale else 1
+    scale <- if (variance) slope_scale(steps$scale, steps$x) else 1
     h <- scale * steps$h %*% posterior$basis$transform
     use(posterior, new_request(steps$middle, h, variance, terms = steps$terms, direction = scale * steps$x))
   })

@@ -76,7 +76,8 @@ describe_fit <- function(fit) {
   list(
     call = fit$call, method = fit$method, automatic = fit$spec$method == "auto", reml = fit$reml,
     prior = if (is_searched) fit$spec$prior, averaged = if (length(fit$draws) > 1L) length(fit$draws) else 0L,
-    nobs = nobs(fit), rows = max(NROW(fit$y), fit$nobs), shards = fit$shards, updates = fit$updates,
+    nobs = nobs(fit), rows = max(NROW(fit$y), fit$nobs + sum(fit$shards$copies)),
+    shards = fit$shards, updates = fit$updates,
     held = if (!is.null(fit$cells)) c(fit$held, count = nrow(fit$cells$x)),
     missing = stats::naprint(fit$na.action), missing_inputs = isTRUE(fit$design$dropped_for_inputs),
     inducing = list(

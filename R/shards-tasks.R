@@ -9,6 +9,7 @@ run_task <- function(job, request, worker) {
     read = read_into_job(job, share),
     pick = pick_rows(job, arguments$wanted, arguments$by, arguments$prototype),
     extreme_rows = find_extreme_rows(job, arguments$design, arguments$prototype),
+    hash = hash_rows(job, arguments$design, arguments$has_trials),
     measure = measure_rows(job, arguments$design, arguments$observation, arguments$shift),
     collect = collect_rows(job, arguments$recipe, arguments$share, arguments$before, arguments$patches),
     pool = pool_pieces(job, arguments$recipe, arguments$grid, arguments$most),

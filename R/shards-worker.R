@@ -28,12 +28,12 @@ read_into_job <- function(job, ids) {
   summaries
 }
 
-# A piece is a `frame`, whose row names count within the part, and its `weights`.
+# A piece is a `frame`, whose row names count within the part, its `weights`, and the part's `id`.
 keep_part <- function(job, id) {
   part <- select_rows(read_part(job, id), job)
   for (range in chunk_ranges(length(part$rows), chunk_rows(max(sum(vapply(part$columns, NCOL, 1)), 1)))) {
     rows <- part$rows[range]
-    piece <- list(frame = new_frame(lapply(part$columns, slice, rows), rows), weights = part$weights[range])
+    piece <- list(id = id, frame = new_frame(lapply(part$columns, slice, rows), rows), weights = part$weights[range])
     # Reading has a peak of its own, so most of the cache is left for the chunks.
     handle <- store_value(job$store, "raw", piece, reserve = 0.8 * spare_cache(job$control))
     place <- list(id = id, kept = range(range), row = range(rows), handle = handle)
@@ -50,8 +50,14 @@ visit_piece <- function(job, place, visit) {
   value
 }
 
-# The design of a piece's complete rows. The sample has already given any warnings that the terms give.
+# The design of a piece's complete rows, less any that the design lists as `copies`, with their "labels". The sample has
+# already given any warnings that the terms give.
 piece_design <- function(piece, design, na_policy) {
+  copies <- design$copies[[piece$id]]
+  if (length(copies)) {
+    kept <- which(!row_labels(piece$frame) %in% copies)
+    piece[c("frame", "weights")] <- list(take_rows(piece$frame, kept), piece$weights[kept])
+  }
   frame <- piece$frame
   weighed <- if (anyNA(piece$weights)) which(!is.na(piece$weights)) else seq_len(nrow(frame))
   built <- suppressWarnings(design_rows(design, take_rows(frame, weighed), response = TRUE, what = "data"))
@@ -59,7 +65,8 @@ piece_design <- function(piece, design, na_policy) {
   if (length(rows) < nrow(frame) && na_policy == "fail" && !isTRUE(design$drops_rows)) {
     abort_missing_values(frame, setdiff(seq_len(nrow(frame)), rows))
   }
-  c(built[c("x", "h", "z", "offset", "y")], list(weights = piece$weights[rows]))
+  built <- c(built[c("x", "h", "z", "offset", "y")], list(weights = piece$weights[rows]))
+  structure(built, labels = row_labels(frame)[rows])
 }
 
 # The same, with what a portable_observation() makes of the response.

@@ -65,7 +65,8 @@ part is read, and its value is returned in place of the prediction.}
 \value{
 As \code{\link[=predict.lm]{predict.lm()}}: a numeric vector with a value for each row of \code{newdata}, \code{NA} for an incomplete row. With
 \code{interval}, a matrix of \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit} or \code{cov.fit}, a list of \code{fit}, \code{se.fit},
-\code{residual.scale} and, if asked for, \code{cov.fit}.
+\code{residual.scale} and, if asked for, \code{cov.fit}. \code{residual.scale} is the noise's standard deviation: one number, or one
+for each row where it varies.
 
 For \code{"terms"} and \code{"gradient"}, a matrix with a row for each row of \code{newdata}. With \code{se.fit} or \code{interval}, a list
 of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}. The probabilities of three

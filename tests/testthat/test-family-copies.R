@@ -106,8 +106,25 @@ test_that("weights on successes and failures count copies of the row, as in glm(
   fit <- fit_to(rows, weights = w)
   copied <- rows[rep(1:30, rows$w), ]
   expect_equal(c(logLik(fit)), c(logLik(glm(cbind(k, 5 - k) ~ 1, binomial(), rows, weights = w))), tolerance = 1e-4)
+  expect_equal(sgp_score(fit)$log_score, sgp_score(fit_to(copied))$log_score, tolerance = 0.01)
   expect_equal(sgp_score(fit, rows, weights = w), sgp_score(fit, copied))
   expect_equal(unname(rowSums(simulate(fit, 1, 1)$sim_1)), rep(5, 30))
+  expect_equal(c(logLik(sgp_update(fit_to(rows[1:20, ], weights = w), rows[21:30, ], w))), c(logLik(fit)), tolerance = 1e-4)
+})
+
+test_that("copies count once from shards too, in whichever parts they lie", {
+  rows <- measured_rows(150)
+  drawn <- c(1:150, withr::with_seed(2, sample(150, 150, TRUE)))
+  for (case in list(list(y ~ a + b, gaussian()), list(class ~ a + b, binomial()))) {
+    fit_to <- function(data) {
+      sgp_fit(case[[1L]], data, kernel = kernel_se(1), family = case[[2L]], method = "fic", inducing = sgp_inducing(rows = 1:15))
+    }
+    fit <- fit_to(shards_of(rows[drawn, ]))
+    expect_equal(nobs(fit), 150)
+    expect_equal(predict(fit, rows), predict(fit_to(rows[drawn, ]), rows), tolerance = 0.02)
+    expect_output(print(fit), "150 of 300, as copies")
+    expect_equal(nobs(sgp_fit(case[[1L]], shards_of(rows[drawn, ]), kernel = kernel_se(1), family = case[[2L]])), 150)
+  }
 })
 
 test_that("hashes tell rows apart by their last bit", {

@@ -43,9 +43,9 @@ test_that("the scale multiplies every deviation, and leaves the mean", {
   )) {
     expect_equal(both[[1L]], s * both[[2L]])
   }
-  for (type in c("terms", "gradient")) {
-    expect_equal(predict(fit, new, TRUE, type = type)$se.fit, s * predict(plain, new, TRUE, type = type)$se.fit)
-  }
+  errors <- function(fit, type) predict(fit, new, TRUE, type = type)$se.fit
+  expect_equal(errors(fit, "gradient"), s * errors(plain, "gradient"))
+  expect_equal(errors(fit, "terms"), errors(plain, "terms") * cbind(1, s, deparse.level = 0))
   average <- sgp_average(fit, new)
   expect_equal(c(average$estimate, average$std.error), c(mean(own$fit), sqrt(mean(own$cov.fit))))
   sd <- sqrt(own$se.fit^2 + own$residual.scale^2)
@@ -72,7 +72,7 @@ test_that("\"varying\" finds the noise under every method, from shards, with wei
   weighted <- transform(rows, w = c(1, 9), y = sin(6 * a) + b + (y - sin(6 * a) - b) / c(1, 3))
   expect_right_noise(sgp_fit(y ~ a + b, weighted, weights = w, kernel = kernel, sigma = "varying"), "weights")
   for (family in list(gaussian(), family_student(30))) {
-    for (data in list(rows)) {
+    for (data in list(rows, shards_of(rows))) {
       fit <- sgp_fit(y ~ a + b, data, kernel = kernel, sigma = "varying", family = family, method = "fic", inducing = 30)
       expect_right_noise(fit, family$family)
     }
@@ -95,5 +95,39 @@ test_that("the leading rows left out are those of all rows", {
       leading <- function(...) lapply(posterior$leave_one_out(...)[c("residual", "variance")], head, 40)
       expect_equal(leading(count = 40), leading(), info = method)
     })
+  }
+})
+
+test_that("a row's own residual does not reach the scale through the mean of its replicates", {
+  for (seed in 1:4) {
+    rows <- withr::with_seed(seed, data.frame(dose = 1:3, y = c(0, 2, 3) + rnorm(90)))
+    expect_null(component_of(sgp_fit(y ~ dose, rows))$scale)
+  }
+})
+
+test_that("a contrast or slope in a covariate keeps the error of its coefficient, where the errors are small too", {
+  rows <- transform(fanning_rows(200), arm = gl(2, 100), y = y + rep(0:1, each = 100) + o)
+  fit <- sgp_fit(y ~ a + b, rows, basis = ~ arm + o, kernel = kernel_se(c(0.3, 2), 1), sigma = "varying", prior = "none")
+  errors <- sqrt(diag(vcov(fit)))
+  new <- data.frame(a = 0.05, b = 0.5, arm = gl(2, 1), o = 0)
+  expect_lt(max(predict(fit, new, type = "sigma")), sigma(fit) / 3)
+  joint <- predict(fit, new, cov.fit = TRUE)
+  expect_equal(joint$fit, predict(without_scale(fit), new))
+  expect_equal(sqrt(sum(joint$cov.fit * c(1, -1, -1, 1))), errors[["arm2"]], tolerance = 0.03)
+  draws <- as.matrix(simulate(fit, 2000, 1, new, latent = TRUE))
+  expect_equal(rowMeans(draws), joint$fit, tolerance = 0.01)
+  expect_equal(cov(t(draws)), joint$cov.fit, tolerance = 0.1)
+  expect_equal(sgp_average(fit, new)$std.error, sqrt(mean(joint$cov.fit)))
+  expect_equal(predict(fit, new, TRUE, type = "gradient")$se.fit[[1L, "o"]], errors[["o"]])
+  expect_equal(sgp_average(fit, new, slope = "o")$std.error, errors[["o"]])
+})
+
+test_that("the default finds the scale from shards, whether it holds their rows or pools them", {
+  rows <- fanning_rows(6000)[c("a", "y", "size")]
+  for (kind in c("all", "cells")) {
+    fit <- sgp_fit(y ~ a, shards_of(rows), control = sgp_control(max_memory = c(all = 4e9, cells = 2e6)[[kind]]))
+    expect_identical(component_of(fit)$held$kind, kind)
+    truth <- sqrt(rows$size^2 + 1 / 12)
+    expect_lt(root_mean_square(log(predict(fit, rows, type = "sigma") / truth)), 0.1)
   }
 })
