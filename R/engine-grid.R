@@ -26,6 +26,17 @@ grid_blur <- function(grid, x) {
   sum(losses) / max(length(cell) - length(losses), 1)
 }
 
+# By about what log factor the cells of one model are wider or narrower than those of another.
+cell_size_change <- function(model, other, rows) {
+  rows <- subset_of(rows, seq_len(min(nrow(rows$x), 256L)))
+  steps <- lapply(list(model, other), function(one) {
+    grid <- plan_grid(one, one$sigma^2 / mean(rows$weights %||% 1), rows$x, input_corners(rows$x), 1)
+    smooth <- setdiff(seq_along(grid$reach), grid$codes)
+    sqrt(sum((grid$width / grid$reach)[smooth]^2)) / grid$loss^(1 / grid$power)
+  })
+  abs(log(steps[[1L]] / steps[[2L]]))
+}
+
 # Patches are boxes of a grid, spread at random. Their rows are few, but as dense as all the rows are.
 # The search takes so many `rows` in about `count` patches. Each patch has about `sampled_rows` of the grid's sample.
 patch_settings <- list(rows = 5e5, count = 256, sampled_rows = 22)

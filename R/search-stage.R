@@ -210,9 +210,10 @@ is_outdated <- function(problem, stage, model) {
   })
   shapes <- lapply(relevance, function(values) log(values / max(values) + search_settings$least_relevance))
   changes <- diff(range(shapes[[1L]] - shapes[[2L]]))
-  if (length(model$layout$terms) > 1L || isTRUE(select %in% greedy_rules) || !is.null(stage$arrangement$cell)) {
+  if (length(model$layout$terms) > 1L || isTRUE(select %in% greedy_rules)) {
     changes <- c(changes, abs(log(max(relevance[[1L]]) / max(relevance[[2L]]))))
   }
+  if (!is.null(stage$arrangement$blur)) changes <- c(changes, cell_size_change(model, stage$made_for, problem$rows))
   isTRUE(max(changes) > search_settings$outdated)
 }
 

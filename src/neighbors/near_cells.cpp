@@ -8,6 +8,7 @@
 
 #include "neighbors/cells.h"
 #include "neighbors/grid.h"
+#include "numeric/random.h"
 
 namespace sparsegp {
 namespace {
@@ -247,6 +248,27 @@ class Pooler {
   double limit_ = 0;
 };
 
+// Whether enough rows have another within a box that could be a cell. If half of them do, a random 16 sqrt(n) rows
+// hold about 64 such pairs.
+bool has_near_rows(const Grid& grid, const ConstMatrixRef& x, double limit) {
+  constexpr int kLeastPairs = 16;
+  std::vector<int> sample(static_cast<std::size_t>(16 * std::sqrt(x.rows())));
+  Random random(1);
+  for (int& row : sample) row = static_cast<int>(random.below(x.rows()));
+  std::vector<Key> keys(sample.size());
+  grid.set_keys(keys.data(), gather_rows(x, sample.data(), static_cast<Index>(sample.size())));
+  const auto count = [&] {
+    const std::vector<int> cells = equal_keys(keys);
+    return *std::max_element(cells.begin(), cells.end());
+  };
+  const int distinct = count();
+  int cuts = 0;
+  while (cuts < grid.depth() && grid.box_loss(2, cuts) > 2 * limit) ++cuts;
+  const Key mask = grid.bits_before(cuts);
+  for (Key& key : keys) key &= mask;
+  return distinct - count() >= kLeastPairs;
+}
+
 // Cells from the first row of each row's cell.
 Cells numbered_cells(std::vector<int> first_rows, const Pooled& pooled) {
   int count = 0;
@@ -275,6 +297,7 @@ Cells near_cells(const Kernel& kernel, const NearRows& rows, const Executor& exe
                                   rows.x.colwise().minCoeff(), rows.x.colwise().maxCoeff());
   if (plan.cuts.empty()) return equal_only();
   const Grid grid(plan);
+  if (!has_near_rows(grid, rows.x, kMostLoss)) return equal_only();
   Pooler pooler(grid, rows, mean_weight, executor);
   for (double limit = loss_limit(plan.power, static_cast<double>(rows.x.rows())); limit > 1e-9; limit /= 16) {
     const Pooled pooled = pooler.pool(limit, executor);
