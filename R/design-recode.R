@@ -1,7 +1,7 @@
 # Designs that differ from a settled one only in their response or offsets, so that they give the same x and h.
 
-# `recode(y)` is the call that gives the new response from the call `y` of the old. With `drops_rows` the response is the
-# same but for being NA in some rows, which are left out whatever `na.action` says.
+# `recode(y)` is the call that gives the new response from the call `y` of the old. With `drops_rows` the response is
+# the same but for being NA in some rows, which are left out whatever `na.action` says.
 with_recoded_response <- function(design, recode, drops_rows = FALSE) {
   part <- design$parts[[1L]]
   part$call <- recode(part$call)
@@ -11,7 +11,10 @@ with_recoded_response <- function(design, recode, drops_rows = FALSE) {
   }
   design$parts[[1L]] <- part
   design[c("response", "classes", "drops_rows")] <- list(part$label, NULL, drops_rows)
-  with_edited_formulas(design, function(formula) if (length(formula) == 3L) `[[<-`(formula, 2L, part$expr) else formula)
+  with_edited_formulas(design, function(formula) {
+    if (length(formula) == 3L) formula[[2L]] <- part$expr
+    formula
+  })
 }
 
 with_no_offsets <- function(design) {
@@ -28,7 +31,10 @@ with_no_offsets <- function(design) {
     }
     as.call(c(expr[[1L]], lapply(operands, `%||%`, 1)))
   }
-  with_edited_formulas(design, function(formula) `[[<-`(formula, length(formula), without(formula[[length(formula)]]) %||% 1))
+  with_edited_formulas(design, function(formula) {
+    formula[[length(formula)]] <- without(formula[[length(formula)]]) %||% 1
+    formula
+  })
 }
 
 with_edited_formulas <- function(design, edit) {

@@ -13,7 +13,7 @@ joint_predictive <- function(family, predictives, weights) {
   record <- family_record(family)
   weights <- rep_len(if (record$weights_are == "copies") 1 else weights %||% 1, length(predictives[[1L]]$weights))
   joined <- record$join(lapply(predictives, component_distribution))
-  joined$subset <- function(which) joint_predictive(family, lapply(predictives, subset_predictive, which), weights[which])
+  joined$subset <- function(rows) joint_predictive(family, lapply(predictives, subset_predictive, rows), weights[rows])
   list(family = family, record = record, weights = weights, components = predictives, joined = joined)
 }
 

@@ -71,10 +71,11 @@ class_distribution <- function(components) {
     # Each row's classes are taken from the likeliest down.
     position = function(y) {
       own <- own_class(probabilities, y)
-      list(below = rowSums(probabilities * (probabilities > own)), up_to = rowSums(probabilities * (probabilities >= own)))
+      lapply(list(below = probabilities > own, up_to = probabilities >= own), function(is) rowSums(probabilities * is))
     },
     mean_draws = function(links) {
-      lapply(seq_along(links), function(k) with_mean_chance(links[[k]] - mean[, k] + moved$mean[, k], probabilities[, k]))
+      shifts <- moved$mean - mean
+      lapply(seq_along(links), function(k) with_mean_chance(links[[k]] + shifts[, k], probabilities[, k]))
     },
     draw = function(links) draw_classes(links, mean, variance, probabilities)
   )

@@ -33,7 +33,9 @@ sgp_restart <- function(fit = NULL) {
 # From the `restarts` of those of the `components` that have one.
 joint_restart <- function(spec, components, restarts) {
   arguments <- lapply(stats::setNames(nm = component_arguments), function(argument) {
-    lapply(stats::setNames(nm = components), function(name) (restarts[[name]] %||% component_spec(spec, name))[[argument]])
+    lapply(stats::setNames(nm = components), function(name) {
+      (restarts[[name]] %||% component_spec(spec, name))[[argument]]
+    })
   })
   given <- lapply(restarts, function(restart) restart$family[["given"]])
   c(arguments, list(family = family_object(family_record(spec$family)$with_given(given))))

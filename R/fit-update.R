@@ -125,7 +125,8 @@ append_training_rows <- function(fit, added) {
   held <- NROW(fit$y)
   count <- length(added$rows)
   labels <- continued_labels(c(row_labels(fit$data), omitted_labels(fit)), row_labels(added$frame), fit$n_data)
-  omitted <- if (fit$na_policy == "exclude" && !is.null(added$missing)) setdiff(seq_along(labels), added$rows) else added$missing
+  is_padded <- fit$na_policy == "exclude" && !isTRUE(fit$design$drops_rows)
+  omitted <- if (is_padded) setdiff(seq_along(labels), added$rows) else added$missing
   if (length(omitted)) {
     positions <- stats::setNames(held + length(fit$na.action) + omitted, labels[omitted])
     fit$na.action <- structure(c(unclass(fit$na.action), positions), class = omitted_class(fit$na_policy))

@@ -26,7 +26,9 @@ test_that("under cloglog both parts take the offset, and a row without exposure 
 })
 
 test_that("under a kernel that is next to nothing, a count hurdle is the classical one", {
-  faint <- sgp_fit(n ~ u, rows, basis = ~v, kernel = kernel_se(1, 1e-4), family = family_hurdle(poisson()), prior = "none")
+  faint <- sgp_fit(n ~ u, rows,
+    basis = ~v, kernel = kernel_se(1, 1e-4), family = family_hurdle(poisson()), prior = "none"
+  )
   above <- rows[rows$n > 0, ]
   truncated <- nlminb(c(0, 0), function(beta) {
     mu <- exp(beta[1L] + beta[2L] * above$v)

@@ -1,6 +1,8 @@
 rows <- joint_rows()
 new <- rows[1:5, ]
-cases <- list(hurdle = function(...) fixed_hurdle(n ~ u + v, family = family_hurdle(poisson()), ...), classes = fixed_classes)
+cases <- list(
+  hurdle = function(...) fixed_hurdle(n ~ u + v, family = family_hurdle(poisson()), ...), classes = fixed_classes
+)
 
 test_that("results say which component is which", {
   fit <- sgp_fit(y ~ u + v + (1 | site), rows,
@@ -95,7 +97,8 @@ test_that("each component can have its own kernel and method, which a restart us
     class = "sgp_convergence_warning"
   )
   expect_identical(vapply(fit_components(rough), `[[`, "", "method"), c(presence = "fic", positive = "exact"))
-  again <- do.call(sgp_fit, c(list(y ~ u + v, rows, prior = "none", control = sgp_control(max_iter = 0)), sgp_restart(rough)))
+  arguments <- list(y ~ u + v, rows, prior = "none", control = sgp_control(max_iter = 0))
+  again <- do.call(sgp_fit, c(arguments, sgp_restart(rough)))
   expect_equal(sgp_parameters(again), sgp_parameters(rough))
   expect_equal(predict(again, new), predict(rough, new), tolerance = 0.01)
   expect_error(fixed_hurdle(method = list(presence = "fic")), "one for each by name", class = "sgp_error")
