@@ -17,11 +17,11 @@
 #' mean comes from preconditioned conjugate gradients in little memory, and standard errors are refused.
 #'
 #' @section Families:
-#' Under one of the [families], `type = "link"` gives the mean and standard error of the link. `type = "response"` is the
-#' mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean. Its
-#' confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction interval
-#' has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of `weights` trials. Terms,
-#' slopes and `cov.fit` are on the scale of the link.
+#' Under one of the [families], `type = "link"` gives the mean and standard error of the link. `type = "response"` is
+#' the mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean.
+#' Its confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction
+#' interval has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of `weights`
+#' trials. Terms, slopes and `cov.fit` are on the scale of the link.
 #'
 #' @section Terms:
 #' `type = "terms"` splits the prediction into columns that add up to it: `trend`, which is \eqn{h' \beta} plus any
@@ -65,12 +65,12 @@
 #'   part is read, and its value is returned in place of the prediction.
 #' @return As [predict.lm()]: a numeric vector with a value for each row of `newdata`, `NA` for an incomplete row. With
 #'   `interval`, a matrix of `fit`, `lwr` and `upr`. With `se.fit` or `cov.fit`, a list of `fit`, `se.fit`,
-#'   `residual.scale` and, if asked for, `cov.fit`. `residual.scale` is the noise's standard deviation: one number, or one
-#'   for each row where it varies.
+#'   `residual.scale` and, if asked for, `cov.fit`. `residual.scale` is the noise's standard deviation: one number, or
+#'   one for each row where it varies.
 #'
 #'   For `"terms"` and `"gradient"`, a matrix with a row for each row of `newdata`. With `se.fit` or `interval`, a list
-#'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`. The probabilities of three
-#'   or more classes take these shapes too, with a column for each class. `"class"` gives a factor.
+#'   of such matrices `fit`, `se.fit` and, for an interval, `lwr` and `upr`; and `residual.scale`. The probabilities of
+#'   three or more classes take these shapes too, with a column for each class. `"class"` gives a factor.
 #' @examples
 #' fit <- sgp_fit(dist ~ speed, cars)
 #' new <- data.frame(speed = c(10, 20, 30))
@@ -153,7 +153,8 @@ format_prediction <- function(fit, predicted, points, wanted) {
 # The probabilities of classes take the shapes of type = "terms". `predicted` is as from class_prediction().
 format_classes <- function(fit, predicted, points, wanted) {
   if (!wanted$variance) return(pad_rows(predicted$fit, points))
-  matrices <- c(list(fit = predicted$fit, se.fit = predicted$se), if (wanted$interval != "none") predicted[c("lwr", "upr")])
+  limits <- if (wanted$interval != "none") predicted[c("lwr", "upr")]
+  matrices <- c(list(fit = predicted$fit, se.fit = predicted$se), limits)
   c(lapply(matrices, pad_rows, points), list(residual.scale = fit$sigma))
 }
 

@@ -65,12 +65,12 @@ part is read, and its value is returned in place of the prediction.}
 \value{
 As \code{\link[=predict.lm]{predict.lm()}}: a numeric vector with a value for each row of \code{newdata}, \code{NA} for an incomplete row. With
 \code{interval}, a matrix of \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit} or \code{cov.fit}, a list of \code{fit}, \code{se.fit},
-\code{residual.scale} and, if asked for, \code{cov.fit}. \code{residual.scale} is the noise's standard deviation: one number, or one
-for each row where it varies.
+\code{residual.scale} and, if asked for, \code{cov.fit}. \code{residual.scale} is the noise's standard deviation: one number, or
+one for each row where it varies.
 
 For \code{"terms"} and \code{"gradient"}, a matrix with a row for each row of \code{newdata}. With \code{se.fit} or \code{interval}, a list
-of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}. The probabilities of three
-or more classes take these shapes too, with a column for each class. \code{"class"} gives a factor.
+of such matrices \code{fit}, \code{se.fit} and, for an interval, \code{lwr} and \code{upr}; and \code{residual.scale}. The probabilities of
+three or more classes take these shapes too, with a column for each class. \code{"class"} gives a factor.
 }
 \description{
 At a new point with basis row \eqn{h} and kernel vector \eqn{k}, and with \eqn{C} the covariance of \eqn{y} under the
@@ -90,11 +90,11 @@ mean comes from preconditioned conjugate gradients in little memory, and standar
 }
 \section{Families}{
 
-Under one of the \link{families}, \code{type = "link"} gives the mean and standard error of the link. \code{type = "response"} is the
-mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean. Its
-confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction interval
-has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of \code{weights} trials. Terms,
-slopes and \code{cov.fit} are on the scale of the link.
+Under one of the \link{families}, \code{type = "link"} gives the mean and standard error of the link. \code{type = "response"} is
+the mean of \eqn{y}, averaged over what is uncertain in the link, so it is not the inverse link of the link's mean.
+Its confidence interval is the link's, transformed, and widened if need be to hold the prediction. Its prediction
+interval has the family's quantiles, so both stay in range. A binomial prediction is a proportion, of \code{weights}
+trials. Terms, slopes and \code{cov.fit} are on the scale of the link.
 }
 
 \section{Terms}{

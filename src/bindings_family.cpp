@@ -32,10 +32,11 @@ Rcpp::List cpp_tilted(const std::string& likelihood, const std::vector<double>& 
   as_executor(threads).for_blocks({0, n}, kTaskRows, [&](Range rows, int) {
     for (Index i = rows.start; i < rows.end(); ++i) {
       const Eigen::InnerStride<> stride(n);
-      const Tilted row = std::isnan(ys(i, 0))
-                             ? Tilted{0, means[i], 0, 0}
-                             : family.tilt({{ys.data() + i, ys.cols(), stride}, ws[i], {means[i], variances[i]}},
-                                           {count > 0 ? columns[4] + i : nullptr, count, stride});
+      FamilyGradient row_gradient(count > 0 ? columns[4] + i : nullptr, count, stride);
+      const Tilted row =
+          std::isnan(ys(i, 0))
+              ? Tilted{0, means[i], 0, 0}
+              : family.tilt({{ys.data() + i, ys.cols(), stride}, ws[i], {means[i], variances[i]}}, row_gradient);
       columns[0][i] = row.log_mass;
       columns[1][i] = row.mean;
       columns[2][i] = row.slope;

@@ -59,7 +59,7 @@ class TweedieSeries {
   }
 
   // Also adds its derivatives to `gradient`.
-  [[nodiscard]] double log_factor(double y, double dispersion, FamilyGradient gradient) const;
+  [[nodiscard]] double log_factor(double y, double dispersion, FamilyGradient& gradient) const;
 
  private:
   // log(j! Gamma(j shape)), and its derivative in the shape.
@@ -80,7 +80,7 @@ class TweedieSeries {
 
 // A positive y is the sum of j gamma variables, and its density has the factor sum_j z^j / (j! Gamma(j shape)) / y
 // (Dunn and Smyth 2005). The terms form a bell in j, so where that is wide every few of them give the same sum.
-double TweedieSeries::log_factor(double y, double dispersion, FamilyGradient gradient) const {
+double TweedieSeries::log_factor(double y, double dispersion, FamilyGradient& gradient) const {
   constexpr double kNegligibleTerm = 1e-13;
   const double low = power_ - 1;
   const double high = 2 - power_;
@@ -115,7 +115,7 @@ double TweedieSeries::log_factor(double y, double dispersion, FamilyGradient gra
 FamilyLikelihood gamma_likelihood(const FamilyValues& values) {
   const double dispersion = values.at(0);
   const GammaConstant unweighted = gamma_constant(1 / dispersion);
-  return {1, 1, [=](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 1, [=](const FamilyRow& row, FamilyGradient& gradient) {
             const double shape = row.weight / dispersion;
             const double log_y = std::log(row.y[0]);
             const GammaConstant constant = row.weight == 1 ? unweighted : gamma_constant(shape);
@@ -131,7 +131,7 @@ FamilyLikelihood tweedie_likelihood(const FamilyValues& values) {
   const double high = 2 - values.at(0);
   return {1, 2,
           [=, unweighted = values.at(1), series = TweedieSeries(values.at(0))](const FamilyRow& row,
-                                                                               FamilyGradient gradient) {
+                                                                               FamilyGradient& gradient) {
             const double y = row.y[0];
             const double dispersion = unweighted / row.weight;
             Tilted tilted = integrate_tilted(Tweedie{low, high, y / (low * dispersion), 1 / (high * dispersion)},

@@ -154,7 +154,7 @@ FamilyLikelihood beta_likelihood(const FamilyValues& values) {
   const double log_precision = std::log(precision);
   const double constant = log_gamma(precision) - kLogTwoPi;
   const double constant_slope = precision * digamma(precision);
-  return {1, 1, [=](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 1, [=](const FamilyRow& row, FamilyGradient& gradient) {
             const bool is_censored = row.y[0] <= 0 || row.y[0] >= 1;
             const double y = is_censored ? limit : row.y[0];
             const double direction = row.y[0] >= 1 ? -1 : 1;

@@ -62,7 +62,7 @@ struct Linked {
 Trials as_trials(const FamilyRow& row) { return {row.weight * row.y[0], row.weight * (1 - row.y[0])}; }
 
 template <typename Likelihood>
-Tilted tilt_binomial(const Likelihood& likelihood, Normal normal, FamilyGradient gradient) {
+Tilted tilt_binomial(const Likelihood& likelihood, Normal normal, FamilyGradient& gradient) {
   Tilted tilted = integrate_tilted(likelihood, normal, gradient);
   const Trials trials = likelihood.trials;
   if (trials.successes > 0 && trials.failures > 0) {
@@ -74,20 +74,20 @@ Tilted tilt_binomial(const Likelihood& likelihood, Normal normal, FamilyGradient
 }  // namespace
 
 FamilyLikelihood logit_likelihood(const FamilyValues& /*values*/) {
-  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient& gradient) {
             return tilt_binomial(Logit<0>{as_trials(row), 0}, row.link, gradient);
           }};
 }
 
 FamilyLikelihood cloglog_likelihood(const FamilyValues& /*values*/) {
-  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient& gradient) {
             return tilt_binomial(Linked<cloglog_chances>{as_trials(row)}, row.link, gradient);
           }};
 }
 
 // One trial has the mass Phi(+-mean / sqrt(1 + variance)).
 FamilyLikelihood probit_likelihood(const FamilyValues& /*values*/) {
-  return {1, 0, [](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 0, [](const FamilyRow& row, FamilyGradient& gradient) {
             const double y = row.y[0];
             if (row.weight != 1 || (y != 0 && y != 1)) {
               return tilt_binomial(Linked<probit_chances>{as_trials(row)}, row.link, gradient);

@@ -78,7 +78,7 @@ struct Truncated {
 };
 
 template <bool kTruncated, typename Whole>
-Tilted tilt_count(const Whole& whole, CountConstant constant, const FamilyRow& row, FamilyGradient gradient) {
+Tilted tilt_count(const Whole& whole, CountConstant constant, const FamilyRow& row, FamilyGradient& gradient) {
   Tilted tilted = kTruncated ? integrate_tilted(Truncated<Whole>{whole, row.weight}, row.link, gradient)
                              : integrate_tilted(whole, row.link, gradient);
   tilted.log_mass += row.weight * constant.value;
@@ -89,7 +89,7 @@ Tilted tilt_count(const Whole& whole, CountConstant constant, const FamilyRow& r
 template <bool kTruncated>
 FamilyLikelihood poisson_counts() {
   const auto constant = tabled([](double y) { return CountConstant{-log_gamma(y + 1), 0}; });
-  return {1, 0, [=](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 0, [=](const FamilyRow& row, FamilyGradient& gradient) {
             const LogGammaShaped<0> whole{row.weight * row.y[0], row.weight, 1, 0};
             return tilt_count<kTruncated>(whole, constant(row.y[0]), row, gradient);
           }};
@@ -101,7 +101,7 @@ FamilyLikelihood negbin_counts(double size) {
   const auto constant = tabled([size, at_zero = log_gamma(size), slope_at_zero = digamma(size)](double y) {
     return CountConstant{log_gamma(y + size) - at_zero - log_gamma(y + 1), size * (digamma(y + size) - slope_at_zero)};
   });
-  return {1, 1, [=](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 1, [=](const FamilyRow& row, FamilyGradient& gradient) {
             const Logit<1> whole{{row.weight * row.y[0], row.weight * size}, log_size};
             return tilt_count<kTruncated>(whole, constant(row.y[0]), row, gradient);
           }};

@@ -103,7 +103,7 @@ struct LogitClass {
   }
 };
 
-Tilted tilt_logit_class(Limits limits, const FamilyRow& row, FamilyGradient by_limits) {
+Tilted tilt_logit_class(Limits limits, const FamilyRow& row, FamilyGradient& by_limits) {
   Tilted tilted = integrate_tilted(LogitClass{limits, row.weight}, row.link, by_limits);
   const double share = -std::expm1(limits.lower - limits.upper);
   tilted.log_mass += row.weight * std::log(share);
@@ -111,7 +111,7 @@ Tilted tilt_logit_class(Limits limits, const FamilyRow& row, FamilyGradient by_l
   return tilted;
 }
 
-Tilted tilt_probit_class(Limits limits, const FamilyRow& row, FamilyGradient by_limits) {
+Tilted tilt_probit_class(Limits limits, const FamilyRow& row, FamilyGradient& by_limits) {
   if (row.weight != 1) return integrate_tilted(ProbitClass{limits, row.weight}, row.link, by_limits);
   const NormalInterval interval = normal_interval(limits, row.link.mean, std::sqrt(1 + row.link.variance));
   by_limits << interval.by_lower, interval.by_upper;
@@ -119,7 +119,7 @@ Tilted tilt_probit_class(Limits limits, const FamilyRow& row, FamilyGradient by_
 }
 
 // Class k lies between the cutpoints k - 1 and k, and the width j between the cutpoints j + 1 and j + 2.
-template <Tilted (*kTiltClass)(Limits, const FamilyRow&, FamilyGradient)>
+template <Tilted (*kTiltClass)(Limits, const FamilyRow&, FamilyGradient&)>
 FamilyLikelihood ordinal_classes(const FamilyValues& values) {
   const auto widths = static_cast<Eigen::Index>(values.size()) - 1;
   const auto anchor = static_cast<Eigen::Index>(values.at(widths));
@@ -128,12 +128,12 @@ FamilyLikelihood ordinal_classes(const FamilyValues& values) {
   const double origin = cutpoints.at(anchor);
   for (double& cutpoint : cutpoints) cutpoint -= origin;
   cutpoints.push_back(kInfinity);
-  return {1, widths, [=](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, widths, [=](const FamilyRow& row, FamilyGradient& gradient) {
             const auto k = static_cast<Eigen::Index>(row.y[0]);
             if (k < 1 || k > widths + 2) throw std::invalid_argument("sparsegp: no such class");
             Eigen::Array2d by_limits = Eigen::Array2d::Zero();
-            const Tilted tilted =
-                kTiltClass({cutpoints[k - 1], cutpoints[k]}, row, {by_limits.data(), 2, Eigen::InnerStride<>(1)});
+            FamilyGradient view(by_limits.data(), 2, Eigen::InnerStride<>(1));
+            const Tilted tilted = kTiltClass({cutpoints[k - 1], cutpoints[k]}, row, view);
             // A width moves the cutpoints beyond it, as seen from the anchor.
             for (Eigen::Index j = 0; j < widths; ++j) {
               const auto move = [&](Eigen::Index cut) {
@@ -157,7 +157,7 @@ FamilyLikelihood ordinal_probit_likelihood(const FamilyValues& values) {
 FamilyLikelihood censored_likelihood(const FamilyValues& values) {
   // An interval this narrow, in standard deviations, has the density at its middle times its width.
   constexpr double kPointWidth = 1e-5;
-  return {2, 1, [scale = values.at(0)](const FamilyRow& row, FamilyGradient gradient) {
+  return {2, 1, [scale = values.at(0)](const FamilyRow& row, FamilyGradient& gradient) {
             const Limits limits{row.y[0], row.y[1]};
             const double noise = scale * scale / row.weight;
             const double total = row.link.variance + noise;

@@ -129,7 +129,7 @@ Peaks find_peaks(const Likelihood& likelihood, Normal normal, std::optional<doub
 // By Stein's identity the precision gained is -Cov(eta, l') / Var(eta). Unlike a difference of two precisions, that
 // keeps its digits however much narrower the normal is than the likelihood. `gradient` must start at zero.
 template <typename Likelihood>
-Tilted integrate_tilted(const Likelihood& likelihood, Normal normal, FamilyGradient gradient,
+Tilted integrate_tilted(const Likelihood& likelihood, Normal normal, FamilyGradient& gradient,
                         std::optional<double> own_peak = std::nullopt) {
   constexpr int kMostBatches = 400;
   constexpr double kMostStepsPerSd = 200;

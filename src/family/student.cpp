@@ -11,7 +11,7 @@
 namespace sparsegp {
 namespace {
 
-Tilted tilt_student(const FamilyRow& row, double df, double scale, FamilyGradient gradient) {
+Tilted tilt_student(const FamilyRow& row, double df, double scale, FamilyGradient& gradient) {
   constexpr int kMostBatches = 400;
   constexpr double kLongestStep = 0.5;
   const Normal normal = row.link;
@@ -67,7 +67,7 @@ Tilted tilt_student(const FamilyRow& row, double df, double scale, FamilyGradien
 }  // namespace
 
 FamilyLikelihood student_likelihood(const FamilyValues& values) {
-  return {1, 2, [df = values.at(0), scale = values.at(1)](const FamilyRow& row, FamilyGradient gradient) {
+  return {1, 2, [df = values.at(0), scale = values.at(1)](const FamilyRow& row, FamilyGradient& gradient) {
             return tilt_student(row, df, scale, gradient);
           }};
 }

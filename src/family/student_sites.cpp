@@ -27,7 +27,7 @@ class StudentSites {
         excess_(std::max((kLogTwoPi + 1 - std::log(share_)) / 2 + log_density(1), 0.0)),
         excess_slope_(excess_ > 0 ? density_slope(1) - share_slope_ / 2 : 0) {}
 
-  [[nodiscard]] Tilted tilt(const FamilyRow& row, double scale, FamilyGradient gradient) const {
+  [[nodiscard]] Tilted tilt(const FamilyRow& row, double scale, FamilyGradient& gradient) const {
     const double unit = scale / std::sqrt(row.weight);
     const Normal gap{(row.y[0] - row.link.mean) / unit, row.link.variance / (unit * unit)};
     Optimum best = climb(gap, (df_ + 1) / df_);
@@ -101,7 +101,7 @@ class StudentSites {
 
 FamilyLikelihood student_sites_likelihood(const FamilyValues& values) {
   return {1, 2,
-          [sites = StudentSites(values.at(0)), scale = values.at(1)](const FamilyRow& row, FamilyGradient gradient) {
+          [sites = StudentSites(values.at(0)), scale = values.at(1)](const FamilyRow& row, FamilyGradient& gradient) {
             return sites.tilt(row, scale, gradient);
           }};
 }

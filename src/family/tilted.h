@@ -38,7 +38,7 @@ struct FamilyLikelihood {
   Eigen::Index parameter_count;
   // Adds to the gradient, which starts at zero, the derivative of log_mass in each parameter on its link scale.
   // It may be called from any thread.
-  std::function<Tilted(const FamilyRow&, FamilyGradient)> tilt;
+  std::function<Tilted(const FamilyRow&, FamilyGradient&)> tilt;
 };
 
 // A family's parameters in the order of its record in R, and then any constants that its likelihood takes.
