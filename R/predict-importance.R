@@ -175,5 +175,3 @@ importance_inputs <- function(design, exclude = NULL) {
     stats::setNames(inputs, paste0(name, suffixes))
   }))
 }
-
-# A response of successes and failures as one number for each row.

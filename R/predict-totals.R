@@ -41,7 +41,9 @@ response_cells <- function(fit, points, by_class) {
   links_at <- function(rows) {
     if (!all(rows %in% last$rows)) last <<- list(rows = rows, links = at(rows, predicted))
     slots <- match(rows, last$rows)
-    lapply(last$links, lapply, function(link) replace(link, c("mean", "variance"), subset_of(link[c("mean", "variance")], slots)))
+    lapply(last$links, lapply, function(link) {
+      replace(link, c("mean", "variance"), subset_of(link[c("mean", "variance")], slots))
+    })
   }
   has_parameters <- function(component) fit_record(component)$mean_has_parameters && length(component$draws) > 1L
   list(
@@ -115,11 +117,13 @@ new_sum <- function(rows, weights, predicted, cells) {
   )
 }
 
-# The scale on which a sum is nearest to normal: `to` it and `from` it, with the `slope` of the way back, and its `bend`,
-# which is its second derivative over its first.
+# The scale on which a sum is nearest to normal: `to` it and `from` it, with the `slope` of the way back, and its
+# `bend`, which is its second derivative over its first.
 sum_scale <- function(support, weights) {
   if (any(weights < 0)) return(list(to = identity, from = identity, slope = function(x) 1, bend = function(x) 0))
-  if (!is.finite(support[2L])) return(list(to = function(y) log(pmax(y, 1e-300)), from = exp, slope = exp, bend = function(x) 1))
+  if (!is.finite(support[2L])) {
+    return(list(to = function(y) log(pmax(y, 1e-300)), from = exp, slope = exp, bend = function(x) 1))
+  }
   least <- sum(weights) * support[1L]
   span <- sum(weights) * diff(support)
   list(
@@ -216,7 +220,11 @@ link_sums <- function(fit, points, weights, group, column = NULL) {
   scale <- local_scale(fit, points, mean)
   if (!is.null(column)) scale <- slope_scale(scale, column(fit$basis)$direction)
   sums <- unscaled_sums(fit, before_scaling(fit, points, scale), weights * scale, group, column)
-  mean <- if (is.null(column)) rowsum(weights * mean, group) else unscaled_sums(fit, points, weights, group, column)$mean
+  mean <- if (is.null(column)) {
+    rowsum(weights * mean, group)
+  } else {
+    unscaled_sums(fit, points, weights, group, column)$mean
+  }
   replace(sums, "mean", list(as.vector(mean)))
 }
 

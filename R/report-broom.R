@@ -66,14 +66,11 @@ glance.sgp_fit <- function(x, ...) {
   from_rows <- function(statistic) if (is.null(x$data)) NA_real_ else statistic(x)
   each <- function(f) unlist(lapply(fit_components(x), f))
   tibble::tibble(
-    method = toString(unique(each(function(own) {
-      own$method
-    }))), sigma = sigma(x), df = attr(loglik, "df"), logLik = as.double(loglik),
-    AIC = stats::AIC(loglik), BIC = stats::BIC(loglik), deviance = from_rows(stats::deviance),
-    df.residual = from_rows(stats::df.residual), nobs = nobs(x),
-    inducing = max(each(function(own) {
-      inducing_count(own$model)
-    })), neighbors = max(each(function(own) own$neighbors), 0L)
+    method = toString(unique(each(function(own) own$method))), sigma = sigma(x), df = attr(loglik, "df"),
+    logLik = as.double(loglik), AIC = stats::AIC(loglik), BIC = stats::BIC(loglik),
+    deviance = from_rows(stats::deviance), df.residual = from_rows(stats::df.residual), nobs = nobs(x),
+    inducing = max(each(function(own) inducing_count(own$model))),
+    neighbors = max(each(function(own) own$neighbors), 0L)
   )
 }
 
@@ -95,16 +92,9 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
     type = type, weights = weights, exclude = exclude, re.form = re.form
   )
   if (!is.data.frame(rows)) rows <- as_new_data(x$design, rows, x$design$variables, "newdata")
-  added <- if (type == "response" && !is.null(fit_record(x)$classes) && !identical(interval, "prediction")) {
-    class_prediction_columns(predicted)
-  } else if (type == "link" && is_joint(x)) {
-    labelled_columns(predicted, ".fitted_")
-  } else {
-    observed <- if (is.null(newdata)) x$y else observed_response(x, rows, "newdata")
-    # A censored value has no plain residual.
-    if (is.matrix(observed)) observed <- ifelse(observed[, 1L] == observed[, 2L], observed[, 1L], NA)
-    prediction_columns(predicted, if (type == "response" || !has_link(x)) observed)
-  }
+  added <- added_columns(
+    x, predicted, type, interval, if (is.null(newdata)) x$y else observed_response(x, rows, "newdata")
+  )
   if (!is.null(type.residuals) && !(identical(type.residuals, "response") && !is.null(newdata))) {
     if (!is.null(newdata)) sgp_abort("`type.residuals` is for the training rows, but `newdata` is given. Drop one.")
     added$.resid <- unname(stats::residuals(unpadded, type.residuals, exclude = exclude, re.form = re.form))
@@ -115,6 +105,16 @@ augment.sgp_fit <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
 }
 
 # nolint end
+
+added_columns <- function(fit, predicted, type, interval, observed) {
+  if (type == "response" && !is.null(fit_record(fit)$classes) && !identical(interval, "prediction")) {
+    return(class_prediction_columns(predicted))
+  }
+  if (type == "link" && is_joint(fit)) return(labelled_columns(predicted, ".fitted_"))
+  # A censored value has no plain residual.
+  if (is.matrix(observed)) observed <- ifelse(observed[, 1L] == observed[, 2L], observed[, 1L], NA)
+  prediction_columns(predicted, if (type == "response" || !has_link(fit)) observed)
+}
 
 tidy_coefficients <- function(fit, level, exponentiate) {
   estimate <- unname(coef(fit))

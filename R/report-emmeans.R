@@ -123,14 +123,6 @@ check_no_vcov <- function(vcov, name) {
   }
 }
 
-# The call that transforms the response, or NULL. That of a censored response is within Surv().
-response_transformation <- function(fit) {
-  part <- fit$design$parts[[1L]]
-  expr <- part$expr
-  if (is.call(expr) && "Surv" %in% all.names(expr[[1L]])) expr <- expr[[2L]] else if (part$width > 1L) return(NULL)
-  if (is.call(expr) && is.null(fit$design$classes) && part$type != "logical") expr
-}
-
 # The contrasts of emmeans have an `exclude` of their own, for levels.
 emmeans_exclude <- function(fit, given) {
   exclude <- given[["exclude"]]

@@ -119,3 +119,11 @@ coded_variables <- function(design, rows) {
   }
   needed_variables(Filter(is_coding, design$parts))
 }
+
+# The call that transforms the response, or NULL. That of a censored response is within Surv().
+response_transformation <- function(fit) {
+  part <- fit$design$parts[[1L]]
+  expr <- part$expr
+  if (is.call(expr) && "Surv" %in% all.names(expr[[1L]])) expr <- expr[[2L]] else if (part$width > 1L) return(NULL)
+  if (is.call(expr) && is.null(fit$design$classes) && part$type != "logical") expr
+}

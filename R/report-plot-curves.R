@@ -5,39 +5,46 @@ curves_figure <- function(scene, axes, options) {
   if (!single && !is.null(options$xlim)) {
     sgp_abort("`xlim` needs one variable, but this plot has ", length(axes), ". Name one in `inputs`.")
   }
-  partial <- sum(has_role(scene$axes, c("input", "basis", "offset"))) > 1L
-  visible <- seq_along(scene$y)
-  if (!is.null(options$xlim)) {
-    visible <- which(is_within(axis_position(axes[[1L]], axes[[1L]]$values[visible]), options$xlim))
-  }
-  shown <- thin_rows(visible, options$max_points)
-  binned <- has_link(scene$fit) && (partial || scene$scale$on_link || all(scene$y %in% 0:1))
-  if (partial) axes <- with_collinear_axes(scene, axes)
+  if (has_other_variables(scene)) axes <- with_collinear_axes(scene, axes)
   limits <- lapply(axes, function(axis) options$xlim %||% if (single) axis_limits(axis) else bulk_limits(axis))
   curves <- Map(fitted_curve, axes, limits, MoreArgs = list(scene = scene, options = options))
   subjects <- if (single) subject_curves(scene, axes[[1L]], curves[[1L]])
-  # Beside the subjects' curves, single rows keep their subjects' effects.
-  given <- if (!is.null(subjects) && !binned || !all(scene$fit$design$variables %in% names(scene$rows))) scene$exclude
-  partial <- partial || is.null(subjects) && length(scene$exclude) > 0L
-  means <- if (length(shown) && (partial || scene$scale$on_link)) {
-    scene_means(scene, take_rows(scene$rows, shown), given)
-  }
-  if (partial) scene$y[shown] <- uncensored_values(scene, shown, means)
+  dots <- data_points(scene, axes[[1L]], options, !is.null(subjects))
   panels <- Map(function(axis, curve, limits) {
-    points <- if (scene$scale$on_link) {
-      link_points(scene, axis, shown, means, curve, limits)
-    } else {
-      residuals <- scene$y[shown] - (means %||% 0) + collinear_departures(scene, axis, shown, curve)
-      curve_points(axis, shown, residuals, if (partial) curve, limits, binned)
-    }
-    curve_panel(scene, axis, curve, points, limits, subjects$lines)
+    curve_panel(scene, axis, curve, dots$place(axis, curve, limits), limits, subjects$lines)
   }, axes, curves, limits)
   if (!single) panels <- lapply(panels, replace, "ylim", list(shared_heights(panels, axes)))
   is_cut <- !single && !identical(lapply(axes, bulk_limits), lapply(axes, axis_limits))
   list(panels = lapply(panels, with_finite_points), caption = c(
-    background_words(scene, axes), subjects$caption %||% excluded_words(scene),
-    if (length(shown)) points_words(partial, binned), if (is_cut) "thin tails cut",
-    censoring_words(scene, partial), thinning_words(length(shown), length(visible))
+    background_words(scene, axes), subjects$caption %||% excluded_words(scene), dots$caption,
+    if (is_cut) "thin tails cut"
+  ))
+}
+
+has_other_variables <- function(scene) sum(has_role(scene$axes, c("input", "basis", "offset"))) > 1L
+
+# The data as points: the function to `place` them about a curve, and their `caption`.
+data_points <- function(scene, first_axis, options, has_subjects) {
+  visible <- seq_along(scene$y)
+  if (!is.null(options$xlim)) {
+    visible <- which(is_within(axis_position(first_axis, first_axis$values[visible]), options$xlim))
+  }
+  shown <- thin_rows(visible, options$max_points)
+  if (!length(shown)) return(list(place = function(...) NULL))
+  on_link <- scene$scale$on_link
+  partial <- any(has_other_variables(scene), length(scene$exclude) > 0L & !has_subjects)
+  binned <- has_link(scene$fit) && any(partial, on_link, all(scene$y %in% 0:1))
+  # Beside the subjects' curves, single rows keep their subjects' effects.
+  keeps_effects <- has_subjects && !binned || !all(scene$fit$design$variables %in% names(scene$rows))
+  means <- if (partial || on_link) scene_means(scene, take_rows(scene$rows, shown), if (keeps_effects) scene$exclude)
+  if (partial) scene$y[shown] <- uncensored_values(scene, shown, means)
+  place <- function(axis, curve, limits) {
+    if (on_link) return(link_points(scene, axis, shown, means, curve, limits))
+    residuals <- scene$y[shown] - (means %||% 0) + collinear_departures(scene, axis, shown, curve)
+    curve_points(axis, shown, residuals, if (partial) curve, limits, binned)
+  }
+  list(place = place, caption = c(
+    points_words(partial, binned), censoring_words(scene, partial), thinning_words(length(shown), length(visible))
   ))
 }
 
@@ -246,10 +253,6 @@ curve_points <- function(axis, rows, y, curve, limits, binned) {
   y <- unname(y[inside])
   if (!is.null(curve)) y <- y + curve_at(curve, x)
   if (binned) bin_means(x, y, bin_of(x, !is.null(axis$levels))) else data.frame(x = spread_levels(axis, x), y = y)
-}
-
-curve_at <- function(curve, x) {
-  if (nrow(curve) > 1L) stats::approx(curve$x, curve$y, x, rule = 2L, ties = mean)$y else rep(curve$y, length(x))
 }
 
 curve_panel <- function(scene, axis, curve, points, limits, subjects = NULL) {

@@ -45,14 +45,16 @@ plot_figure <- function(fit, type, inputs, at, data, which, level, resolution, m
   }
   is_whole <- !is_joint(fit) || type %in% c("auto", "curve", "effects", "map", "importance")
   figure <- if (is_whole) figure_of(fit) else joined_figures(lapply(fit_components(fit), figure_of))
-  figure$panels <- lapply(choose_panels(figure$panels, which), function(panel) {
-    if (!is.null(panel$y$link_at) && !is.null(options$ylim)) {
-      limits <- suppressWarnings(panel$y$link_at(options$ylim))
-      options$ylim <- ifelse(is.finite(limits), limits, panel$ylim)
-    }
-    utils::modifyList(panel, Filter(Negate(is.null), options[c("xlim", "ylim")]))
-  })
+  figure$panels <- lapply(choose_panels(figure$panels, which), with_given_limits, options)
   figure
+}
+
+with_given_limits <- function(panel, options) {
+  if (!is.null(panel$y$link_at) && !is.null(options$ylim)) {
+    limits <- suppressWarnings(panel$y$link_at(options$ylim))
+    options$ylim <- ifelse(is.finite(limits), limits, panel$ylim)
+  }
+  utils::modifyList(panel, Filter(Negate(is.null), options[c("xlim", "ylim")]))
 }
 
 # By default if some s() term can be drawn, and as the map of a model of areas alone.
@@ -62,8 +64,6 @@ shows_smooths <- function(design, type) {
   planar <- design$columns$name[!design$columns$sphere]
   type == "auto" && any(vapply(design$smooths, function(smooth) sum(smooth$columns %in% planar) <= 2L, NA))
 }
-
-has_areas <- function(design) any(vapply(design$smooths, function(smooth) !is.null(smooth$areas), NA))
 
 scene_figure <- function(scene, type, inputs, options) {
   if (!is.null(inputs) && (!is.character(inputs) || !length(inputs) || anyDuplicated(inputs))) {
@@ -162,4 +162,22 @@ check_limits <- function(limits, name) {
 check_not_given <- function(type, given) {
   given <- names(Filter(Negate(is.null), given))
   if (length(given)) sgp_abort(enumerate(given), " has no use in a plot of type \"", type, "\". Drop it.")
+}
+
+most_class_panels <- 12L
+
+# The curves or maps of each class's probability.
+class_figure <- function(scene, type, inputs, options) {
+  classes <- fit_record(scene$fit)$classes
+  if (type == "auto") type <- default_plot_type(scene, inputs)
+  inputs <- inputs %||% default_axes(scene, type, max(most_class_panels %/% length(classes), 1L))
+  figures <- lapply(seq_along(classes), function(k) {
+    scene$scale$class <- k
+    if (!is.null(scene$y)) scene$y <- as.double(scene$y == k)
+    figure <- scene_figure(scene, type, inputs, options)
+    figure$panels$se <- NULL
+    figure$panels <- lapply(figure$panels, replace, "title", list(NULL))
+    figure
+  })
+  joined_figures(stats::setNames(figures, classes))
 }

@@ -24,9 +24,6 @@ autoplot.sgp_fit <- function(object, type = "auto", inputs = NULL, at = NULL, da
 # aes() from the names of columns.
 gg_mapping <- function(...) do.call(ggplot2::aes, lapply(list(...), function(x) if (is.character(x)) as.name(x) else x))
 
-# Diagnostics that each compare two other quantities.
-has_own_heights <- function(panel) isTRUE(panel$diagonal)
-
 panel_titles <- function(panels) {
   make.unique(vapply(panels, function(panel) {
     if (!has_own_heights(panel)) return(panel$title %||% panel$x$label)

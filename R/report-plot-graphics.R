@@ -230,3 +230,6 @@ draw_key <- function(limits, palette, guide) {
     pos = heights[2L], lwd = 0, lwd.ticks = 1, tcl = -0.2, mgp = c(0, 0.3, 0), cex.axis = 0.8, las = 1L, xaxt = "s"
   )
 }
+
+# Diagnostics that each compare two other quantities.
+has_own_heights <- function(panel) isTRUE(panel$diagonal)

@@ -8,12 +8,6 @@ plot_exclude <- function(fit, given, asked) {
   if (length(setdiff(drawn, hidden_variables(fit$design, exclude)))) exclude
 }
 
-# Those that only the terms left out read. A slope stays, for the subjects' curves.
-hidden_variables <- function(design, exclude) {
-  slopes <- unlist(lapply(random_terms(design), function(term) setdiff(term$variables, term$grouping)))
-  setdiff(design$variables, c(remaining_variables(design, exclude), slopes))
-}
-
 # Whether the fit is one curve that differs between subjects.
 is_growth_curve <- function(design) {
   hidden <- hidden_variables(design, population_exclude(design, random_terms(design)))
@@ -80,3 +74,5 @@ excluded_words <- function(scene) {
     paste("without", enumerate(if (length(dropped)) labels_of_terms(dropped) else scene$exclude, "", 2L))
   }
 }
+
+has_areas <- function(design) any(vapply(design$smooths, function(smooth) !is.null(smooth$areas), NA))

@@ -1,22 +1,4 @@
-# Plots of a fit with several components. Curves and maps are of a hurdle's mean, or of each class's probability. Any
-# other plot is that of each component.
-
-most_class_panels <- 12L
-
-class_figure <- function(scene, type, inputs, options) {
-  classes <- fit_record(scene$fit)$classes
-  if (type == "auto") type <- default_plot_type(scene, inputs)
-  inputs <- inputs %||% default_axes(scene, type, max(most_class_panels %/% length(classes), 1L))
-  figures <- lapply(seq_along(classes), function(k) {
-    scene$scale$class <- k
-    if (!is.null(scene$y)) scene$y <- as.double(scene$y == k)
-    figure <- scene_figure(scene, type, inputs, options)
-    figure$panels$se <- NULL
-    figure$panels <- lapply(figure$panels, replace, "title", list(NULL))
-    figure
-  })
-  joined_figures(stats::setNames(figures, classes))
-}
+# The figures of a fit's components, or of its classes, on one page.
 
 # One figure from several by name, whose curves share their heights and whose maps share their colours.
 joined_figures <- function(figures) {

@@ -1,20 +1,5 @@
 # Under a link, curves and maps are drawn on its scale, where effects add up, and labelled in the response's units.
 
-# What a scene predicts: predict()'s `type`; whether it is drawn `on_link`; the `link` record and its `values`; and the
-# `record` that takes what is drawn to the link. A hurdle has no one link, so its mean is drawn by its `log`. A
-# multinomial fit is drawn one `class` at a time.
-plotted_scale <- function(fit, scale) {
-  link <- fit_record(fit)
-  is_classes <- is_nominal(link)
-  on_link <- check_choice(scale %||% "link", "scale", c("link", "response")) == "link" && has_link(fit) && !is_classes
-  if (is_joint(fit)) link <- family_record(check_family(if (is_classes) stats::binomial() else stats::poisson()))
-  list(
-    on_link = on_link, type = if (is_classes) "response" else if (on_link && !is_joint(fit)) "link" else "mean",
-    log = on_link && is_joint(fit), link = link, values = fit$model$observed,
-    record = if (on_link) family_record(gaussian_family) else link
-  )
-}
-
 # predict() on the scene's scale.
 scene_predict <- function(scene, rows, ..., exclude = scene$exclude) {
   scale <- scene$scale

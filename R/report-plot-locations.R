@@ -23,7 +23,7 @@ is_longitude <- function(axis, design) {
 center_longitude <- function(axis) {
   values <- axis$values
   straddles <- min(values) < 0 && diff(range(values %% 360)) < diff(range(values)) - 30
-  axis$wraps <- straddles || min(values) >= 0 && max(values) > 180
+  axis$wraps <- straddles || min(values) >= 0 && max(values) > 180 && max(values) <= 360
   axis$signed <- straddles && max(values) <= 180
   axis
 }

@@ -227,3 +227,28 @@ response_label <- function(fit) {
   if (!has_trials(fit)) return(design$response)
   paste0("P(", design$response, if (length(design$classes)) paste(" =", design$classes[2L]), ")")
 }
+
+curve_at <- function(curve, x) {
+  if (nrow(curve) > 1L) stats::approx(curve$x, curve$y, x, rule = 2L, ties = mean)$y else rep(curve$y, length(x))
+}
+
+# The variables that only the terms left out read. A slope stays, for the subjects' curves.
+hidden_variables <- function(design, exclude) {
+  slopes <- unlist(lapply(random_terms(design), function(term) setdiff(term$variables, term$grouping)))
+  setdiff(design$variables, c(remaining_variables(design, exclude), slopes))
+}
+
+# What a scene predicts: predict()'s `type`; whether it is drawn `on_link`; the `link` record and its `values`; and the
+# `record` that takes what is drawn to the link. A hurdle has no one link, so its mean is drawn by its `log`. A
+# multinomial fit is drawn one `class` at a time.
+plotted_scale <- function(fit, scale) {
+  link <- fit_record(fit)
+  is_classes <- is_nominal(link)
+  on_link <- check_choice(scale %||% "link", "scale", c("link", "response")) == "link" && has_link(fit) && !is_classes
+  if (is_joint(fit)) link <- family_record(check_family(if (is_classes) stats::binomial() else stats::poisson()))
+  list(
+    on_link = on_link, type = if (is_classes) "response" else if (on_link && !is_joint(fit)) "link" else "mean",
+    log = on_link && is_joint(fit), link = link, values = fit$model$observed,
+    record = if (on_link) family_record(gaussian_family) else link
+  )
+}

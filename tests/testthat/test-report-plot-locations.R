@@ -20,3 +20,9 @@ test_that("a place is mapped in one piece across the date line, however it is gi
   skip_if_not_installed("sf")
   expect_equal(map(mag ~ geometry, sf::st_as_sf(signed, coords = c("long", "lat"), crs = 4326)), expected)
 })
+
+test_that("longitudes past 360 are mapped as they are given", {
+  rows <- transform(quakes[1:40, ], long = long + 185)
+  fit <- unit_fit(mag ~ sgp_sphere(long, lat), rows, kernel = kernel_se(500, 1))
+  expect_equal(panels_of(fit, resolution = 4)$mean$xlim, range(rows$long))
+})
