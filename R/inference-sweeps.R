@@ -16,6 +16,8 @@ site_settings <- list(
   least_step = 0.2, most_growth = 1.15,
   # Sweeps that circle give up when this many in a row have not shrunk the error by this factor.
   patience = 8L, shrink = 0.7,
+  # Events are rare and few if a row tells at most this share of a plain one, and all of them as much as this many.
+  rare_information = 0.05, rare_rows = 300,
   # Cells of this many rows are as good as Gaussian, once there are this many rows in all.
   cell_rows = 4, pooled_rows = 2000
 )
@@ -23,9 +25,16 @@ site_settings <- list(
 # Whether each evaluation sweeps, so that the search sees the likelihood itself. Otherwise sweeps and the search take
 # turns: under neighbours, whose cavities are not quite those of their likelihood, and where rows pool so much that a
 # sweep costs many evaluations.
-sweeps_each_time <- function(rows, arrangement) {
+sweeps_each_time <- function(rows, arrangement, observation = NULL) {
   most <- max(site_settings$cell_rows * arranged_count(arrangement, rows), site_settings$pooled_rows)
-  !isTRUE(arrangement$k > 0) && nrow(rows$x) <= most
+  nrow(rows$x) <= most && (!isTRUE(arrangement$k > 0) || has_rare_events(observation, rows))
+}
+
+# A few rare events leave the parameters so open that fixed sites would hold them near where the sites were made. Their
+# sites are also so wide that the neighbours hardly matter to a cavity.
+has_rare_events <- function(observation, rows) {
+  information <- observation$information %||% 1
+  information <= site_settings$rare_information && information * nrow(rows$x) <= site_settings$rare_rows
 }
 
 # The tolerance for the sites of a result, as against those of a step of the search.

@@ -45,8 +45,12 @@ propagating_inference <- function(gaussian, held, observation, open) {
     on.exit(sweeper$likelihood$close())
     sweeper$likelihood$refresh(model)
   }
-  # A sample of blocks cannot find sites of its own, as its rows lack some neighbours, so it copies them.
+  # A sample of only some blocks cannot find sites of its own, as its rows lack some neighbours, so it copies them.
   block_likelihood <- function(sample, cache, tol, arrange) {
+    is_whole <- sample$n == nrow(held$rows$x) && !is.unsorted(sample$index)
+    if (is_whole && sweeps_each_time(held$rows, sample$arrangement, observation)) {
+      return(open(held, sample$arrangement, cache, tol))
+    }
     copy <- function() with_sites(sample$rows, subset_of(held$rows[site_fields], sample$index))
     own <- hold_rows(copy())
     refresh <- function(model) {
@@ -74,9 +78,8 @@ memory_likelihood <- function(held, observation, arrangement, reml, control, cac
   # The blur of a cell is a share of each row's noise. A site's variance is not noise, so it gets none.
   if (has_sites(observation)) arrangement$blur <- NULL
   chunk <- new_chunk(held, observation, arrangement, control, cache)
-  new_likelihood(
-    memory_source(chunk, inference_passes), observation, reml, control, tol, sweeps_each_time(held$rows, arrangement)
-  )
+  each_time <- sweeps_each_time(held$rows, arrangement, observation)
+  new_likelihood(memory_source(chunk, inference_passes), observation, reml, control, tol, each_time)
 }
 
 # The Gaussian rows that stand for `rows` at `model`, with any sites first swept to within `tol` of their fixed point.

@@ -269,3 +269,12 @@ test_that("sites that ran away at one model are made again for the next", {
   fit <- expect_no_warning(sgp_fit(y ~ x, rows, family = Gamma("log")))
   expect_lt(sqrt(mean(log(fitted(fit) / truth)^2)), 0.6)
 })
+
+test_that("a few rare events have the exact model's estimates under neighbours", {
+  rows <- withr::with_seed(5, data.frame(a = runif(900), b = runif(900), u = runif(900)))
+  rows$y <- rows$u < plogis(-4 + 2 * sin(6 * rows$a) * cos(4 * rows$b))
+  estimates <- function(...) {
+    log(sgp_parameters(sgp_fit(y ~ a + b, rows, kernel = kernel_matern(1.5), family = binomial(), ...))$estimate)
+  }
+  expect_lt(max(abs(estimates(method = "vecchia") - estimates(method = "exact"))), 0.15)
+})
