@@ -1,7 +1,7 @@
 # Setting up the search of R/search.R, and finishing what it finds.
 
 # `order` lists the rows of `train` to fit, shuffled.
-new_problem <- function(train, spec, method, plan, order, center = NULL) {
+training_problem <- function(train, spec, method, plan, order, center = NULL) {
   design <- train$design
   x <- train$x[order, , drop = FALSE]
   m <- if (is_exact(method)) 0L else plan$m %||% 0L
@@ -12,20 +12,19 @@ new_problem <- function(train, spec, method, plan, order, center = NULL) {
   rows <- training_subset(basis, train, order, x)
   scales <- observation_scales(train$observation, rows, train$response[order])
   spread <- input_spread(x, design$columns$categorical)
-  problem <- list(
-    rows = rows, order = order, n = length(order), basis = basis, observation = train$observation, method = method,
-    inducing = plan, neighbors = neighbors, control = with_threads(spec$control), spread = spread,
-    columns = design$columns, categorical = design$columns$categorical,
-    report = function(problem, stage, candidate) NULL,
+  problem <- new_problem(train$observation, with_threads(spec$control), spec$reml,
+    rows = rows, order = order, n = length(order), basis = basis, method = method, inducing = plan,
+    neighbors = neighbors, spread = spread, columns = design$columns, categorical = design$columns$categorical,
+    is_time = column_units(design) %in% c("days", "seconds"),
+    extends = is.null(spec$kernel) && any(design$columns$is_input),
+    has_few_levels = rests_on_few_levels(design, train$x, train$h),
     bind = kernel_binder(
       design, center %||% input_center(x, spread), scales[["signal"]],
       observation_parameters(train$observation, rows, scales, method), spec$prior
     )
   )
-  has_inputs <- any(design$columns$is_input)
-  problem <- problem$bind(problem, spec$kernel %||% if (has_inputs) kernel_matern())
-  problem$extends <- is.null(spec$kernel) && has_inputs
-  problem$has_few_levels <- rests_on_few_levels(design, train$x, train$h)
+  problem <- problem$bind(problem, spec$kernel %||% default_kernel(rows, design$columns, spread))
+  if (problem$extends && "pooled" %in% leaf_parts(problem)) problem$extensions <- "inputs"
   problem$reml <- spec$reml || integrates_beta(train$observation, spec$prior) && has_search(problem)
   if (!all(problem$parameters$fixed)) {
     check_fit_memory(method, x, m, neighbors, ncol(train$h), TRUE, spec$control)
@@ -41,10 +40,7 @@ kernel_binder <- function(design, center, scale, observed, prior) {
     bound <- bind_kernel(kernel, design, problem$rows$x, center, scale, problem$method)
     parameters <- bind_parameters(bound$parameters, observed)
     if (is.null(problem$parameters)) check_parameter_memory(parameters, problem$control)
-    problem[c("kernel", "layout", "parameters", "scalable", "prior")] <- list(
-      kernel, bound$layout, parameters, bound$scalable, new_prior(parameters, bound$layout, prior)
-    )
-    problem
+    with_parameters(replace(problem, "kernel", list(kernel)), parameters, bound$layout, prior, bound$scalable)
   }
 }
 

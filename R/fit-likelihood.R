@@ -39,12 +39,8 @@ smooth_likelihood <- function(fit, purpose, reml) {
 
 # What the functions of R/search-objective.R need to evaluate the fit's own objective, prior included.
 fit_problem <- function(fit) {
-  list(
-    parameters = fit$parameters, layout = fit$model$layout, control = fit$control, scalable = FALSE,
-    observation = fit$observation, prior = new_prior(fit$parameters, fit$model$layout, fit$spec$prior),
-    reml = fit$reml || integrates_beta(fit$observation, fit$spec$prior),
-    report = function(problem, stage, candidate) NULL
-  )
+  reml <- fit$reml || integrates_beta(fit$observation, fit$spec$prior)
+  with_parameters(new_problem(fit$observation, fit$control, reml), fit$parameters, fit$model$layout, fit$spec$prior)
 }
 
 # The Gaussian rows for one of the draws' models. The saved sites are those of the most probable parameters.

@@ -42,7 +42,7 @@ fit_pool <- function(pool, train, spec, call, prototype, counts, is_local) {
   if (spec$method == "auto") order <- utils::head(order, most_held_rows(train, spec))
   shards <- list(pool = pool, train = train, whole = whole, problem = function(method) {
     plan <- plan_shard_inducing(pool, spec$inducing, method, train, prototype, counts$rows)
-    replace(new_problem(train, spec, method, plan, order, whole$center), "basis", whole["basis"])
+    replace(training_problem(train, spec, method, plan, order, whole$center), "basis", whole["basis"])
   })
   estimate <- if (spec$method == "auto") {
     estimate_automatically(shards, spec, low_rank)

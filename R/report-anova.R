@@ -139,7 +139,7 @@ loglik_arranged_as <- function(fit, other) {
     fit["arrangement"] <- list(arrange_rows(fit$model, rows, fit$neighbors, fit$control))
   }
   problem <- fit_problem(fit)
-  stage <- list(likelihood = fit_likelihood(fit, "anova()", problem$reml), n = length(fit$order), tolerance = 0.01)
+  stage <- new_stage(fit_likelihood(fit, "anova()", problem$reml), length(fit$order), tolerance = 0.01)
   on.exit(stage$likelihood$close())
   climb <- function(model) {
     best <- list(model = model)

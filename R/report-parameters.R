@@ -46,7 +46,7 @@ link_standard_errors <- function(fit) {
   errors <- rep(NA_real_, length(table$name))
   open <- interior(table, free_point(problem, fit$model))
   if (!length(open)) return(errors)
-  stage <- list(likelihood = smooth_likelihood(fit, "A standard error of a parameter", problem$reml), n = fit$nobs)
+  stage <- new_stage(smooth_likelihood(fit, "A standard error of a parameter", problem$reml), fit$nobs)
   on.exit(stage$likelihood$close())
   curvature <- measure_curvature(problem, stage, evaluate_candidate(problem, stage, fit$model), open, central = TRUE)
   known <- is.finite(diag(curvature))

@@ -180,7 +180,10 @@ print_importance <- function(table) {
 # The phrases of a printed fit, each from its summary. NULL leaves the line out.
 
 extension_words <- c(
-  rotate = "a rotation", warp = "warped inputs", many_scales = "many scales", second_scale = "a second scale"
+  inputs = "length scales only for inputs that stand out", cycle = "a cycle", second_cycle = "a second cycle",
+  lasting = "what lasts over time", drift = "a drift in the cycle's shape", trend = "a trend", curves = "curves",
+  interactions = "interactions", linear = "a linear part", rotate = "a rotation", warp = "warped inputs",
+  many_scales = "many scales", second_scale = "a second scale"
 )
 
 family_words <- function(about) if (!is_gaussian(about$family)) paste("Family:", family_label(about$family))

@@ -1,43 +1,81 @@
-# Whether an extension of the default kernel is worth keeping, judged as far as possible on rows that did not fit it.
+# The one rule for keeping an extension of the default kernel: it must raise the log probability of rows that did not
+# fit it by its price. Where there are no other rows, the marginal likelihood of its own stands for that.
 
-# The log likelihood that an extension must gain on a stage's rows.
-least_evidence <- function(problem, stage, extension) {
-  settings <- search_settings
-  price <- isTRUE(extension$is_slow) * settings$slow_price * min(problem$n / settings$slow_rows, 1)
-  settings$evidence + max(settings$evidence_per_row, price) * stage$effective_n
+evidence_settings <- list(
+  # An extension's price by its cost. An "expected" one stays unless the rows speak against it, and a "cheap" one if
+  # they speak for it at all. Where the fit is not exact, some pay more for each row, in full from `large` rows. Slopes
+  # and curves beside the Matern then gain what neighbours miss, which inducing points would also find; and a "slow" one
+  # makes the rest of the fit take much longer. Most may not buy likelihood with leave-one-out `error`, but that cannot
+  # judge a cycle or a trend, as neighbours interpolate either way.
+  prices = rbind(
+    expected = c(gain = -6, per_row = 0, per_large_row = 0, large = 1, error = Inf),
+    cheap = c(0, 0.0005, 0, 1, Inf),
+    slopes = c(0, 0.0005, 0.025, 2000, 1),
+    usual = c(3, 0.005, 0, 1, 1),
+    curves = c(3, 0.005, 0.025, 2000, 1),
+    slow = c(3, 0.005, 0.05, 10000, 1)
+  ),
+  # It is judged on this many other rows.
+  other_rows = 6000
+)
+
+price_of <- function(extension) as.list(evidence_settings$prices[extension$cost %||% "usual", ])
+
+# The gain that it needs on `effective_n` rows.
+least_evidence <- function(problem, effective_n, extension) {
+  price <- price_of(extension)
+  largeness <- if (is_exact(problem$method)) 0 else min(problem$n / price$large, 1)
+  price$gain + max(price$per_row, largeness * price$per_large_row) * effective_n
 }
 
 has_other_rows <- function(problem, stage) uses_neighbors(stage$plan$method) && 2 * stage$n <= problem$n
 
-# A stage of blocks that `stage` does not hold.
-other_rows <- function(problem, stage) {
-  plan <- stage$plan
-  open_stage(problem, replace(plan, c("size", "skip"), list(search_settings$evidence_rows, plan$size)), stage$made_for)
+# `accepts(trial, extension)` says whether a trial beats the search, or the last trial that it accepted. The neighbours
+# of the search's own kernel serve for all, and an extension has to win with them.
+new_judge <- function(search) {
+  force(search)
+  stage <- search$stage
+  wider <- current <- NULL
+  accepts <- function(trial, extension) {
+    if (is.null(wider) && has_other_rows(search$problem, stage)) {
+      # A larger sample holds the blocks of a smaller one.
+      plan <- c(replace(stage$plan, "size", stage$plan$size + evidence_settings$other_rows), stage$made_for["forms"])
+      wider <<- open_stage(search$problem, plan, stage$made_for)
+    }
+    current <<- current %||% held_out_record(search, wider)
+    record <- held_out_record(trial, wider)
+    is_better <- isTRUE(record$error / current$error < price_of(extension)$error) &&
+      has_evidence(record, current, least_evidence(trial$problem, record$effective_n, extension))
+    if (is_better) current <<- record
+    is_better
+  }
+  list(accepts = accepts, close = function() if (!is.null(wider)) wider$likelihood$close())
 }
 
-# How the best candidate of `search` does on `others`, or failing those on its own rows: its leave-one-out `error`, its
-# `neg_log_lik`, and its posterior `value` for so many `parameters`. On its own rows, the negative log likelihood is the marginal one, which
-# charges for what the parameters took from them. That costs a gradient for each, and so waits until it is read.
-held_out_record <- function(search, others) {
+# How the best candidate of a search does. Its `loss` is the negative log probability of the `effective_n` rows that
+# the `wider` stage adds, given the search's own, or without one the marginal loss of its own. Then come its
+# leave-one-out `error`, and its posterior `value` for so many `parameters`. Those that are costly wait to be read.
+held_out_record <- function(search, wider) {
   problem <- search$problem
-  stage <- others %||% search$stage
-  candidate <- evaluate_candidate(problem, stage, on_stage(stage, search$candidates[[1L]]$model))
-  works <- is.finite(candidate$value)
+  stage <- wider %||% search$stage
+  best <- search$candidates[[1L]]
+  candidate <- evaluate_candidate(problem, stage, best$model)
   record <- list2env(list(
-    stage = stage, is_own = is.null(others), value = candidate$value, parameters = length(candidate$point),
-    error = if (works) stage$likelihood$left_out_error(candidate$model, candidate$evaluation) else Inf
+    n = stage$n, effective_n = stage$effective_n - sum(if (!is.null(wider)) search$stage$effective_n),
+    value = if (is.null(wider)) candidate$value, parameters = free_count(problem), error = Inf, loss = Inf
   ))
-  delayedAssign("neg_log_lik", if (record$is_own && works) marginal_loss(problem, stage, candidate) else candidate$neg_log_lik,
-    assign.env = record
-  )
+  if (!is.finite(candidate$value)) return(record)
+  record$error <- stage$likelihood$left_out_error(candidate$model, candidate$evaluation)
+  delayedAssign("loss", assign.env = record, {
+    if (is.null(wider)) marginal_loss(problem, stage, candidate) else candidate$neg_log_lik - best$neg_log_lik
+  })
   record
 }
 
-# The `trial` must lower the error, and the negative log likelihood by `least`. A gain of twice BIC's charge needs no closer look.
-has_evidence <- function(trial, rival, least) {
-  if (!isTRUE(trial$error < rival$error)) return(FALSE)
-  charge <- (trial$parameters - rival$parameters) * log(trial$stage$n)
-  isTRUE(trial$is_own && rival$value - trial$value > least + charge || rival$neg_log_lik - trial$neg_log_lik > least)
+# A gain of twice BIC's charge needs no closer look.
+has_evidence <- function(trial, current, price) {
+  charge <- max(trial$parameters - current$parameters, 1) * log(trial$n)
+  isTRUE(current$value - trial$value > price + charge) || isTRUE(current$loss - trial$loss > price)
 }
 
 # The negative log marginal likelihood, by Laplace's approximation.

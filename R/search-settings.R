@@ -31,14 +31,6 @@ search_settings <- list(
   # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row for up
   # to so many parameters. They may take this many bytes.
   counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 12000, point_bytes = 4e8,
-  # An extension must gain this much and this much a row, on this many other rows.
-  evidence = 3, evidence_per_row = 0.005, evidence_rows = 6000,
-  # A slow one must gain this much a row on this many rows or more, and in proportion on fewer.
-  slow_price = 0.05, slow_rows = 10000,
-  # Each warp that it keeps must be worth this times log n, and it must leave this many rows for each parameter.
-  evidence_per_warp = 1, rows_per_parameter = 3,
-  # Among more inputs than this, rows are too far apart to show more than one scale.
-  most_scales_inputs = 12L,
   # The nugget of a search without noise, and the default limit on a run's steps.
   nugget = 1e-10, max_iter = 300L
 )

@@ -4,6 +4,16 @@ one_per_smoothness <- function(candidates) {
   candidates[!duplicated(lapply(candidates, function(candidate) smoothness_of(candidate$model)))]
 }
 
+# Without noise, the squared exponential is far surer between the rows than its errors there bear out. So where sigma is
+# under this share of the response's spread, the default kernel stops at this smoothness.
+noise_free <- list(share = 0.003, smoothness = 3.5)
+
+smoothness_ladder <- function(problem, model) {
+  unit <- problem$parameters$unit[problem$parameters$role == "sigma"]
+  is_capped <- isTRUE(problem$extends) && isTRUE(model$sigma < noise_free$share * unit)
+  pmin(smoothness_values, if (is_capped) noise_free$smoothness else Inf)
+}
+
 # The posterior has one peak along the four in practice, so each Matern steps outward while it stays close to the best.
 # Where evaluations are costly, it stops at the first step that loses.
 climb_smoothness <- function(problem, stage, candidates) {
@@ -25,7 +35,8 @@ climb_smoothness <- function(problem, stage, candidates) {
 # The candidate `from` with the i-th smoothness one step on, optimised; or NULL if there is no further step.
 step_smoothness <- function(problem, stage, candidates, from, i, direction) {
   nu <- smoothness_of(from$model)
-  nu[i] <- c(NA, smoothness_values, NA)[match(nu[i], smoothness_values) + direction + 1L]
+  ladder <- smoothness_ladder(problem, from$model)
+  nu[i] <- c(NA, ladder, NA)[match(nu[i], ladder, length(ladder)) + direction + 1L]
   if (anyNA(nu)) return(NULL)
   leaf <- choosing_leaves(problem$layout)[i]
   starts <- lapply(smoothness_starts(problem, from$model, leaf, direction), function(values) {

@@ -3,14 +3,6 @@
 # few rows under the exact model, the next ones are blocks of rows that keep their neighbours, and the last is all rows.
 # Some models need only the last; see R/search-additive.R.
 #
-# A problem is a list of
-#   kernel, layout, parameters, scalable   from bind_kernel(), with the `prior`; `bind(kernel)` gives those of another
-#   rows, n         shuffled rows: all n, or a sample with `open_all(model)` to give the likelihood of all
-#   patches         among very many rows, those that samples of blocks are taken from
-#   observation, method, inducing, neighbors, reml, control, spread, categorical
-#   whole, start    for such a sample, the `n` and `corners` of all rows, and any best candidate on it under "auto"
-#   extends         whether the kernel is the default one, which may grow
-#   report(problem, stage, candidate)      told of each evaluation
 # A candidate is a `model` with its `value`, the negative log posterior on `n` rows, and the `curvature` learnt there.
 # A search is a `problem`, its open `stage`, and its `candidates` on that stage, best first.
 

@@ -1,7 +1,7 @@
 signals <- list(
   rotate = function(rows) sin(12 * (rows$V1 + rows$V2)) + (rows$V1 - rows$V2) / 2,
   warp = function(rows) sin(30 * rows$V1^4),
-  second_scale = function(rows) 4 * sin(5 * rows$V1) + sin(150 * rows$V1) / 3
+  second_scale = function(rows) 4 * sin(5 * rows$V1) + sin(150 * rows$V1 + 6 * sin(11 * rows$V1)) / 3
 )
 
 signal_rows <- function(name, n, seed = 1) uniform_rows(n, if (name == "rotate") 2 else 1, seed, signals[[name]], 0.1)
@@ -15,8 +15,7 @@ for (name in names(signals)) {
     expect_true(name %in% component_of(fit)$extensions)
     expect_null(component_of(named)$extensions)
     expect_lt(truth_error(fit, new), truth_error(named, new))
-    again <- do.call(sgp_fit, c(list(y ~ . - truth, rows, control = sgp_control(max_iter = 0)), sgp_restart(fit)))
-    expect_close(logLik(again), logLik(fit))
+    expect_restarts(fit, y ~ . - truth, rows)
   })
 }
 
@@ -55,8 +54,41 @@ test_that("a map with detail at many scales gets a rational quadratic, which pre
 })
 
 test_that("a slow extension has more to prove on large data only", {
-  least <- function(n, name) least_evidence(list(n = n), list(effective_n = 500), kernel_extensions[[name]])
-  expect_identical(least(500, "warp"), least(500, "rotate"))
-  expect_identical(least(1e5, "rotate"), least(500, "rotate"))
-  expect_gt(least(1e5, "warp"), 4 * least(1e5, "rotate"))
+  least <- function(n, cost) least_evidence(list(n = n, method = "vecchia"), 500, list(cost = cost))
+  expect_identical(least(500, "slow"), least(500, "usual"))
+  expect_identical(least(1e5, "usual"), least(500, "usual"))
+  expect_gt(least(1e5, "slow"), 4 * least(1e5, "usual"))
+})
+
+test_that("doses on a geometric ladder are warped, however few", {
+  withr::local_seed(1)
+  for (doses in list(c(0, 0.1, 0.3, 1, 3, 10, 30, 100), c(0, 10^(-2:2)))) {
+    rows <- data.frame(dose = rep(doses, each = 3))
+    rows$y <- 100 * rows$dose / (rows$dose + 1) + rnorm(nrow(rows), sd = 4)
+    fits <- list(sgp_fit(y ~ dose, rows), sgp_fit(y ~ dose, rows, kernel = kernel_matern()))
+    expect_identical(kept_by(fits[[1L]]), "warp")
+    at_60 <- lapply(fits, predict, data.frame(dose = 60), se.fit = TRUE)
+    expect_lt(abs(at_60[[1L]]$fit - 98.4), 2 * at_60[[1L]]$se.fit)
+    expect_lt(at_60[[1L]]$se.fit, at_60[[2L]]$se.fit / 3)
+  }
+})
+
+test_that("the formula's terms keep their own parameters while the kernel is extended", {
+  rows <- uniform_rows(300, 3, 1, function(rows) signals$rotate(rows) + sin(6 * rows$V3), 0.1)
+  rows$g <- gl(10, 1, 300)
+  rows$y <- rows$y + 2 * qnorm(ppoints(10))[rows$g]
+  fit <- sgp_fit(y ~ V1 + V2 + s(V3) + (1 | g), rows)
+  expect_true("rotate" %in% kept_by(fit))
+  expect_close(sigma(fit), 0.1, 0.3)
+  expect_restarts(fit, y ~ V1 + V2 + s(V3) + (1 | g), rows)
+})
+
+test_that("without noise the default stops short of the squared exponential, and its intervals hold", {
+  signal <- function(rows) with(rows, exp(V1 * V2) / (2 + V3) + sin(2 * V4) * V1)
+  rows <- uniform_rows(80, 4, 1, signal, 0)
+  fit <- sgp_fit(y ~ . - truth, rows, sigma = 0)
+  expect_identical(max(smoothness_of(component_of(fit)$model)), 3.5)
+  expect_gt(sgp_score(fit, uniform_rows(500, 4, 2, signal, 0))$coverage, 0.85)
+  named <- sgp_fit(y ~ . - truth, rows, sigma = 0, kernel = kernel_matern())
+  expect_identical(smoothness_of(component_of(named)$model), Inf)
 })

@@ -1,0 +1,60 @@
+periods_of <- function(fit) with(sgp_parameters(fit), estimate[endsWith(parameter, "period")])
+
+seasonal_rows <- function(n, signal, noise = 0.3) {
+  rows <- data.frame(t = seq_len(n), truth = signal(seq_len(n)))
+  transform(rows, y = truth + withr::with_seed(1, rnorm(n, sd = noise)))
+}
+
+test_that("a monthly series gets its season and its trend, and is forecast by them", {
+  rows <- seasonal_rows(120, function(t) t / 20 + sinpi(t / 6) + 1.5 * cospi(t / 2))
+  rows$month <- seq(as.Date("2010-01-01"), by = "month", length.out = 120)
+  fit <- sgp_fit(y ~ t, rows[1:96, ])
+  expect_identical(kept_by(fit), c("cycle", "trend"))
+  expect_identical(periods_of(fit), 12)
+  expect_lt(truth_error(fit, rows[97:120, ]), 0.25)
+  expect_output(print(fit), "kept: a cycle, a trend")
+  expect_restarts(fit, y ~ t, rows[1:96, ])
+  dated <- sgp_fit(y ~ month, rows[1:96, ])
+  expect_close(periods_of(dated), 365.25, 2e-3)
+  expect_lt(truth_error(dated, rows[97:120, ]), 0.25)
+  expect_null(kept_by(sgp_fit(y ~ t, rows[1:96, ], kernel = kernel_matern())))
+})
+
+test_that("a period that is no whole number of steps stays as it is found", {
+  expect_close(periods_of(sgp_fit(y ~ t, seasonal_rows(150, function(t) sinpi(2 * t / 20.4), 0.05))), 20.4, 2e-3)
+})
+
+test_that("a season that grows is let drift", {
+  expect_true("drift" %in% kept_by(sgp_fit(y ~ t, seasonal_rows(120, function(t) (1 + t / 30) * sinpi(t / 6)))))
+})
+
+test_that("counts get their season too", {
+  rows <- seasonal_rows(120, function(t) exp(2 + sinpi(t / 6)))
+  rows$y <- withr::with_seed(1, rpois(120, rows$truth))
+  expect_identical(periods_of(sgp_fit(y ~ t, rows, family = poisson())), 12)
+})
+
+test_that("a long series gets both of its cycles", {
+  rows <- seasonal_rows(3200, function(t) sinpi(t / 12) + 0.5 * sinpi(t / 84))
+  fit <- sgp_fit(y ~ t, rows[1:3000, ])
+  expect_equal(sort(periods_of(fit)), c(24, 168))
+  expect_lt(truth_error(fit, rows[-(1:3000), ]), 0.06)
+})
+
+test_that("stations keep their own levels beside a shared season", {
+  withr::local_seed(1)
+  rows <- merge(data.frame(a = runif(8), b = runif(8), level = rnorm(8)), data.frame(month = 1:60))
+  rows$truth <- rows$level + 2 * sinpi(rows$month / 6)
+  rows$y <- rows$truth + rnorm(60, sd = 0.5)[rows$month] + rnorm(480, sd = 0.2)
+  fit <- sgp_fit(y ~ a + b + month, rows[rows$month <= 48, ])
+  expect_identical(periods_of(fit), 12)
+  expect_lt(truth_error(fit, rows[rows$month > 48, ]), 0.35)
+})
+
+test_that("noise and random walks get no cycle", {
+  for (seed in 1:4) {
+    steps <- withr::with_seed(seed, rnorm(100))
+    expect_length(periods_of(sgp_fit(1:100, steps)), 0L)
+    expect_length(periods_of(sgp_fit(1:100, cumsum(steps))), 0L)
+  }
+})
