@@ -11,6 +11,8 @@ binomial_record <- function(family) {
     cdf = function(q, link, weights, values) stats::pbinom(q, weights, record$mean(link)),
     cdf_limits = function(y, weights) cbind(round(y * weights) - 1, round(y * weights)),
     draw = function(link, weights, values) stats::rbinom(length(link), weights, record$mean(link)) / weights,
+    # A class is the sign of the link plus noise. Inputs are chosen to predict it, so their signal tends to be greater.
+    signal_prior = 1.5 * c(logit = pi / sqrt(3), probit = 1, cloglog = pi / sqrt(6))[[family$link %||% "logit"]],
     scores = binomial_scores
   )
   record

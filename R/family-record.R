@@ -23,6 +23,7 @@
 #   parameters(y, weights, link, scale)   its rows of the parameter table, from a constant fit
 #   working_variance(link, values)  how the variance of a site moves with the parameters: its `log`, up to a constant
 #                                   for each row, and the `gradient` of that
+#   signal_prior                    if single rows do not show the link's scale, the factor on the prior's usual sd
 #   sigma(values)                   what sigma() reports
 #
 # The distribution given the link

@@ -38,7 +38,7 @@ kernel_binder <- function(design, center, scale, observed, prior) {
   force(list(design, center, scale, observed, prior))
   function(problem, kernel) {
     bound <- bind_kernel(kernel, design, problem$rows$x, center, scale, problem$method)
-    parameters <- bind_parameters(bound$parameters, observed)
+    parameters <- bind_parameters(with_signal_prior(bound, problem$observation), observed)
     if (is.null(problem$parameters)) check_parameter_memory(parameters, problem$control)
     with_parameters(replace(problem, "kernel", list(kernel)), parameters, bound$layout, prior, bound$scalable)
   }

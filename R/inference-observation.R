@@ -218,3 +218,13 @@ portable_observation <- function(observation) {
 observe_design_rows <- function(observation, built, design, control) {
   observation_rows(observation, with_family_response(observation$family, built, design), control)
 }
+
+# The parameters of a `bound` kernel, with the family's prior on the sd of the inputs' signal. Groups and the other
+# terms of the formula keep the usual one.
+with_signal_prior <- function(bound, observation) {
+  table <- bound$parameters
+  factor <- if (!isTRUE(observation$counts_trials)) family_record(observation$family)$signal_prior
+  from_formula <- vapply(bound$layout$leaves, function(leaf) isTRUE(leaf$from_formula), NA)
+  is_signal <- table$kind == "sd" & table$power > 0 & !table$leaf %in% which(from_formula)
+  replace(table, "prior_mean", list(table$prior_mean + is_signal * log(factor %||% 1)))
+}

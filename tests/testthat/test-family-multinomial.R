@@ -10,7 +10,8 @@ test_that("each class's component is its binomial fit, and the probabilities add
   expect_equal(unname(rowSums(band$fit)), rep(1, 21L))
   expect_true(all(band$lwr <= band$fit & band$fit <= band$upr & band$se.fit > 0))
   expect_equal(colSums(fitted(fit)), c(table(rows$k)), tolerance = 0.03)
-  expect_identical(unname(predict(fit, data.frame(u = 0:1, v = 0.5), type = "class")), factor(c("low", "high"), levels(rows$k)))
+  likeliest <- predict(fit, data.frame(u = 0:1, v = 0.5), type = "class")
+  expect_identical(unname(likeliest), factor(c("low", "high"), levels(rows$k)))
   expect_identical(dim(predict(fit, new[0L, ], se.fit = TRUE)$se.fit), c(0L, 3L))
 })
 
@@ -80,4 +81,13 @@ test_that("what classes cannot give is refused", {
   refused(fixed_classes(n ~ u), "factor()")
   refused(fixed_classes(data = rows[rows$k == "low", ]), "only one class")
   refused(fixed_hurdle(k ~ u, family = binomial()), "family_multinomial()")
+})
+
+test_that("the prior expects more signal of a class's inputs than of its groups, or of a proportion's", {
+  centers <- function(formula, family) {
+    fit <- sgp_fit(formula, rows, kernel = kernel_se(0.4), family = family, control = sgp_control(max_iter = 0))
+    with(fit_components(fit)[[1L]]$parameters, prior_mean[kind == "sd"])
+  }
+  usual <- centers(cbind(n, site) ~ u + (1 | g), binomial())
+  expect_equal(centers(k ~ u + (1 | g), family_multinomial()) - usual, c(log(1.5 * pi / sqrt(3)), 0))
 })
