@@ -48,7 +48,10 @@ shuffled_rows <- function(shards, built, control) {
   training_subset(shards$recipe$basis, observed, shuffled_order(observed$x, observed$response, control$seed))
 }
 
-with_rows <- function(problem, rows) replace(problem, c("rows", "n"), list(rows, nrow(rows$x)))
+# Shards reach the methods in memory only through "auto", so a restart must ask for that.
+with_rows <- function(problem, rows) {
+  replace(problem, c("rows", "n", "restart_method"), list(rows, nrow(rows$x), "auto"))
+}
 
 # The grid for a kernel that is found on about `size` rows, with the `trial` rows to try it on. A sample spread over all
 # the rows would miss their fine structure, so these come from patches.

@@ -49,6 +49,7 @@ component_restart <- function(fit) {
   }
   spec <- replace(fit$spec, c("method", "inducing"), list(fit$method, inducing))
   if (is_additive(fit$method)) spec[c("method", "inducing")] <- list(fit$spec$method, sgp_inducing())
+  if (!is.null(fit$held)) spec$method <- fit$spec$method
   # A given kernel gets a local scale only by asking for one.
   if (!is.null(fit$scale)) spec$sigma <- "varying"
   restart_arguments(spec, fit$kernel, stated_model(fit$observation$noise, fit$model), fit$parameters, fit$design)
@@ -59,6 +60,7 @@ last_stop <- new.env(parent = emptyenv())
 # The value of `search(problem)`, with a progress bar, and such that stopping early loses nothing.
 with_monitor <- function(problem, spec, design, search) {
   last_stop$restart <- NULL
+  spec$method <- problem$restart_method %||% spec$method
   best <- NULL
   evaluations <- 0L
   bar <- if (problem$control$progress %||% interactive()) {

@@ -82,7 +82,7 @@ estimate_on_pool <- function(shards, problem, spec) {
 # As in memory, on the rows that this process can hold (see R/fit-cells.R). If those are only a sample, the `low_rank`
 # method on all rows may predict better.
 estimate_automatically <- function(shards, spec, low_rank) {
-  is_large <- shards$whole$n > most_held_rows(shards$train, spec$control)
+  is_large <- shards$whole$n > most_held_rows(shards$train, spec)
   additive <- if (is_large) additive_problem(shards, low_rank)
   if (!is.null(additive)) return(estimate_on_pool(shards, additive, spec))
   held <- held_rows(shards, spec)

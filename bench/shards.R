@@ -34,7 +34,8 @@ map_rows <- function(n, noise = 0.3) {
 run_case <- function(setup, files, test, settings) {
   cluster <- switch(setup, parallel = parallel::makeCluster(2), mirai = mirai::make_cluster(2))
   on.exit(if (!is.null(cluster)) parallel::stopCluster(cluster))
-  data <- if (setup == "memory") do.call(rbind, lapply(files, readRDS)) else sparsegp::sgp_shards(files, readRDS, cluster)
+  data <- sparsegp::sgp_shards(files, readRDS, cluster)
+  if (setup == "memory") data <- do.call(rbind, lapply(files, readRDS))
 
   # The passes over all rows, and the bytes to and from the workers.
   passes <- bytes <- 0

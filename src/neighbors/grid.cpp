@@ -122,7 +122,7 @@ GridPlan plan_grid(const Kernel& kernel, double noise, const ConstMatrixRef& x, 
     return std::lexicographical_compare(first, first + head.rows(), second, second + head.rows());
   });
   std::vector<int> counts(x.cols(), 0);
-  Vector sides(x.cols());
+  Vector sides = Vector::Zero(x.cols());
   for (const int c : columns) sides(c) = side_after(plan, c, 0);
   while (plan.cuts.size() < kMostCuts && (sides.array() > 0).any()) {
     if (plan.cuts.size() == kMostCoarseCuts && !(2 * box_variance(sides, plan.power) < kSlight)) {

@@ -3,7 +3,7 @@ clustered_problem <- function(n = 20000) {
   withr::local_seed(1)
   size <- sample(c(1, 0.1), n, TRUE)
   data <- data.frame(a = runif(n) * size, b = runif(n) * size, g = gl(3, 1, n), y = rnorm(n))
-  engine_problem(data, y ~ a + b + g, kernel_se(0.5, 1, ard = FALSE), sigma = 1)
+  engine_problem(data, y ~ a + b + g, kernel_se(0.5, 1, ard = FALSE), sigma = 1) # nolint: object_usage_linter.
 }
 
 grid_of <- function(problem) {
@@ -46,4 +46,14 @@ test_that("patches hold few rows, at the density of all", {
   fellows <- function(among) mean(tabulate(square[among])[square[rows]] - 1)
   expect_gt(fellows(rows) / fellows(TRUE), 0.75)
   expect_null(patch_rows(problem$model, x, 40000))
+})
+
+test_that("cells are outdated by the function's slope beside the noise, whichever parameter moves that", {
+  problem <- clustered_problem(300)
+  change <- function(...) {
+    cell_size_change(with_values(problem$model, model_values(problem$model) * c(...)), problem$model, problem$rows)
+  }
+  expect_equal(change(2, 1, 1), log(2), tolerance = 0.1)
+  expect_equal(change(1, 1, 0.5), log(2), tolerance = 0.1)
+  expect_lt(change(2, 2, 1), 0.1)
 })

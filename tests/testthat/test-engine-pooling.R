@@ -46,3 +46,20 @@ test_that("the gradients of pooled rows are those of their value", {
   expect_gt(max(arrangement$blur), 0)
   expect_gradients_match(problem, arrangement, TRUE, "pooled")
 })
+
+test_that("an input that must be equal within cells may take any values", {
+  data <- transform(noisy_line(sin), b = seq_along(a) %% 3 / 10)
+  problem <- engine_problem(data, y ~ a + b, kernel_se(3, 1, ard = FALSE), sigma = 1)
+  cell <- core_near_cells(problem$model, problem$rows, 2L, one_thread)$cell
+  expect_identical(nrow(unique(cbind(cell, problem$rows$x[, 2]))), max(cell))
+})
+
+test_that("cells and blocks do not depend on the number of threads", {
+  data <- transform(noisy_line(sin, 140000), b = rev(a))
+  problem <- engine_problem(data, y ~ a + b, kernel_matern(1.5, 0.2, 1), sigma = 1)
+  arrange <- function(threads) arrange_rows(problem$model, problem$rows, NULL, sgp_control(threads = threads))
+  arrangement <- arrange(1)
+  expect_lt(max(arrangement$cell), 70000)
+  expect_identical(arrange(2), arrangement)
+  expect_identical(pool_rows(problem$rows, arrangement, threads = 2L), pool_rows(problem$rows, arrangement))
+})

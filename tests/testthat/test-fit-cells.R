@@ -4,7 +4,7 @@ wave <- function(rows) sin(7 * rows$a) * cos(5 * rows$b)
 wave_rows <- function(n = 30000, seed = 1) {
   withr::local_seed(seed)
   rows <- data.frame(a = sort(runif(n)), b = runif(n), dose = rnorm(n), w = runif(n, 0.5, 2))
-  transform(rows, y = wave(rows) + 0.5 * dose + rnorm(n) / sqrt(w), present = rbinom(n, 1, plogis(wave(rows))))
+  cbind(rows, y = wave(rows) + 0.5 * rows$dose + rnorm(n) / sqrt(rows$w), present = rbinom(n, 1, plogis(wave(rows))))
 }
 
 rows <- wave_rows()
@@ -32,6 +32,12 @@ test_that("rows beyond max_memory pool into cells, and give the fit in memory", 
   expect_equal(sqrt(vcov(pooled)[2, 2] / vcov(whole)[2, 2]), 1, tolerance = 0.01)
   expect_output(print(pooled), "Keeps: the means of [0-9,]+ cells")
   expect_error(fitted(pooled), class = "sgp_no_rows_error")
+})
+
+test_that("a restart can be given to the shards again", {
+  again <- do.call(sgp_fit, c(list(y ~ a + b, shards_of(rows), basis = ~dose, control = little), sgp_restart(pooled)))
+  expect_identical(kind_of(again), "cells")
+  expect_lt(error_of(again), 1.2 * error_of(pooled))
 })
 
 test_that("the cells of replicates lose nothing", {
