@@ -1,6 +1,6 @@
 # na.pass. A missing number is an input at its centre, beside a mark that it was missing, and a missing category is a
-# level. A part that stands in for its missing values has the `fill` that it does so with (see filled_value()). A mark is
-# a part of its own, which knows the label that it `marks`.
+# level. A part that stands in for its missing values has the `fill` that it does so with (see filled_value()). A mark
+# is a part of its own, which knows the label that it `marks`.
 
 # Which of the parts keep a row where they are missing: what kernels see, and other terms of those same variables.
 passing_parts <- function(parts) {

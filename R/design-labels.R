@@ -48,7 +48,8 @@ without_unused_levels <- function(frame, parts) {
     users <- if (any(unused)) Filter(function(part) name %in% part$needs, parts)
     if (!length(users) || !all(vapply(users, reads_labels, NA))) next
     kept <- !unused | as_utf8(levels(column)) %in% unlist(lapply(users, `[[`, "levels"))
-    if (!all(kept)) frame[[name]] <- structure(cumsum(kept)[column], levels = levels(column)[kept], class = class(column))
+    if (all(kept)) next
+    frame[[name]] <- structure(cumsum(kept)[column], levels = levels(column)[kept], class = class(column))
   }
   frame
 }

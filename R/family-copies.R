@@ -65,11 +65,9 @@ judge_repeats <- function(observation, train, seed) {
   delayedAssign("step", rounding_step(y))
   delayedAssign("is_apart", tells_apart(train$x, train$design$columns$categorical, first, !has_ties && step == 0))
   are_copies <- function(groups) {
-    disagreeing <- sum(groups %in% mixed)
-    if (!length(groups) || disagreeing > copy_settings$share * length(groups) || !is_apart) return(FALSE)
-    chance <- 1 - neighbor_agreement(train, y, first, groups, if (has_ties) 0 else step, seed)
-    disagreeing <= copy_settings$share * chance * length(groups) &&
-      stats::pbinom(disagreeing, length(groups), chance) < copy_settings$significance
+    agreement <- function() neighbor_agreement(train, y, first, groups, if (has_ties) 0 else step, seed)
+    # Both take time, and are seldom needed.
+    rarely_disagree(sum(groups %in% mixed), length(groups), if (is_apart) 1 - agreement() else 0)
   }
   verdict$copies <- are_copies(repeated)
   if (!is.null(counts)) {
@@ -78,6 +76,13 @@ judge_repeats <- function(observation, train, seed) {
   }
   if (!verdict$copies && length(mixed) < length(repeated) / 2) verdict$rounding <- step
   verdict
+}
+
+# Whether so few of `count` sets of equal rows disagree that they are not replicates, which do so by this `chance`.
+rarely_disagree <- function(disagreeing, count, chance) {
+  most <- copy_settings$share * count
+  count > 0 && disagreeing <= most && disagreeing <= most * chance &&
+    stats::pbinom(disagreeing, count, chance) < copy_settings$significance
 }
 
 # Measured numbers tell rows apart. The levels of a design do so only beside a response that `is_exact` to many digits,

@@ -1,5 +1,5 @@
-# A model for the noise: log sigma_i = log sigma + z_i' gamma. The columns z are centred on the training rows, so `sigma`
-# is the geometric mean of their noise. A noise model is plain data, and NULL when the noise is constant:
+# A model for the noise: log sigma_i = log sigma + z_i' gamma. The columns z are centred on the training rows, so
+# `sigma` is the geometric mean of their noise. A noise model is plain data, and NULL when the noise is constant:
 #   kept, names, center    the columns of the design's z that are not aliased
 #   axes                   the combinations of those that the coefficients belong to (see noise_axes())
 #   unit, range            of each combination; a coefficient of one `unit` is a large one

@@ -1,9 +1,9 @@
 # The local scale s multiplies both the process and the noise. So it leaves the mean as it is, multiplies a covariance
-# by s(x) s(x'), and can be learnt after the search from the standardised leave-one-out residuals z. log s^2 is a ridge
+# by s(x) s(x'), and can be learnt after the search from the standardised leave-one-out residuals z. Its shape is a ridge
 # regression on the features of R/posterior-scale-features.R. A scale is plain data:
 #   recipe                     of the features
 #   coefficients, shift        the regression is features %*% coefficients - shift, softly held within a limit
-#   level, strength            log s^2 is level + strength times that
+#   weights                    s^2 is the first of these times the exponential of that, plus the second
 #   left_out                   log s^2 for each of the likelihood's `rows` that it was learnt from, as if without it
 #   covariates, covariate_means   the columns of the basis whose errors it leaves alone (see before_scaling())
 #   gain, z_score              the mean gain in those rows' log score, and the evidence that there is one
@@ -11,8 +11,8 @@
 scale_settings <- list(
   # The regression takes z to have these heavy tails, so that it does not follow a few outliers.
   df = 8,
-  # s^2 stays within this factor of its middle, and no z^2 counts as more than `wildest` times its expectation.
-  limit = 100, wildest = 400,
+  # s^2 stays within this factor of its middle. The z^2 of an outlier is this many times what is usual in its place.
+  limit = 100, outlier = 100,
   # The prior variance that each block starts from, the rounds that estimate it, and the steps in each.
   first_variance = 0.3, rounds = 6L, steps = 3L,
   # Rows of features at a time.
@@ -29,20 +29,22 @@ learn_scale <- function(x, mean, z, inputs, df = Inf) {
   block <- rep(seq_along(blocks), vapply(blocks, ncol, 0L))
   regression <- regress_scale(centered_basis(features, center), block, squares)
 
-  # The intervals are not those of the regression's heavy tails, so its level and strength are set by their own score.
-  usual <- exp(regression$intercept + regression$left_out)
-  if (is.infinite(df)) squares <- pmin.int(squares, scale_settings$wildest * usual)
-  log_variances <- function(strength) {
-    varying <- strength * regression$left_out
-    varying + best_level(squares / exp(varying), df)
+  # Normal intervals must also allow for outliers, which the regression ignores and a sample finds in few of the places
+  # where they can fall. So at least their share of the variance is constant, and more if that scores better.
+  is_outlier <- is.infinite(df) & squares > scale_settings$outlier * exp(regression$intercept + regression$left_out)
+  varying <- exp(regression$left_out)
+  parts <- function(share) {
+    weights <- c(share / mean(varying), 1 - share)
+    weights * exp(best_level(squares / (weights[1L] * varying + weights[2L]), df))
   }
-  score <- function(strength) mean(log_scale_density(squares, log_variances(strength), df))
-  best <- stats::optimize(score, c(0, 1), maximum = TRUE, tol = 0.01)
-  left_out <- log_variances(best$maximum)
+  log_variances <- function(weights) log(weights[1L] * varying + weights[2L])
+  score <- function(share) mean(log_scale_density(squares, log_variances(parts(share)), df))
+  most <- max(sum(squares[!is_outlier]) / sum(squares), 1e-3)
+  best <- stats::optimize(score, c(0, most), maximum = TRUE, tol = 1e-3)
+  weights <- parts(best$maximum)
   list(
     recipe = recipe, coefficients = regression$coefficients, shift = sum(center * regression$coefficients),
-    level = mean(left_out - best$maximum * regression$left_out), strength = best$maximum, left_out = left_out,
-    gain = best$objective - score(0), z_score = regression$z_score
+    weights = weights, left_out = log_variances(weights), gain = best$objective - score(0), z_score = regression$z_score
   )
 }
 
@@ -107,7 +109,8 @@ scale_at <- function(scale, x, mean) {
   for (rows in chunk_ranges(nrow(x), scale_settings$chunk)) {
     own <- x[rows, recipe$columns, drop = FALSE]
     linear <- drop(core_product(do.call(cbind, scale_features(recipe, own, mean[rows])), scale$coefficients))
-    result[rows] <- (scale$level + scale$strength * within_limit(linear - scale$shift)) * nearness(recipe, own)
+    varying <- exp(within_limit(linear - scale$shift))
+    result[rows] <- log(scale$weights[1L] * varying + scale$weights[2L]) * nearness(recipe, own)
   }
   exp(result / 2)
 }

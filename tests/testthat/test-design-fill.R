@@ -10,7 +10,10 @@ gappy_rows <- function(n = 80) {
 }
 
 filled_by_hand <- function(rows, center) {
-  transform(rows, mark = 1 * is.na(u), u = replace(u, is.na(u), center), g = replace(g, is.na(g), "none"))
+  rows$mark <- 1 * is.na(rows$u)
+  rows$u[is.na(rows$u)] <- center
+  rows$g[is.na(rows$g)] <- "none"
+  rows
 }
 
 test_that("na.pass is the fit with the median, a mark and a level put in by hand", {

@@ -102,14 +102,15 @@ test_that("a frequency table is fitted, left out and scored as its rows are", {
 
 test_that("weights on successes and failures count copies of the row, as in glm()", {
   rows <- transform(measured_rows(30), k = pmin(count, 5), w = rep(c(1, 4, 10), 10))
-  fit_to <- function(data, ...) sgp_fit(cbind(k, 5 - k) ~ a, data, kernel = kernel_se(1, 1e-4), family = binomial(), ...)
+  fit_to <- function(data, ...) sgp_fit(cbind(k, 5 - k) ~ a, data, ~1, kernel_se(1, 1e-4), family = binomial(), ...)
   fit <- fit_to(rows, weights = w)
   copied <- rows[rep(1:30, rows$w), ]
   expect_equal(c(logLik(fit)), c(logLik(glm(cbind(k, 5 - k) ~ 1, binomial(), rows, weights = w))), tolerance = 1e-4)
   expect_equal(sgp_score(fit)$log_score, sgp_score(fit_to(copied))$log_score, tolerance = 0.01)
   expect_equal(sgp_score(fit, rows, weights = w), sgp_score(fit, copied))
   expect_equal(unname(rowSums(simulate(fit, 1, 1)$sim_1)), rep(5, 30))
-  expect_equal(c(logLik(sgp_update(fit_to(rows[1:20, ], weights = w), rows[21:30, ], w))), c(logLik(fit)), tolerance = 1e-4)
+  updated <- sgp_update(fit_to(rows[1:20, ], weights = w), rows[21:30, ], w)
+  expect_equal(c(logLik(updated)), c(logLik(fit)), tolerance = 1e-4)
 })
 
 test_that("copies count once from shards too, in whichever parts they lie", {
@@ -117,7 +118,7 @@ test_that("copies count once from shards too, in whichever parts they lie", {
   drawn <- c(1:150, withr::with_seed(2, sample(150, 150, TRUE)))
   for (case in list(list(y ~ a + b, gaussian()), list(class ~ a + b, binomial()))) {
     fit_to <- function(data) {
-      sgp_fit(case[[1L]], data, kernel = kernel_se(1), family = case[[2L]], method = "fic", inducing = sgp_inducing(rows = 1:15))
+      fit_by("fic", case[[1L]], data, kernel = kernel_se(1), family = case[[2L]], m = sgp_inducing(rows = 1:15))
     }
     fit <- fit_to(shards_of(rows[drawn, ]))
     expect_equal(nobs(fit), 150)

@@ -1,7 +1,8 @@
 fanning_rows <- function(n, seed = 1) {
   withr::with_seed(seed, {
     rows <- data.frame(a = runif(n), b = runif(n), o = rnorm(n))
-    transform(rows, size = 0.05 * 15^a, y = sin(6 * a) + b + 0.05 * 15^a * rnorm(n))
+    rows$size <- 0.05 * 15^rows$a
+    cbind(rows, y = sin(6 * rows$a) + rows$b + rows$size * rnorm(n))
   })
 }
 
@@ -39,7 +40,8 @@ test_that("the scale multiplies every deviation, and leaves the mean", {
   deviations <- function(use) lapply(list(fit, plain), function(fit) as.matrix(use(fit)) - own$fit)
   for (both in list(
     deviations(function(fit) predict(fit, new, interval = "prediction")),
-    deviations(function(fit) simulate(fit, 3, 1, new)), deviations(function(fit) simulate(fit, 3, 1, new, latent = TRUE))
+    deviations(function(fit) simulate(fit, 3, 1, new)),
+    deviations(function(fit) simulate(fit, 3, 1, new, latent = TRUE))
   )) {
     expect_equal(both[[1L]], s * both[[2L]])
   }
@@ -73,7 +75,7 @@ test_that("\"varying\" finds the noise under every method, from shards, with wei
   expect_right_noise(sgp_fit(y ~ a + b, weighted, weights = w, kernel = kernel, sigma = "varying"), "weights")
   for (family in list(gaussian(), family_student(30))) {
     for (data in list(rows, shards_of(rows))) {
-      fit <- sgp_fit(y ~ a + b, data, kernel = kernel, sigma = "varying", family = family, method = "fic", inducing = 30)
+      fit <- fit_by("fic", y ~ a + b, data, kernel = kernel, sigma = "varying", family = family, m = 30)
       expect_right_noise(fit, family$family)
     }
   }
@@ -82,7 +84,9 @@ test_that("\"varying\" finds the noise under every method, from shards, with wei
 test_that("the scale depends on neither the order of rows and inputs nor on units and labels", {
   rows <- transform(fanning_rows(120), g = ifelse(b > 0.5, "p", "q"))
   other <- transform(rows, y = 1e3 * y + 7, a = 1.7e9 + 1e4 * a, g = ifelse(b > 0.5, "z", "c"))
-  noise <- function(formula, data, at) predict(sgp_fit(formula, data, kernel = kernel_se(), sigma = "varying"), at, type = "sigma")
+  noise <- function(formula, data, at) {
+    predict(sgp_fit(formula, data, kernel = kernel_se(), sigma = "varying"), at, type = "sigma")
+  }
   expect_equal(noise(y ~ g + b + a, other[120:1, ], other) / 1e3, noise(y ~ a + b + g, rows, rows), tolerance = 1e-3)
 })
 
@@ -107,7 +111,7 @@ test_that("a row's own residual does not reach the scale through the mean of its
 
 test_that("a contrast or slope in a covariate keeps the error of its coefficient, where the errors are small too", {
   rows <- transform(fanning_rows(200), arm = gl(2, 100), y = y + rep(0:1, each = 100) + o)
-  fit <- sgp_fit(y ~ a + b, rows, basis = ~ arm + o, kernel = kernel_se(c(0.3, 2), 1), sigma = "varying", prior = "none")
+  fit <- sgp_fit(y ~ a + b, rows, ~ arm + o, kernel_se(c(0.3, 2), 1), sigma = "varying", prior = "none")
   errors <- sqrt(diag(vcov(fit)))
   new <- data.frame(a = 0.05, b = 0.5, arm = gl(2, 1), o = 0)
   expect_lt(max(predict(fit, new, type = "sigma")), sigma(fit) / 3)

@@ -13,7 +13,8 @@ scale_of <- function(problem, ...) {
 
 test_that("the scale follows an input, a level, the predicted value or an interaction", {
   sizes <- list(
-    function(x, mean) exp(2 * x[, 1] - 1), function(x, mean) c(0.5, 1, 2)[x[, 3]], function(x, mean) 0.3 + plogis(2 * mean),
+    function(x, mean) exp(2 * x[, 1] - 1), function(x, mean) c(0.5, 1, 2)[x[, 3]],
+    function(x, mean) 0.3 + plogis(2 * mean),
     function(x, mean) exp(tanh(4 * x[, 1] - 2) * tanh(2 * x[, 2] - 1.4))
   )
   for (size in sizes) {
@@ -30,7 +31,7 @@ test_that("its gain is what new rows show, and none where the errors are of one 
   new <- scale_problem(20000, size, seed = 2)
   score <- function(sd) mean(dnorm(new$z, 0, sd, log = TRUE))
   expect_equal(scale$gain, score(scale_at(scale, new$x, new$mean)) - score(root_mean_square(new$z)), tolerance = 0.2)
-  for (seed in 1:5) expect_lt(scale_of(scale_problem(300, function(x, mean) 1, seed))$gain, scale_trial$gain)
+  for (seed in 1:5) expect_lt(scale_of(scale_problem(300, function(x, mean) 1, seed))$gain, scale_trials$asked$gain)
 })
 
 test_that("under heavy tails it is the scale of Student's t, not its sd", {
@@ -48,4 +49,12 @@ test_that("it stays level just beyond the data, fades to 1 far away, and ignores
   expect_equal(values[3:4], c(1, 1))
   expect_equal(scale_at(scale, x[2, , drop = FALSE], 0), values[2])
   expect_length(scale_at(scale, x[0, , drop = FALSE], numeric()), 0L)
+})
+
+test_that("outliers that may fall anywhere keep their share of the variance everywhere", {
+  problem <- scale_problem(2000, function(x, mean) exp(3 * x[, 1] - 3))
+  # The sample happens to have them only where the errors are large.
+  problem$z[which(problem$x[, 1] > 0.7)[1:2]] <- c(-15, 15)
+  quiet <- scale_at(scale_of(problem), cbind(0.05, 1, 2), 0)
+  expect_gt(quiet^2, 0.5 * 2 * 15^2 / 2000)
 })
