@@ -35,11 +35,11 @@ check_level <- function(level) {
 # As match.arg(), in any letter case and with a classed error.
 check_choice <- function(x, name, choices) {
   if (identical(x, choices)) return(choices[1L])
-  found <- if (is_string(x)) pmatch(tolower(x), choices) else NA
-  if (is.na(found)) {
+  position <- if (is_string(x)) pmatch(tolower(x), choices) else NA
+  if (is.na(position)) {
     sgp_abort("`", name, "` must be one of ", enumerate(choices, "\"", Inf), ", not ", describe(x), ".")
   }
-  choices[found]
+  choices[position]
 }
 
 # `given` is ...names() padded to ...length(), so that the arguments are never evaluated.

@@ -168,3 +168,11 @@ check_unique_columns <- function(names, used, what) {
     )
   }
 }
+
+abort_evaluation <- function(label, error, columns, what) {
+  text <- names(Filter(function(column) column_type(column) == "text", columns))
+  sgp_abort(
+    "`", label, "` could not be computed from `", what, "`: ", sub("[.]?$", ".", conditionMessage(error)),
+    if (length(text)) paste0(" Note that ", enumerate(text), " holds text, not numbers.")
+  )
+}

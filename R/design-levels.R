@@ -87,9 +87,9 @@ abort_unseen_levels <- function(unseen, levels, label, what) {
 }
 
 warn_unseen_levels <- function(unseen, what) {
-  found <- paste0("`", names(unseen), "` has ", vapply(unseen, quote_text, ""), collapse = " and ")
+  listed <- paste0("`", names(unseen), "` has ", vapply(unseen, quote_text, ""), collapse = " and ")
   sgp_warn(
-    found, " in `", what, "`, which the fit has not seen. A new level is predicted as unlike all the known ones.",
+    listed, " in `", what, "`, which the fit has not seen. A new level is predicted as unlike all the known ones.",
     class = "sgp_new_level_warning"
   )
 }

@@ -29,6 +29,22 @@ new_part <- function(expr, role, raw, env, home, use = NULL, call = expr) {
   if (is.call(call)) with_context(part, raw) else part
 }
 
+elementwise_functions <- c(
+  "(", "+", "-", "*", "/", "^", "%%", "%/%", "<", ">", "<=", ">=", "==", "!=", "&", "|", "!", "I", "offset", "abs",
+  "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "sinpi", "cospi", "is.na",
+  "list"
+)
+
+# Such a term needs neither freezing nor testing. Differences are left out, as those of times choose their own units.
+is_elementwise <- function(expr, env, variables) {
+  if (is.name(expr)) return(as.character(expr) %in% variables || length(get0(as.character(expr), env)) == 1L)
+  if (!is.call(expr)) return(length(expr) == 1L)
+  name <- call_name(expr)
+  name %in% elementwise_functions && !(name == "-" && length(expr) == 3L) &&
+    identical(called_function(expr, env), get(name, asNamespace("stats"))) &&
+    all(vapply(as.list(expr)[-1L], is_elementwise, NA, env, variables))
+}
+
 with_context <- function(part, raw) {
   columns <- .subset(raw$frame, part$needs)
   reads_times <- any(vapply(columns, inherits, NA, "POSIXct"), grepl("POSIX|strptime", all.names(part$call)))
@@ -50,8 +66,6 @@ needed_variables <- function(parts) unique(unlist(lapply(parts, `[[`, "needs"), 
 is_seen <- function(part) part$is_input || identical(part$use, "smooth")
 
 is_unordered <- function(part) part$categorical && !part$ranked
-
-# Evaluating -----------------------------------------------------------------------------------------------------------
 
 run_part <- function(part, columns) {
   if (length(part$classes)) columns <- classed_columns(part, columns)
@@ -134,68 +148,6 @@ check_row_count <- function(value, part, n, what) {
   }
 }
 
-# Settling on the training rows ----------------------------------------------------------------------------------------
-
-settle_part <- function(part, value, frame, reads = "numbers") {
-  check_part_type(part, value, reads)
-  part$type <- column_type(value)
-  part$categorical <- part$type == "text" || part$type == "logical" && part$role != "response"
-  part$ranked <- is_seen(part) && is_rank(value)
-  part$suffixes <- column_suffixes(value)
-  part$width <- NCOL(value)
-  part$sphere <- identical(colnames(value)[1:3], sphere_axes)
-  part$spatial <- part$spatial || part$sphere
-  if (any(part$use %in% c("group", "area", "by"))) check_one_column(part, value)
-  if (!is.null(attr(value, "codings"))) part <- with_codings(part, attr(value, "codings"))
-  if (part$type == "difftime") part$units <- units(value)
-  if (part$categorical) part$levels <- part$areas$labels %||% settle_levels(part, value, frame)
-  if (part$categorical && part$role %in% c("basis", "noise")) part$contrasts <- settle_contrasts(part, value)
-  freeze_part(part, value, frame)
-}
-
-# Whether an ordered factor's order means something. Subjects sorted by their responses, as in nlme's data, are known by
-# labels that differ only in a number and yet are out of its order. Counting down is in order, and so is a cycle.
-is_rank <- function(value) {
-  if (!is.ordered(value)) return(FALSE)
-  labels <- levels(value)
-  at <- regexpr("[0-9]+([.][0-9]+)?(?=[^0-9]*$)", labels, perl = TRUE, useBytes = TRUE)
-  numbers <- as.double(regmatches(labels, at))
-  regmatches(labels, at) <- "#"
-  in_order <- function(run) {
-    steps <- diff(c(run, run[1L]))
-    sum(steps < 0) <= 1L || all(steps[-length(steps)] <= 0)
-  }
-  all(vapply(split(numbers, labels[at > 0L]), in_order, NA))
-}
-
-check_part_type <- function(part, value, reads) {
-  type <- column_type(value)
-  if (part$role == "response") {
-    check_response_kind(part, value, reads)
-  } else if (part$role == "offset") {
-    check_single_number(part, value)
-  } else if (type == "other" || NCOL(value) == 0L || type == "text" && NCOL(value) > 1L) {
-    sgp_abort(
-      "`", part$label, "` is ", describe(value), ", but a term must be numeric, logical, a factor, text, a date, ",
-      "a time or a numeric matrix. Convert it, or leave it out of the formula."
-    )
-  }
-}
-
-with_codings <- function(part, codings) {
-  exprs <- if (call_name(part$call) == "list") as.list(part$call)[-1L] else list(part$call)
-  part$call <- as.call(c(quote(list), lapply(exprs, without_relevelling, part$env)))
-  replace(part, "codings", list(codings))
-}
-
-check_one_column <- function(part, value) {
-  if (NCOL(value) > 1L) {
-    sgp_abort("`", part$label, "` has ", NCOL(value), " columns, but a group or `by` must be one. Choose one of them.")
-  }
-}
-
-# Sharing columns ------------------------------------------------------------------------------------------------------
-
 # Drops each extra column that an earlier one already holds. Returns the `parts`, and whether each is `kept`. One that
 # is dropped takes the label of the one that stands for it.
 share_columns <- function(parts) {
@@ -221,112 +173,3 @@ shared_part <- function(shared, use, expr, areas = NULL) {
 }
 
 part_columns <- function(part, columns) columns$name[columns$term == part$label]
-
-# Freezing -------------------------------------------------------------------------------------------------------------
-
-# A row must give the same value alone as in any batch. What a term takes from the training rows as a whole, such as a
-# mean or the knots of a spline, is written into its call. A term that still depends on its batch is refused.
-freeze_part <- function(part, value, frame) {
-  if (part$elementwise) return(part)
-  columns <- .subset(frame, part$needs)
-  if (part$categorical) part$call <- without_relevelling(part$call, part$env)
-  classed <- classed_columns(part, columns)
-  part$call <- in_time_zone(part$zone, freeze_call(part$call, classed, part$env, nrow(frame), value))
-  if (is_censored(value)) part$call <- with_settled_status(part$call, classed, part$env)
-  check_batch_free(part, value, columns)
-  part
-}
-
-elementwise_functions <- c(
-  "(", "+", "-", "*", "/", "^", "%%", "%/%", "<", ">", "<=", ">=", "==", "!=", "&", "|", "!", "I", "offset", "abs",
-  "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "sinpi", "cospi", "is.na",
-  "list"
-)
-
-# Such a term needs neither freezing nor testing. Differences are left out, as those of times choose their own units.
-is_elementwise <- function(expr, env, variables) {
-  if (is.name(expr)) return(as.character(expr) %in% variables || length(get0(as.character(expr), env)) == 1L)
-  if (!is.call(expr)) return(length(expr) == 1L)
-  name <- call_name(expr)
-  name %in% elementwise_functions && !(name == "-" && length(expr) == 3L) &&
-    identical(called_function(expr, env), get(name, asNamespace("stats"))) &&
-    all(vapply(as.list(expr)[-1L], is_elementwise, NA, env, variables))
-}
-
-# Levels go by label and their order is already settled, so these calls have done their work; on a batch that lacks a
-# level they would fail.
-without_relevelling <- function(expr, env) {
-  if (!is.call(expr)) return(expr)
-  fun <- called_function(expr, env)
-  if (!has_expression(list(stats::relevel, stats::reorder, stats::C), fun)) return(expr)
-  without_relevelling(match.call(fun, expr)[[2L]], env)
-}
-
-freeze_call <- function(expr, columns, env, n, value = value_or_null(eval(expr, columns, env))) {
-  if (!is.call(expr) || call_name(expr) %in% c("function", "~", "quote", "{")) return(expr)
-  if (!any(all.vars(expr) %in% names(columns))) return(expr)
-  if (is.null(value) || is.language(value)) return(expr)
-  if (is.atomic(value) && NROW(value) != n) return(value)
-  for (i in seq_along(expr)[-1L]) {
-    if (is.call(expr[[i]])) expr[[i]] <- freeze_call(expr[[i]], columns, env, n)
-  }
-  with_learnt_arguments(expr, value, env)
-}
-
-with_learnt_arguments <- function(expr, value, env) {
-  if (inherits(value, "difftime")) return(call("units<-", expr, units(value)))
-  fun <- called_function(expr, env)
-  # makepredictcall() knows scale() only by that bare name, with its arguments unnamed or in full.
-  if (identical(fun, base::scale)) {
-    expr <- match.call(fun, expr)
-    expr$center <- attr(value, "scaled:center") %||% FALSE
-    expr$scale <- attr(value, "scaled:scale") %||% FALSE
-    return(expr)
-  }
-  if (!is.object(value) || typeof(fun) != "closure") return(expr)
-  # The methods for splines drop all but the first argument, which must then be `x`.
-  if (inherits(value, c("ns", "bs"))) expr <- match.call(fun, expr)
-  # poly() cannot apply its own coefficients to a one-column matrix, which is what scale() returns.
-  if (identical(fun, stats::poly) && "alpha" %in% names(attr(value, "coefs"))) {
-    expr <- match.call(fun, expr)
-    expr$x <- call("as.vector", expr$x)
-  }
-  value_or_null(stats::makepredictcall(value, expr)) %||% expr
-}
-
-check_batch_free <- function(part, value, columns) {
-  batches <- probe_batches(value, columns)
-  comparable <- function(x) if (part$categorical) as.character(x) else part_numbers(part, x)
-  tolerance <- if (!part$categorical) rounding_tolerance(comparable(slice(value, unlist(batches))))
-  for (rows in batches) {
-    expected <- comparable(slice(value, rows))
-    found <- value_or_null(comparable(evaluate_call(part, lapply(columns, slice, rows), length(rows))))
-    same <- length(found) == length(expected) &&
-      if (part$categorical) identical(found, expected) else all(found == expected | abs(found - expected) <= tolerance)
-    if (!isTRUE(same)) abort_batch_dependent(part$label)
-  }
-}
-
-# Single rows expose summaries, the extremes expose clipping and a filled-in row exposes imputation; a batch in reverse
-# exposes dependence on order.
-probe_batches <- function(value, columns) {
-  n <- NROW(value)
-  telling <- lapply(columns, function(x) {
-    numbers <- if (typeof(x) %in% c("double", "integer")) unclass(x)
-    c((c(which.min(numbers), which.max(numbers)) - 1L) %% n + 1L, utils::head(missing_rows(x), 1L))
-  })
-  spread <- function(count) unique(round(seq(n, 1L, length.out = count)))
-  c(as.list(unique(c(spread(4L), unlist(telling, use.names = FALSE)))), list(spread(min(50L, n %/% 2L + 1L))))
-}
-
-rounding_tolerance <- function(x) {
-  x <- c(x[is.finite(x)], if (!any(is.finite(x))) 0)
-  1e-6 * diff(range(x)) + 1e-13 * max(abs(x))
-}
-
-abort_batch_dependent <- function(label) {
-  sgp_abort(
-    "`", label, "` depends on the other rows, so a row would predict differently alone and in a batch. ",
-    "Make it a column of the data, or give it fixed breaks, levels or constants."
-  )
-}

@@ -22,8 +22,8 @@ gather_variables <- function(model, data) {
   columns <- list()
   for (side in names(exprs)) {
     for (expr in Filter(function(expr) !has_expression(model$inherited[[side]], expr), exprs[[side]])) {
-      found <- row_variables(expr, data, homes[[side]], length(labels))
-      columns <- c(columns, found[!names(found) %in% names(columns)])
+      own <- row_variables(expr, data, homes[[side]], length(labels))
+      columns <- c(columns, own[!names(own) %in% names(columns)])
     }
   }
   check_unique_columns(names(data), names(columns), "data")
@@ -72,14 +72,6 @@ row_variables <- function(expr, data, home, n) {
 
 is_row_variable <- function(x, n) {
   !is.null(x) && (is.atomic(x) || inherits(x, c("POSIXlt", "sfc"))) && NROW(x) == n
-}
-
-abort_evaluation <- function(label, error, columns, what) {
-  text <- names(Filter(function(column) column_type(column) == "text", columns))
-  sgp_abort(
-    "`", label, "` could not be computed from `", what, "`: ", sub("[.]?$", ".", conditionMessage(error)),
-    if (length(text)) paste0(" Note that ", enumerate(text), " holds text, not numbers.")
-  )
 }
 
 # What new data must match, for each raw variable.

@@ -62,10 +62,10 @@ link_records <- list(
 
 # The mean of each element of the list `f(link)` over a normal link, for functions that turn within about one unit.
 link_averages <- function(link, f) {
-  reach <- 6
+  most_z <- 6
   sd <- sqrt(link$variance)
-  count <- min(ceiling(2 * reach * max(sd, 1, na.rm = TRUE) / 0.7), 200)
-  z <- seq(-reach, reach, length.out = count + 1L)
+  count <- min(ceiling(2 * most_z * max(sd, 1, na.rm = TRUE) / 0.7), 200)
+  z <- seq(-most_z, most_z, length.out = count + 1L)
   weights <- stats::dnorm(z) / sum(stats::dnorm(z))
   totals <- list(0)
   for (i in seq_along(z)) totals <- Map(function(x, total) total + weights[i] * x, f(link$mean + z[i] * sd), totals)

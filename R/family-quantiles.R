@@ -38,14 +38,14 @@ with_few_parts <- function(predictive, most = 6L) {
 
 # Nodes and weights that average over each row's link, as matrices. They crowd within `width` of `center`, so that one
 # trapezoid rule, in asinh((link - center) / width), resolves both the normal and a much sharper step there.
-link_grid <- function(link, center, width, reach = 5.5) {
+link_grid <- function(link, center, width, most_z = 5.5) {
   mean <- link$mean
   sd <- pmax(sqrt(link$variance), 1e-8 * abs(mean), 1e-100)
   center <- (center - mean) / sd
-  width <- pmin(pmax(width / sd, 1e-3, abs(center) - reach), 1e3)
-  from <- asinh((-reach - center) / width)
-  span <- asinh((reach - center) / width) - from
-  count <- ceiling(max(span * (2 + 1.2 * sqrt(width^2 + pmin(center^2, reach^2))), 2 * reach / 0.7))
+  width <- pmin(pmax(width / sd, 1e-3, abs(center) - most_z), 1e3)
+  from <- asinh((-most_z - center) / width)
+  span <- asinh((most_z - center) / width) - from
+  count <- ceiling(max(span * (2 + 1.2 * sqrt(width^2 + pmin(center^2, most_z^2))), 2 * most_z / 0.7))
   u <- from + outer(span, (seq_len(count) - 0.5) / count)
   z <- center + width * sinh(u)
   weights <- exp(-z^2 / 2) * cosh(u)

@@ -4,7 +4,7 @@
 
 separation_sd <- 2.5
 
-# NULL, or a matrix A such that a row with the basis h has the prior precision |h'A|^2. `side` is boundary_side().
+# NULL, or a matrix A such that a row with the basis h has the prior precision |h'A|^2. `side` is the family's.
 separation_prior <- function(h, side) {
   if (!any(side != 0) || !ncol(h)) return(NULL)
   # A few rows that are not separated settle it for all.

@@ -2,7 +2,7 @@
 
 area_record <- function() {
   new_leaf_record("areas", bind_area,
-    reach = function(...) unrelated_levels, takes = "levels",
+    lengthscale = function(...) unrelated_levels, takes = "levels",
     # Each area's variance given its neighbours, which takes no inverse.
     variance = function(leaf, model, ...) {
       rho <- model$theta[leaf$parameters$rho]

@@ -50,7 +50,7 @@ kernel_custom <- function(fun, ..., inputs = NULL, by = NULL) {
 
 custom_record <- function() {
   new_leaf_record("custom", bind_custom,
-    reach = function(leaf, theta, spread) spread[leaf$inputs], amplitude = NULL, is_rough = custom_is_rough,
+    lengthscale = function(leaf, theta, spread) spread[leaf$inputs], amplitude = NULL, is_rough = custom_is_rough,
     given_size = function(spec, inputs, data) {
       sqrt(mean(diag(custom_probe(bind_custom(spec, inputs, data), inputs, data))))
     },
@@ -139,9 +139,9 @@ custom_block <- function(leaf, a, b, values) {
   size <- c(nrow(a), nrow(b))
   fits <- if (is.null(dim(k))) length(k) == prod(size) && min(size) == 1L else identical(dim(k), size)
   if (!fits || !is.numeric(k) && !is.logical(k)) {
-    found <- if (is.matrix(k)) paste("a", nrow(k), "x", ncol(k), typeof(k), "matrix") else describe(k)
+    shape <- if (is.matrix(k)) paste("a", nrow(k), "x", ncol(k), typeof(k), "matrix") else describe(k)
     sgp_abort(
-      "`fun` of kernel_custom() returned the wrong shape: ", found, ", for arguments of ", size[1L], " and ", size[2L],
+      "`fun` of kernel_custom() returned the wrong shape: ", shape, ", for arguments of ", size[1L], " and ", size[2L],
       " rows. It must return a numeric matrix with a row for each row of the first and a column for each of the second."
     )
   }

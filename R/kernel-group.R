@@ -6,7 +6,7 @@ unrelated_levels <- 0.1
 
 group_record <- function() {
   new_leaf_record("group effect", bind_group,
-    reach = function(...) unrelated_levels, takes = "levels",
+    lengthscale = function(...) unrelated_levels, takes = "levels",
     variance = function(leaf, model, ...) sum(group_covariance(leaf, model$theta) * (leaf$moments %||% 1))
   )
 }

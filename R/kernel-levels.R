@@ -34,7 +34,7 @@ kernel_levels <- function(input, rank = NULL, by = NULL) {
 
 levels_record <- function() {
   new_leaf_record("covariance among levels", bind_levels,
-    reach = function(...) 1, takes = "levels", amplitude = "levels", describe = describe_levels
+    lengthscale = function(...) 1, takes = "levels", amplitude = "levels", describe = describe_levels
   )
 }
 

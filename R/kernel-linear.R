@@ -6,7 +6,7 @@ kernel_linear <- function(lengthscale = NULL, ard = TRUE, inputs = NULL, by = NU
 
 linear_record <- function() {
   new_leaf_record("linear", bind_linear,
-    reach = function(leaf, theta, spread) 10 * spread[leaf$inputs], takes = "numeric", amplitude = "lengthscale",
+    lengthscale = function(leaf, theta, spread) 10 * spread[leaf$inputs], takes = "numeric", amplitude = "lengthscale",
     variance = function(leaf, model, spread) sum((spread[leaf$inputs] / model$theta[leaf$parameters$lengthscale])^2),
     given_size = function(spec, inputs, data) {
       if (is_estimated(spec$parameters$lengthscale)) return(NULL)

@@ -4,7 +4,8 @@
 input_lengthscales <- function(model, spread, leaves = seq_along(model$layout$leaves)) {
   shortest <- rep(Inf, length(spread))
   for (leaf in model$layout$leaves[leaves]) {
-    shortest[leaf$inputs] <- pmin.int(shortest[leaf$inputs], leaf_record(leaf$type)$reach(leaf, model$theta, spread))
+    own <- leaf_record(leaf$type)$lengthscale(leaf, model$theta, spread)
+    shortest[leaf$inputs] <- pmin.int(shortest[leaf$inputs], own)
     along_by <- ifelse(model$layout$categorical[leaf$by], unrelated_levels, 2 * spread[leaf$by])
     shortest[leaf$by] <- pmin.int(shortest[leaf$by], along_by)
   }
@@ -35,7 +36,7 @@ describe_leaves <- function(model, parameters, design, spread) {
   lapply(seq_along(model$layout$leaves), function(i) {
     leaf <- model$layout$leaves[[i]]
     record <- leaf_record(leaf$type)
-    shown <- unlist(leaf$parameters[intersect(c("sd", "shape", "period", "rho"), names(leaf$parameters))], use.names = FALSE)
+    shown <- unlist(leaf$parameters[c("sd", "shape", "period", "rho")], use.names = FALSE)
     kind <- parameters$kind[shown]
     about <- list(
       label = leaf$label, name = record$name, inputs = design$columns$name[leaf$inputs],

@@ -6,7 +6,7 @@ kernel_periodic <- function(period = NULL, lengthscale = NULL, sd = NULL, inputs
 
 periodic_record <- function() {
   new_leaf_record("periodic", bind_periodic,
-    reach = function(leaf, theta, spread) {
+    lengthscale = function(leaf, theta, spread) {
       pmin(theta[leaf$parameters$lengthscale], 1) * theta[leaf$parameters$period] / (2 * pi)
     },
     takes = "numeric", distances = "period"

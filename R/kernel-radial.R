@@ -73,7 +73,7 @@ radial_record <- function(name, shape = NULL, fields = function(spec) NULL, ...)
     )
   }
   new_leaf_record(name, bind,
-    reach = function(leaf, theta, spread) theta[leaf$parameters$lengthscale], distances = "lengthscale",
+    lengthscale = function(leaf, theta, spread) theta[leaf$parameters$lengthscale], distances = "lengthscale",
     describe = function(...) list(rotation = describe_rotation(...), warps = describe_warps(...)), ...
   )
 }

@@ -107,15 +107,15 @@ new_kernel <- function(type, parameters, inputs, by, ard = NULL, vectors = if (i
 #               with any `settings` for the core and `fields` for R. `size` is the standard deviation to start at.
 #   given_size  function(spec, inputs, data): its standard deviation, if no estimated amplitude sets it; else NULL
 #   variance    function(leaf, model, spread): the mean of k(x, x)
-#   reach       function(leaf, theta, spread): for each input, the distance over which it changes much
+#   lengthscale function(leaf, theta, spread): for each input, the distance over which it changes much
 #   is_rough    function(leaf, model): whether its functions have no slope, for all inputs or for each
 #   describe    function(leaf, model, design): anything more for summary()
-new_leaf_record <- function(name, bind, reach, takes = "any", distances = NULL, amplitude = "sd",
+new_leaf_record <- function(name, bind, lengthscale, takes = "any", distances = NULL, amplitude = "sd",
                             given_size = function(spec, ...) if (is.numeric(spec$parameters$sd)) spec$parameters$sd,
                             variance = function(leaf, model, ...) mean(model$theta[leaf$parameters$sd]^2),
                             is_rough = function(...) FALSE, describe = function(...) NULL) {
   list(
-    name = name, bind = bind, reach = reach, takes = takes, distances = distances, amplitude = amplitude,
+    name = name, bind = bind, lengthscale = lengthscale, takes = takes, distances = distances, amplitude = amplitude,
     given_size = given_size, variance = variance, is_rough = is_rough, describe = describe
   )
 }

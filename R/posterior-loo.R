@@ -6,17 +6,17 @@ leave_rows_out <- function(state, count = Inf) {
     state$rows <- subset_of(state$rows, seq_len(count))
     state$arrangement$cell <- state$arrangement$cell[seq_len(count)]
   }
-  found <- if (uses_neighbors(state$model$method)) left_out_by_neighbors(state) else left_out_by_engine(state)
-  variance <- found$variance + found$noise
+  left_out <- if (uses_neighbors(state$model$method)) left_out_by_neighbors(state) else left_out_by_engine(state)
+  variance <- left_out$variance + left_out$noise
   if (method_records[[state$model$method]]$adds_omega) {
     variance <- variance + core_unexplained(state$model, state$rows$x, state$control)[, 2L]
   }
   # Only rounding error is left to predict a row that alone determines a coefficient.
-  alone <- found$leverage > 0.5
+  alone <- left_out$leverage > 0.5
   if (any(alone)) alone <- ncol(state$rows$r) > 1L & stats::hat(basis_of(state$rows), intercept = FALSE) > 1 - 1e-10
   list(
-    residual = replace(found$residual, alone, NA), variance = replace(variance, alone, NA),
-    hat = replace(found$hat, alone, 1)
+    residual = replace(left_out$residual, alone, NA), variance = replace(variance, alone, NA),
+    hat = replace(left_out$hat, alone, 1)
   )
 }
 
@@ -30,14 +30,14 @@ left_out_by_neighbors <- function(state) {
   k <- prediction_neighbors(state$k)
   # Cells are numbered in the order of their first rows.
   count <- max(state$arrangement$cell %||% nrow(state$rows$x))
-  found <- if (is.null(state$exact_mean)) {
+  left_out <- if (is.null(state$exact_mean)) {
     by_neighbors <- cells_left_out(state, seq_len(count), k)
     steady_left_out(by_neighbors, state$model, state$cells, state$arrangement, state$sums, state$control)
   } else {
     left_out_of_exact_mean(state, k, count)
   }
-  cells <- subset_of(state$cells[c("r", "weights")], seq_along(found$variance))
-  profile_left_out(found, state$rows, cells, state$arrangement, state$model)
+  cells <- subset_of(state$cells[c("r", "weights")], seq_along(left_out$variance))
+  profile_left_out(left_out, state$rows, cells, state$arrangement, state$model)
 }
 
 # Each row's `residual` and `variance` when its whole group is left out; NA if the others do not determine beta.

@@ -30,20 +30,20 @@ settled_moments <- function(state, sums) {
   largest <- max(tabulate(sums$group))
   is_cheap <- largest <= 4000 || is_additive(state$model$method) && !any(vapply(state$model$forms, has_residual, NA))
   most <- if (is_cheap && is_summed_first(state, largest)) largest else 1000
-  found <- sums_moments(state, representatives(state, sums, most))
+  moments <- sums_moments(state, representatives(state, sums, most))
   while (most < largest) {
     most <- if (8 * most > largest) largest else 4 * most
     if (!is_summed_first(state, 2 * most) && !has_residual_memory(state, 2 * sum(pmin(tabulate(sums$group), most)))) {
       most <- 0
       break
     }
-    previous <- found[, 2L]
-    found <- sums_moments(state, representatives(state, sums, most))
-    if (all(abs(found[, 2L] - previous) <= 0.03 * found[, 2L])) break
+    previous <- moments[, 2L]
+    moments <- sums_moments(state, representatives(state, sums, most))
+    if (all(abs(moments[, 2L] - previous) <= 0.03 * moments[, 2L])) break
   }
-  if (most >= largest && is.null(sums$request$direction)) return(found)
+  if (most >= largest && is.null(sums$request$direction)) return(moments)
   means <- posterior_moments(state, replace(sums$request, c("variance", "joint"), FALSE))$mean
-  cbind(rowsum(sums$weights * means, sums$group), found[, 2L])
+  cbind(rowsum(sums$weights * means, sums$group), moments[, 2L])
 }
 
 # About `most` points for each group. Each stands for a block of nearby ones, with their total weight and mean basis.

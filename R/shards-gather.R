@@ -37,3 +37,15 @@ pool_parts <- function(pool, recipe, grid, most, control) {
   cells <- Reduce(function(cells, more) merge_cells(list(cells, more), recipe, grid, control), sets)
   if (nrow(cells$x) <= most) cells
 }
+
+# For each part, the labels of its rows that are copies of others. `train` is the design of the sample.
+find_copies <- function(pool, train, n, control) {
+  check_memory(
+    160 * n, control, paste("Finding the copies among", format_count(n), "rows"), "Remove the rows that repeat"
+  )
+  has_trials <- isTRUE(train$observation$counts_trials)
+  keys <- do.call(rbind, ask_pool(pool, "hash", design = train$design, has_trials = has_trials))
+  keys <- keys[order(keys[, "part"], keys[, "row"]), , drop = FALSE]
+  kept <- uncopied_rows(row_groups(keys[, 1:2]), row_groups(keys[, 3:4]), keys[, "weight"])
+  split(keys[-kept, "row"], factor(keys[-kept, "part"], seq_along(pool$parts)))
+}

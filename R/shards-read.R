@@ -90,11 +90,11 @@ check_same_names <- function(names, expected, parts, id, first) {
   absent <- setdiff(expected, names)
   extra <- setdiff(names, expected)
   if (length(absent) || length(extra)) {
-    found <- c(
+    faults <- c(
       if (length(absent)) paste("lacks", enumerate(absent)), if (length(extra)) paste("adds", enumerate(extra))
     )
     abort_part(
-      parts, id, "It ", paste(found, collapse = " and "), ", compared with ", part_label(parts, first),
+      parts, id, "It ", paste(faults, collapse = " and "), ", compared with ", part_label(parts, first),
       ". Have `read` give every part the same columns."
     )
   }

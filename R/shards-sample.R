@@ -64,12 +64,12 @@ ranged_variables <- function(design) {
 }
 
 find_extreme_rows <- function(job, design, prototype) {
-  found <- NULL
+  extremes <- NULL
   for (place in job$pieces) {
     own <- visit_piece(job, place, function(piece) piece_excerpt(piece, place$id, extreme_rows(piece, design)))
-    found <- merge_extreme_rows(list(found, own), design, prototype)
+    extremes <- merge_extreme_rows(list(extremes, own), design, prototype)
   }
-  found
+  extremes
 }
 
 merge_extreme_rows <- function(excerpts, design, prototype) {
