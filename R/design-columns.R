@@ -29,6 +29,11 @@ take_rows <- function(frame, rows) {
   new_frame(lapply(frame, slice, rows), labels)
 }
 
+# Data frames one below another, with NA in the `columns` that one lacks.
+stack_tables <- function(tables, columns = unique(unlist(lapply(tables, names)))) {
+  do.call(rbind, lapply(tables, function(table) replace(table, setdiff(columns, names(table)), NA)[columns]))
+}
+
 missing_rows <- function(x) {
   if (!is.atomic(x) || !anyNA(x)) return(integer())
   which(if (is.matrix(x)) rowSums(is.na(x)) > 0 else is.na(x), useNames = FALSE)

@@ -109,10 +109,7 @@ full_cells <- function(effect, parts, slopes, blocks) {
   }
 }
 
-group_part <- function(design, group) {
-  label <- design$columns$term[design$columns$name == group$group]
-  Find(function(part) part$role == "input" && part$label == label, design$parts)
-}
+group_part <- function(design, group) column_part(design, group$group)
 
 # With more levels than this, a t test on them is as good as a z test.
 few_levels <- 50L

@@ -173,3 +173,11 @@ shared_part <- function(shared, use, expr, areas = NULL) {
 }
 
 part_columns <- function(part, columns) columns$name[columns$term == part$label]
+
+input_parts <- function(design) design$parts[design$roles == "input"]
+
+# The part that a column of x comes from, by the column's position or name.
+column_part <- function(design, column) {
+  if (is.character(column)) column <- match(column, design$columns$name)
+  Find(function(part) part$label == design$columns$term[column], input_parts(design))
+}

@@ -33,9 +33,6 @@ response_values <- function(part, numbers) {
   if (part$categorical) numbers - 1 else if (part$width > 1L) matrix(numbers, ncol = part$width) else numbers
 }
 
-# A term of the formula is left out by its label or by one of its variables.
-is_excluded <- function(term, exclude) any(c(term$label, term$variables) %in% exclude)
-
 without_excluded <- function(design, parts, exclude) {
   remaining <- Filter(function(term) !is_excluded(term, exclude), c(design$smooths, design$groups))
   read <- lapply(remaining, `[`, c("group", "slope", "columns", "by"))
@@ -50,8 +47,7 @@ without_excluded <- function(design, parts, exclude) {
 
 # Locations given as data. They can only have levels that the fit knows.
 design_inputs <- function(design, at, what) {
-  parts <- design$parts[design$roles == "input"]
-  rows <- evaluate_parts(design, parts, design$kernel_variables, at, what, open = FALSE)
+  rows <- evaluate_parts(design, input_parts(design), design$kernel_variables, at, what, open = FALSE)
   if (!all(rows$complete)) {
     sgp_abort(
       "`", what, "` has a missing input in row ", rows$labels[!rows$complete][1L], ", but every row must be complete. ",
@@ -121,7 +117,7 @@ extend_ranges <- function(design, x) {
 # New rows that all lie this many spans of the data away from it, in some input, are likely to be in other units.
 far_spans <- 10
 
-warn_if_far <- function(design, x) {
+warn_if_far <- function(design, x, exclude = NULL) {
   ranges <- design$ranges
   if (is.null(ranges) || !nrow(x)) return(invisible())
   spans <- ranges[2L, ] - ranges[1L, ]
@@ -129,26 +125,26 @@ warn_if_far <- function(design, x) {
   far <- which(gaps(x[1L, ], TRUE) > far_spans * spans)
   if (!length(far)) return(invisible())
   columns <- design$columns
+  is_seen <- is_seen_column(design, exclude)
   far <- Filter(function(j) {
     # A place has one span, as its points may hardly vary along one of its axes.
     span <- max(spans[columns$input == columns$input[j]])
-    is_seen_column(design)[j] && !columns$categorical[j] && span > 0 && min(gaps(x[, j], j)) > far_spans * span
+    is_seen[j] && !columns$categorical[j] && span > 0 && min(gaps(x[, j], j)) > far_spans * span
   }, far)
   if (!length(far)) return(invisible())
-  found <- vapply(far, function(j) {
+  sentences <- vapply(far, function(j) {
     words <- function(values) paste(format_input(design, j, unique(range(values))), collapse = " to ")
     paste0("`", columns$name[j], "` is ", words(x[, j]), " in `newdata`, but was ", words(ranges[, j]), " in the fit")
   }, "")
   sgp_warn(
-    paste(utils::head(found, 5L), collapse = ". "), ". So far from the data, a prediction is little more than the ",
+    paste(utils::head(sentences, 5L), collapse = ". "), ". So far from the data, a prediction is little more than the ",
     "trend. Check the units and the coordinate system.",
     class = "sgp_far_warning"
   )
 }
 
 format_input <- function(design, j, values) {
-  type <- Find(function(part) part$label == design$columns$term[j], design$parts)$type
-  switch(type,
+  switch(column_part(design, j)$type,
     Date = format(.Date(values)),
     POSIXct = format(.POSIXct(values, "UTC"), usetz = TRUE),
     vapply(values, format, "", digits = 6L, big.mark = ",")

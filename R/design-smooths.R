@@ -91,9 +91,14 @@ describe_smooths <- function(smooths, shared, columns, data) {
   })
 }
 
-# The columns of x that the function can vary along: the kernel's inputs and those of s().
-is_seen_column <- function(design) {
-  design$columns$is_input | design$columns$name %in% unlist(lapply(design$smooths, `[[`, "columns"))
+# A term of the formula is left out by its label or by one of its variables.
+is_excluded <- function(term, exclude) any(c(term$label, term$variables) %in% exclude)
+
+# The columns of x that the function can vary along: the kernel's inputs and those of the s() terms that
+# `exclude` leaves in.
+is_seen_column <- function(design, exclude = NULL) {
+  smooths <- Filter(function(smooth) !is_excluded(smooth, exclude), design$smooths)
+  design$columns$is_input | design$columns$name %in% unlist(lapply(smooths, `[[`, "columns"))
 }
 
 # So that update() can read the terms again without the formula's own frame. Neighbours are kept as their graph, which

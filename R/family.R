@@ -238,9 +238,6 @@ new_family <- function(name, ...) {
 # Whether the response is the function plus normal noise as it stands, and so needs no sites.
 is_gaussian <- function(family) family$name == "gaussian"
 
-# Whether equal responses are to be expected.
-has_ties <- function(family) family_record(family)$has_ties
-
 family_label <- function(family) paste0(family_record(family)$label, " (", family$link, " link)")
 
 # As glm() has them.

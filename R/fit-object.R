@@ -48,6 +48,10 @@ is_joint <- function(fit) length(fit[["components"]]) > 1L
 
 joined_component <- function(fields) structure(fields, class = c("sgp_component", "sgp_fit"))
 
+fit_family <- function(fit) fit$observation$family
+
+fit_record <- function(fit) family_record(fit$observation$family)
+
 # What stands in a call for a value that the fit holds.
 placeholder <- function(name) as.name(paste0("<", name, ">"))
 
@@ -63,7 +67,7 @@ check_has_rows <- function(fit, purpose) {
 }
 
 abort_needs_weights <- function(fit) {
-  if (family_record(fit$observation$family)$weights_are == "trials") {
+  if (fit_record(fit)$weights_are == "trials") {
     sgp_abort("`weights` is missing, but a new proportion depends on its number of trials. Give those as `weights`.")
   }
   sgp_abort(

@@ -100,9 +100,9 @@ held_argument <- function(name, fit, on_held_rows) {
     formula = ,
     basis = fit$design[[name]],
     data = ,
-    weights = ,
     reml = ,
     control = fit[[name]],
+    weights = given_weights(fit),
     x = fit$data[fit$design$positions],
     y = fit$data[[fit$design$response]],
     na.action = paste0("na.", fit$na_policy),
@@ -111,6 +111,9 @@ held_argument <- function(name, fit, on_held_rows) {
     fit$spec[[name]]
   )
 }
+
+# The `weights` of the call, for the fit's rows; or NULL.
+given_weights <- function(fit) if (fit$weighted) unname(pair_counts(fit) %||% fit$weights)
 
 held_inducing <- function(fit, on_held_rows) {
   if (is_joint(fit)) {

@@ -44,7 +44,7 @@ sgp_update <- function(fit, newdata, weights = NULL, y = NULL) {
     within_component(name, updated_component(component, newdata, weights, whole$added$missing))
   }, fit_components(fit), names(fit$components) %||% list(NULL))
   fit <- whole$fit
-  if (!is.null(fit$data) && !family_record(fit$observation$family)$is_product) {
+  if (!is.null(fit$data) && !fit_record(fit)$is_product) {
     cavities <- lapply(components, function(own) component_cavities(own, training_design(own, "sgp_update()")))
     fit$observation$row_gain <- row_gain(fit, cavities, fit$control)
   }

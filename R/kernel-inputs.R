@@ -99,7 +99,7 @@ check_magnitudes <- function(sizes, names) {
 
 # For each column of x, its unit where the data tells it.
 column_units <- function(design) {
-  parts <- design$parts[design$roles == "input"]
+  parts <- input_parts(design)
   units <- vapply(parts, function(part) {
     if (part$sphere) return("km")
     if (part$spatial) return("map units")

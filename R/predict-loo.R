@@ -109,9 +109,9 @@ leave_one_out <- function(fit, purpose, groups = NULL) {
   }
   rows <- likelihood_rows(fit, purpose)
   check_fit_memory(fit$method, rows$x, inducing_count(fit$model), fit$neighbors, ncol(rows$r) - 1L, TRUE, fit$control)
-  sited <- has_sites(fit$observation)
+  has_family <- !is_gaussian(fit_family(fit))
   left_out <- with_posterior(fit, fit$method, rows = rows, function(posterior) {
-    if (sited) left_out_links(fit, posterior, groups[fit$order]) else posterior$leave_one_out(groups[fit$order])
+    if (has_family) left_out_links(fit, posterior, groups[fit$order]) else posterior$leave_one_out(groups[fit$order])
   })
   # A row that alone sets a coefficient has a least-squares leverage of 1, and the others cannot predict it.
   alone <- if (ncol(rows$r) > 1L) which(stats::hat(basis_of(rows), intercept = FALSE) > 1 - 1e-10)
@@ -123,7 +123,7 @@ leave_one_out <- function(fit, purpose, groups = NULL) {
     replace(replace(values, alone, NA)[slots], held, if (length(held)) held_values)
   }
   hat <- if (is.null(groups)) replace(numeric(length(slots)), fit$order, replace(left_out$hat, alone, 1))
-  errors <- if (sited) left_out_responses else left_out_errors
+  errors <- if (has_family) left_out_responses else left_out_errors
   c(errors(fit, left_out, by_row, points, held), list(hat = hat))
 }
 
@@ -223,8 +223,8 @@ without_groups <- function(links, component, points, groups, own_groups) {
   rows <- pseudo_rows(component$observation, likelihood_rows(component, "Leaving out groups"), component$model)
   for (fold in unique(fold_of(shared))) {
     is_left_out <- fold_of(own_groups[component$order]) %in% fold
-    faint <- replace(rows, "weights", list(rows$weights * ifelse(is_left_out, 1e-8, 1)))
-    posterior <- jittered_posterior(component, component$model, faint, component$arrangement)
+    rest <- replace(rows, "weights", list(rows$weights * ifelse(is_left_out, 1e-8, 1)))
+    posterior <- jittered_posterior(component, component$model, rest, component$arrangement)
     at <- which(fold_of(groups) == fold)
     moments <- moments_at(posterior, component$basis, subset_points(points, at), own_request(component))
     posterior$close()
@@ -272,7 +272,7 @@ class_columns <- function(predictive) {
 # Standard normal if the model holds: each row's place in its distribution given the other rows, at a seeded point
 # within the step of a count.
 quantile_residuals <- function(fit, loo = leave_one_out(fit, "A quantile residual")) {
-  if (!has_sites(fit$observation)) return(loo$residual / loo$se)
+  if (is_gaussian(fit_family(fit))) return(loo$residual / loo$se)
   position <- predictive_position(loo$predictive, fit$y)
   place <- position$below + (position$up_to - position$below) * seeded_uniforms(NROW(fit$y), fit$control$seed, 0L)
   stats::qnorm(pmin(pmax(place, 1e-12), 1 - 1e-12))

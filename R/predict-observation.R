@@ -172,7 +172,7 @@ check_response_request <- function(fit, wanted) {
 
 # Noise belongs to the response, and a joint covariance to the link.
 check_scale_request <- function(fit, wanted) {
-  if (wanted$type == "link" && wanted$interval == "prediction" && has_sites(fit$observation)) {
+  if (wanted$type == "link" && wanted$interval == "prediction" && !is_gaussian(fit_family(fit))) {
     sgp_abort(
       "`interval` is \"prediction\", which adds an observation's noise, but type = \"link\" has none. ",
       "Use interval = \"confidence\"."

@@ -1,9 +1,5 @@
 # The rows to predict, and the way from results on their complete rows back to all of them.
 
-fit_family <- function(fit) fit$observation$family
-
-fit_record <- function(fit) family_record(fit$observation$family)
-
 # design_rows() for rows to predict, which may have no exposure.
 new_rows <- function(fit, newdata, ...) design_rows(fit$design, newdata, ..., exposure = fit_record(fit)$takes_exposure)
 

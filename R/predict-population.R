@@ -54,7 +54,7 @@ random_terms <- function(design) {
   areas <- Filter(function(smooth) !is.null(smooth$areas), design$smooths)
   c(
     lapply(design$groups, function(group) c(group, list(grouping = group_part(design, group)$needs))),
-    lapply(areas, function(area) c(area, list(grouping = group_part(design, list(group = area$columns))$needs)))
+    lapply(areas, function(area) c(area, list(grouping = column_part(design, area$columns)$needs)))
   )
 }
 
@@ -126,7 +126,7 @@ in_new_groups <- function(fit, points, re_form, exclude = NULL) {
   }
   for (column in columns) {
     j <- match(column, design$columns$name)
-    points$x[, j] <- points$x[, j] + length(group_part(design, list(group = column))$levels)
+    points$x[, j] <- points$x[, j] + length(column_part(design, j)$levels)
   }
   points
 }

@@ -19,7 +19,11 @@ predict_moments <- function(fit, points, wanted) {
 # The local scale (R/posterior-scale.R) at the complete rows of `points`, or 1 for a fit that has none. It multiplies
 # each deviation from their predicted `mean`.
 local_scale <- function(fit, points, mean = predicted_mean(fit, points)) {
-  if (is.null(fit$scale)) 1 else scale_at(fit$scale, points$x, mean - points$offset)
+  if (is.null(fit$scale)) return(1)
+  # An input that only the excluded terms read is not known, so it stands at its centre.
+  unknown <- which(is_seen_column(fit$design) & !is_seen_column(fit$design, points$exclude))
+  points$x[, unknown] <- rep(fit$model$layout$center[unknown], each = nrow(points$x))
+  scale_at(fit$scale, points$x, mean - points$offset)
 }
 
 predicted_mean <- function(fit, points) {

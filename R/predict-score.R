@@ -75,7 +75,7 @@ held_out_errors <- function(fit, newdata, weights, env, exclude = NULL) {
   are_trials <- has_trials(fit) && !is_pair && (fit$observation$counts_trials || any(is_fractional(points$y)))
   points$weights <- new_weights(fit, points, weights %||% if (is_pair) 1, env, are_trials)
   points <- with_family_response(fit_family(fit), points, fit$design)
-  if (has_sites(fit$observation)) {
+  if (!is_gaussian(fit_family(fit))) {
     counts <- row_counts(replace(fit$observation, "counts_trials", are_trials), points)
     own_weights <- points$weights / pmax(counts %||% 1, 1e-300)
     predictive <- fit_predictive(fit, points, predicted_links(fit, points), own_weights)

@@ -85,6 +85,15 @@ with_simulation_seed <- function(seed, code) {
   structure(code, seed = structure(seed, kind = as.list(RNGkind())))
 }
 
+# The value of `code` under a `seed` of the package's own, with R's generator left as it was.
+with_private_seed <- function(seed, code) {
+  workspace <- globalenv()
+  before <- workspace$.Random.seed
+  on.exit(if (is.null(before)) rm(".Random.seed", envir = workspace) else workspace[[".Random.seed"]] <- before)
+  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+  code
+}
+
 # A row for each complete row of `points`, and a column for each draw. Where there are several draws of the
 # parameters, the attribute "parameter_draw" says which each column has, and "scale" holds any local scale. A joint fit
 # has a list of such matrices.

@@ -97,14 +97,6 @@ response_totals <- function(cells, weights, group, level, seed) {
   replace(results, sizes == 0L, list(matrix(0, ncol(predicted$mean), 4L)))
 }
 
-with_private_seed <- function(seed, code) {
-  workspace <- globalenv()
-  before <- workspace$.Random.seed
-  on.exit(if (is.null(before)) rm(".Random.seed", envir = workspace) else workspace[[".Random.seed"]] <- before)
-  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
-  code
-}
-
 # The cells of one sum: their `rows`, `weights` and `sizes`, the typical `link_variance`, and the sum's `scale`.
 new_sum <- function(rows, weights, predicted, cells) {
   weights <- weights[rows]

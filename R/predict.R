@@ -122,7 +122,7 @@ predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
   shows_noise <- wanted$se && all(fit$design$noise$variables %in% names(newdata %||% fit$data))
   needs_noise <- wanted$interval == "prediction" || wanted$type == "sigma" || shows_noise
   points <- prediction_points(fit, newdata, exclude, needs_noise)
-  warn_if_far(fit$design, points$x)
+  warn_if_far(fit$design, points$x, exclude)
   if (is_joint(fit) && (has_columns(wanted) || wanted$type == "link")) return(predict_components(fit, points, wanted))
   if (has_columns(wanted)) return(predict_columns(fit, points, wanted))
   if (wanted$type == "sigma") return(pad_rows(predict_sigma(fit, points, wanted), points))

@@ -216,14 +216,6 @@ model.frame.sgp_fit <- function(formula, data = NULL, ...) {
   structure(frame, terms = design$terms, na.action = if (is.null(data)) formula$na.action)
 }
 
-# The `weights` of the call, or NULL. The fit's own also count the trials of a cbind() response.
-given_weights <- function(fit) {
-  part <- fit$design$parts[[1L]]
-  if (!has_trials(fit) || part$width != 2L) return(fit$weights)
-  trials <- rowSums(part_value(part, new_columns(fit$design, fit$data, part$needs, "data"), nrow(fit$data), "data"))
-  if (any(fit$weights != trials)) unname(fit$weights / trials)
-}
-
 #' @rdname model-parts
 #' @importFrom stats model.matrix
 #' @export

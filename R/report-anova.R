@@ -63,7 +63,7 @@ check_comparable <- function(first, other, position) {
   refuse <- function(rule, finding, remedy) {
     sgp_abort("Likelihoods compare only ", rule, ", but fits 1 and ", position, " ", finding, ". ", remedy)
   }
-  records <- lapply(list(first, other), function(fit) family_record(fit$observation$family))
+  records <- lapply(list(first, other), fit_record)
   measure <- function(record) c(record$is_discrete, record$has_ties)
   if (any(measure(records[[1L]]) != measure(records[[2L]]))) {
     families <- paste("are", records[[1L]]$label, "and", records[[2L]]$label)
@@ -119,7 +119,7 @@ model_line <- function(fit) {
   }, "")
   paste0(
     expression_label(fit$design$formula), ", basis ", expression_label(fit$design$basis),
-    if (has_sites(fit$observation)) paste(",", family_record(fit$observation$family)$label), ", kernel ",
+    if (!is_gaussian(fit_family(fit))) paste(",", fit_record(fit)$label), ", kernel ",
     paste(unique(kernels), collapse = " or ")
   )
 }

@@ -143,7 +143,7 @@ tidy_effects <- function(fit, effects, level, exponentiate) {
     c("effect", "group", "level", "term", "estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high"),
     unlist(lapply(tables, names))
   )
-  do.call(rbind, lapply(tables, function(table) replace(table, setdiff(columns, names(table)), NA)[columns]))
+  stack_tables(tables, columns)
 }
 
 tidy_variances <- function(fit) {

@@ -38,7 +38,7 @@ moved_predictions <- function(sets, at, fit, type, normals) {
   links <- sets$all[[at]]$links
   if (is.null(sets$all[[at]]$response[[type]])) {
     sets$all[[at]]$response[[type]] <- if (is_linear) {
-      list(mean = cbind(mean_link(links[[1L]])), slopes = list(1), remainder = 0)
+      list(mean = cbind(mean_of_links(links[[1L]])), slopes = list(1), remainder = 0)
     } else {
       linear_response(fit, links, by_class)
     }
@@ -53,15 +53,13 @@ moved_predictions <- function(sets, at, fit, type, normals) {
   }, sets$all[[at]]$roots, seq_along(links))
   if (!is_linear && sum(normals != 0) > 1L) {
     known <- Map(function(links, component) {
-      list(list(mean = mean_link(links), variance = 0 * links[[1L]]$variance, values = component$model$observed))
+      list(list(mean = mean_of_links(links), variance = 0 * links[[1L]]$variance, values = component$model$observed))
     }, links, fit_components(fit))
     return(output_means(shifted_predictive(fit, known, shifts), by_class))
   }
   remainder <- if (by_class) response$remainder * utils::tail(normals, ncol(response$mean))[col(response$mean)] else 0
   Reduce(`+`, Map(`*`, response$slopes, shifts), response$mean + remainder)
 }
-
-mean_link <- function(links) Reduce(`+`, lapply(links, `[[`, "mean")) / length(links)
 
 add_point_set <- function(sets, fit, points, key) {
   points$offset <- rep_len(points$offset, nrow(points$x))
@@ -163,7 +161,7 @@ set_roots <- function(all, fit, count) {
 
 stacked_points <- function(points) {
   stacked <- lapply(c(x = "x", h = "h"), function(name) do.call(rbind, lapply(points, `[[`, name)))
-  c(stacked, list(offset = 0, terms = points[[1L]]$terms))
+  c(stacked, list(offset = 0), points[[1L]][c("terms", "exclude")])
 }
 
 # The variance of a tiny step is a difference of numbers as large as the prior variance, so a longer step stands in.
@@ -180,8 +178,8 @@ link_root <- function(fit, points, count) {
     root <- suppressWarnings(chol(covariance, pivot = TRUE, tol = 1e-15 * max(diag(covariance))))
     return(t(root[seq_len(attr(root, "rank")), order(attr(root, "pivot")), drop = FALSE]))
   }
-  draws <- with_simulation_seed(fit$control$seed, latent_draws(fit, points, count, TRUE))
-  structure(unname(draws - rowMeans(draws)) / sqrt(count - 1), seed = NULL, drawn = TRUE)
+  draws <- with_private_seed(fit$control$seed, latent_draws(fit, points, count, TRUE))
+  structure(unname(draws - rowMeans(draws)) / sqrt(count - 1), drawn = TRUE)
 }
 
 # The root of the changes over the steps of a pair of sets, from that over the stretched steps. Each slope gets its
@@ -202,8 +200,7 @@ step_root <- function(fit, gap, pair, steps, is_drawn) {
   }
   finite <- setdiff(seq_along(block), slopes)
   if (is_drawn && length(finite)) {
-    ends <- stacked_points(lapply(pair, function(set) subset_of(set$points[c("x", "h")], finite)))
-    ends$terms <- pair[[1L]]$points$terms
+    ends <- stacked_points(lapply(pair, function(set) subset_points(set$points, finite)))
     sums <- link_sums(fit, ends, rep(c(-1, 1), each = length(finite)), rep(codes(finite), 2L))
     gap[finite, ] <- with_sum_variances(gap[finite, , drop = FALSE], codes(finite), sums$variance)
   }
@@ -211,8 +208,8 @@ step_root <- function(fit, gap, pair, steps, is_drawn) {
 }
 
 rescaling <- function(root, variances) {
-  found <- rowSums(root^2)
-  ifelse(found > 0, sqrt(pmax(variances, 0) / found), 0)
+  own <- rowSums(root^2)
+  ifelse(own > 0, sqrt(pmax(variances, 0) / own), 0)
 }
 
 with_variances <- function(root, variances) root * rescaling(root, variances)

@@ -163,9 +163,7 @@ grid_terms <- function(fit, rows, exclude, adds_offset) {
 # For each term of the kernel that `exclude` leaves, the columns of x that it reads.
 summand_columns <- function(fit, exclude) {
   layout <- fit$model$layout
-  lapply(layout$terms[kept_terms(fit, exclude) %||% TRUE], function(term) {
-    unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by"))))
-  })
+  lapply(layout$terms[kept_terms(fit, exclude) %||% TRUE], term_inputs, layout = layout)
 }
 
 # Orthonormal columns that span what the function can be at the points. Terms that only add up tie its values together,

@@ -165,7 +165,7 @@ parsnip_interval <- function(type, interval) {
     if (isTRUE(extras$std_error)) {
       # The noise may differ from row to row, and only the interval holds it.
       of_new_row <- (bounds$.pred_upper - bounds$.pred_lower) / (2 * stats::qnorm((1 + extras$level) / 2))
-      if (has_sites(read_model(object$fit)$observation)) of_new_row[] <- NA
+      if (!fit_record(read_model(object$fit))$has_normal_noise) of_new_row[] <- NA
       bounds$.std_error <- if (interval == "prediction") of_new_row else unname(results$se.fit)
     }
     bounds

@@ -42,10 +42,8 @@ stack_panels <- function(panels, name, with_classes) {
     }
     cbind(rows, panel = factor(title, titles))
   }, unname(panels), titles)
-  tables <- Filter(length, tables)
   # A curve may have a band that another lacks.
-  columns <- unique(unlist(lapply(tables, names)))
-  do.call(rbind, lapply(tables, function(table) replace(table, setdiff(columns, names(table)), NA)[columns]))
+  stack_tables(Filter(length, tables))
 }
 
 # A ggplot has one fill scale, so maps with a second palette take their fill from the colour scale.
@@ -198,8 +196,8 @@ with_own_positions <- function(panel, number) {
 panel_breaks <- function(panels) {
   force(panels)
   function(limits) {
-    misfit <- vapply(panels, function(panel) sum(abs(range(panel$xlim) - limits)) / abs(diff(panel$xlim)), 0)
-    panel <- panels[[which.min(misfit)]]
+    gaps <- vapply(panels, function(panel) sum(abs(range(panel$xlim) - limits)) / abs(diff(panel$xlim)), 0)
+    panel <- panels[[which.min(gaps)]]
     if (!has_own_ticks(panel$x)) return(pretty(limits, 4L))
     ticks <- guide_ticks(panel$x, panel$xlim, most = 9L)
     stats::setNames(ticks$at + panel$shift, ticks$labels)

@@ -7,8 +7,6 @@ sphere_degrees <- function(xyz) {
   cbind(X = atan2(xyz[, 2L], xyz[, 1L]), Y = atan2(xyz[, 3L], sqrt(xyz[, 1L]^2 + xyz[, 2L]^2))) * 180 / pi
 }
 
-input_parts <- function(design) design$parts[design$roles == "input"]
-
 is_longitude <- function(axis, design) {
   any(vapply(input_parts(design), function(part) {
     if (is.name(part$expr)) {
@@ -32,8 +30,8 @@ center_longitude <- function(axis) {
 place_axes <- function(scene) {
   variables <- vapply(scene$axes, `[[`, "", "variable")
   for (part in Filter(function(part) part$spatial, input_parts(scene$fit$design))) {
-    found <- if (is.name(part$expr)) which(variables == part$needs)[1:2] else match(sphere_variables(part), variables)
-    if (length(found) == 2L && !anyNA(found)) return(list(names = names(variables)[found], degrees = part$sphere))
+    at <- if (is.name(part$expr)) which(variables == part$needs)[1:2] else match(sphere_variables(part), variables)
+    if (length(at) == 2L && !anyNA(at)) return(list(names = names(variables)[at], degrees = part$sphere))
   }
   NULL
 }
@@ -41,11 +39,11 @@ place_axes <- function(scene) {
 # The inducing points as a list of raw variables, without those that cannot be recovered from their terms.
 inducing_variables <- function(fit, rows) {
   if (inducing_count(fit$model) == 0L) return(list())
-  found <- lapply(unname(input_parts(fit$design)), function(part) {
+  variables <- lapply(unname(input_parts(fit$design)), function(part) {
     invert_part(part, fit$model$inducing[, fit$design$columns$term == part$label, drop = FALSE], fit$design, rows)
   })
-  found <- do.call(c, found)
-  found[!duplicated(names(found))]
+  variables <- do.call(c, variables)
+  variables[!duplicated(names(variables))]
 }
 
 invert_part <- function(part, x, design, rows) {

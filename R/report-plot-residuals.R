@@ -65,21 +65,21 @@ variogram_figure <- function(scene, axes, options) {
   in_degrees <- identical(place$names, names(axes)) && place$degrees
   distance <- as.vector(stats::dist(if (in_degrees) sgp_sphere(at[, 1L], at[, 2L]) else at))
   # Farther pairs are few, and all at the edges. Pairs at one place have a bin of their own, and short lags narrow ones.
-  reach <- max(distance, 0, na.rm = TRUE) / 2
-  near <- which(distance <= reach)
+  most <- max(distance, 0, na.rm = TRUE) / 2
+  near <- which(distance <= most)
   if (!length(near)) sgp_abort("A variogram needs more rows than the ", nrow(loo), " that this plot has.")
-  bin <- as.integer(ceiling(16 * (distance[near] / max(reach, 1e-300))^(2 / 3)))
+  bin <- as.integer(ceiling(16 * (distance[near] / max(most, 1e-300))^(2 / 3)))
   by_distance <- function(values) bin_means(distance[near], values[near], bin)
   semivariance <- function(values) by_distance(as.vector(stats::dist(values))^2 / 2)
   panel <- function(title, points, ...) {
     layers <- list(points = points, ...)
     c(layers, list(
       title = title, x = list(label = if (in_degrees) "Distance (km)" else paste("Distance in", toString(names(axes)))),
-      y = list(label = "Semivariance"), xlim = c(0, reach), ylim = c(0, 1.05 * max(unlist(lapply(layers, `[[`, "y"))))
+      y = list(label = "Semivariance"), xlim = c(0, most), ylim = c(0, 1.05 * max(unlist(lapply(layers, `[[`, "y"))))
     ))
   }
   panels <- list(residuals = panel(
-    "Standardised residuals", semivariance(loo$z), reference = data.frame(x = c(0, reach), y = 1, group = 0L)
+    "Standardised residuals", semivariance(loo$z), reference = data.frame(x = c(0, most), y = 1, group = 0L)
   ))
   if (is_gaussian(fit_family(fit))) {
     trend <- detrended_rows(fit, loo$row)
@@ -94,8 +94,9 @@ variogram_figure <- function(scene, axes, options) {
 detrended_rows <- function(fit, rows) {
   data <- take_rows(fit$data, rows)
   built <- design_rows(fit$design, data, what = "data")
-  covariance <- kernel_matrix(fit$model, built$x)
-  variances <- diag(covariance) + noise_variance(fit, built) / (fit$weights[rows] %||% 1)
+  scale <- rep_len(local_scale(fit, built), length(rows))
+  covariance <- kernel_matrix(fit$model, built$x) * tcrossprod(scale)
+  variances <- diag(covariance) + noise_variance(fit, built, scale) / (fit$weights[rows] %||% 1)
   list(
     residuals = fit$y[rows] - built$offset - drop(built$h %*% replace(fit$coefficients, is.na(fit$coefficients), 0)),
     semivariances = (outer(variances, variances, `+`) / 2 - covariance)[lower.tri(covariance)]

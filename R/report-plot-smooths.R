@@ -96,7 +96,7 @@ effect_guide <- function(fit) {
 }
 
 column_guide <- function(design, column) {
-  part <- Find(function(part) part$label == design$columns$term[column], design$parts)
+  part <- column_part(design, column)
   zone <- if (is.name(part$expr)) attr(design$sources[[part$needs]]$prototype, "tzone")
   list(
     label = design$columns$name[column], levels = part$levels,
@@ -109,8 +109,8 @@ smooth_curve_panel <- function(fit, view, x, options, is_bare = FALSE) {
   guide <- column_guide(fit$design, view$along)
   if (is.null(guide$levels)) {
     limits <- options$xlim %||% curve_limits(fit, view)
-    reach <- input_lengthscales(fit$model, fit$spread, unlist(fit$model$layout$terms[view$terms]))[view$along]
-    at <- even_positions(limits, options$resolution %||% min(max(12 * abs(diff(limits)) / reach, 100), 800), TRUE)
+    shortest <- input_lengthscales(fit$model, fit$spread, unlist(fit$model$layout$terms[view$terms]))[view$along]
+    at <- even_positions(limits, options$resolution %||% min(max(12 * abs(diff(limits)) / shortest, 100), 800), TRUE)
   } else {
     at <- seq_along(guide$levels)
     limits <- range(at) + c(-0.5, 0.5)
@@ -159,7 +159,7 @@ smooth_surface_panel <- function(fit, view, x, options) {
 
 # A map if there are polygons, from `data` or from the fit. Otherwise the areas in the order of their effects.
 area_panels <- function(fit, view, x, data, options, with_error) {
-  part <- Find(function(part) part$label == fit$design$columns$term[view$along], fit$design$parts)
+  part <- column_part(fit$design, view$along)
   polygons <- area_polygons(part, data) %||% view$polygons
   labels <- column_levels(fit$design, view$split)
   if (length(labels) > most_level_panels) return(NULL)

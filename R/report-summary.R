@@ -135,7 +135,7 @@ describe_scale <- function(fit) {
 # Each length scale gets the importance of the most important variable that its input is computed from.
 with_importance <- function(leaf, importance, design) {
   inputs <- importance_inputs(design)
-  parts <- design$parts[design$roles == "input"]
+  parts <- input_parts(design)
   terms <- design$columns$term[match(leaf$lengthscales$input, design$columns$input)]
   leaf$lengthscales$importance <- unlist(Map(function(name, part) {
     if (name %in% names(inputs)) return(importance[[name]])

@@ -102,3 +102,13 @@ test_that("every argument that is out of reach takes the value that the fit hold
   call <- update(fits[[1]], sigma = 1, evaluate = FALSE)
   expect_equal(logLik(eval(call)), logLik(make(y ~ log(a) + g, rows, s = 1)))
 })
+
+test_that("a refit on the held rows does not count the trials of successes and failures twice", {
+  rows <- transform(mixed_rows(30), wins = 1 + (y > 0), copies = 1:3)
+  make <- function(d) {
+    sgp_fit(cbind(wins, 4 - wins) ~ a, d, kernel = kernel_se(1, 1), family = binomial(), weights = copies)
+  }
+  fit <- make(rows)
+  expect_equal(logLik(update(fit)), logLik(fit))
+  expect_equal(stats::model.weights(model.frame(fit)), as.double(rows$copies))
+})

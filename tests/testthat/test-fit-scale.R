@@ -135,3 +135,18 @@ test_that("the default finds the scale from shards, whether it holds their rows 
     expect_lt(root_mean_square(log(predict(fit, rows, type = "sigma") / truth)), 0.1)
   }
 })
+
+test_that("the input of an excluded curve is neither far from the data nor read by the scale", {
+  rows <- transform(fanning_rows(150), year = 2000 + 10 * b)
+  fit <- sgp_fit(y ~ s(a) + s(year), rows, prior = "none", sigma = "varying")
+  sigmas <- expect_silent(predict(fit, data.frame(a = c(0.1, 0.9)), type = "sigma", exclude = "s(year)"))
+  expect_gt(sigmas[[2L]] / sigmas[[1L]], 3)
+})
+
+test_that("the model's variogram scales the process as it does the noise", {
+  rows <- fanning_rows(150)
+  fit <- component_of(sgp_fit(y ~ a + b, rows, kernel = kernel_se(), sigma = "varying"))
+  s <- unname(predict(fit, rows[1:2, ], type = "sigma")) / sigma(fit)
+  covariance <- (kernel_matrix(fit$model, as.matrix(rows[1:2, 1:2])) + diag(sigma(fit)^2, 2L)) * tcrossprod(s)
+  expect_equal(unname(detrended_rows(fit, 1:2)$semivariances), mean(diag(covariance)) - covariance[1L, 2L])
+})
