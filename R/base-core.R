@@ -107,7 +107,9 @@ core_approximate_solve <- function(engine, model, sums, x, control) {
 }
 
 # At each row of x, the prior variance of what the model's one form misses of its term.
-core_interpolation_error <- function(model, x, control) cpp_interpolation_error(model, x, kernel_threads(model, control))
+core_interpolation_error <- function(model, x, control) {
+  cpp_interpolation_error(model, x, kernel_threads(model, control))
+}
 
 core_dense_precision <- function(model, rows, control) cpp_dense_precision(model, rows, kernel_threads(model, control))
 

@@ -38,7 +38,8 @@ uses_neighbors <- function(method) method_records[[method]]$whitening == "neighb
 
 uses_subset <- function(method) method_records[[method]]$uses_subset
 
-# What another method becomes when it carries every term (see R/engine-carried.R). It cannot be asked for.
+# What another method becomes when it carries every term (see R/engine-carried.R). To ask for it is to ask for
+# "vecchia".
 is_additive <- function(method) method == "additive"
 
 # The likelihood of "vfe" is a lower bound, and only for a Gaussian response.
@@ -55,7 +56,9 @@ shares_sums <- function(method, other) method_records[[method]]$sums == method_r
 named_methods <- function() Filter(Negate(is_additive), names(method_records))
 
 check_method <- function(method, auto = TRUE) {
-  if (is_string(method) && !is.na(method)) method <- switch(tolower(method), fitc = "fic", dtc = "pp", method)
+  if (is_string(method) && !is.na(method)) {
+    method <- switch(tolower(method), fitc = "fic", dtc = "pp", additive = "vecchia", method)
+  }
   check_choice(method, "method", c(if (auto) "auto", named_methods()))
 }
 
@@ -63,7 +66,7 @@ default_neighbors <- 30L
 most_neighbors <- 1000L
 
 check_neighbors_method <- function(neighbors, method) {
-  if (!is.null(neighbors) && !uses_neighbors(method)) {
+  if (!is.null(neighbors) && !uses_neighbors(method) && !is_additive(method)) {
     sgp_abort("`neighbors` belongs to method \"vecchia\", not \"", method, "\". Drop it, or change `method`.")
   }
 }

@@ -82,7 +82,8 @@ leading_blocks <- function(rows, arrangement, size) {
   blocks <- arrangement$blocks
   by_turn <- order(blocks$turns)
   kept <- seq_along(by_turn) %in% by_turn[cumsum(blocks$own[by_turn]) <= max(size, blocks$own)]
-  arrangement$blocks <- c(list(members = blocks$members[rep(kept, blocks$sizes)]), subset_of(blocks[c("sizes", "own", "turns")], kept))
+  members <- blocks$members[rep(kept, blocks$sizes)]
+  arrangement$blocks <- c(list(members = members), subset_of(blocks[c("sizes", "own", "turns")], kept))
   rows_of_blocks(rows, arrangement)
 }
 

@@ -43,13 +43,16 @@ choose_forms <- function(model, rows, control, terms, no_knots = NULL, whole = N
   # One curve does well by neighbours. Where it would have to share them, or has none, coarse knots do better.
   rest <- without_carried(replace(model, "forms", list(forms)))$layout
   if (!uses_neighbors(model$method) || length(unique(lapply(rest$terms, term_inputs, layout = rest))) > 1L) {
-    retried <- lapply(terms[!lengths(each)], function(term) knots_form(term_parts(model$layout, term), model, data, TRUE))
+    formless <- lapply(terms[!lengths(each)], term_parts, layout = model$layout)
+    retried <- lapply(formless, knots_form, model, data, last_resort = TRUE)
     forms <- affordable_forms(Filter(length, c(each, retried)), model, data)
   }
   if (!length(forms)) return(NULL)
   check_forms_memory(forms, ncol(rows$r), control)
-  forms[order(vapply(forms, `[[`, NA, "sparse"), vapply(forms, `[[`, 0L, "term"))]
+  dense_first(forms)
 }
+
+dense_first <- function(forms) forms[order(vapply(forms, `[[`, NA, "sparse"), vapply(forms, `[[`, 0L, "term"))]
 
 affordable_forms <- function(forms, model, data) {
   forms <- forms[order(vapply(forms, form_columns, 0))]
@@ -57,7 +60,8 @@ affordable_forms <- function(forms, model, data) {
   forms <- forms[!is_dense | cumsum(is_dense * vapply(forms, form_columns, 0)) <= carrying_limits$dense_columns]
   # Without noise, something must be left to whiten the rows.
   if (model$sigma == 0) forms <- utils::head(forms, length(model$layout$terms) - 1L)
-  if (length(forms) < length(model$layout$terms) && uses_neighbors(model$method)) beside_neighbors(forms, model, data) else forms
+  has_neighbors <- length(forms) < length(model$layout$terms) && uses_neighbors(model$method)
+  if (has_neighbors) beside_neighbors(forms, model, data) else forms
 }
 
 # The forms, fewest columns first, that are worth their cost beside neighbours.
@@ -85,23 +89,12 @@ has_local_levels <- function(layout, factor, x) {
   }, NA))
 }
 
-# A group term may be left to neighbours that cannot reach the other rows of its levels.
-warn_if_unreached <- function(model, x) {
-  layout <- without_carried(model)$layout
-  for (leaf in layout$leaves[unlist(layout$terms[lengths(layout$terms) == 1L])]) {
-    is_many <- leaf$type == "group" && max(x[, leaf$inputs]) > cheap_columns(nrow(x))
-    if (!is_many || has_local_levels(layout, leaf$inputs, x)) next
-    sgp_warn(
-      "`", leaf$label, "` has too many levels to be exact beside a term that needs neighbours, so its effects learn ",
-      "from only some of their rows. Write that term as curves in s(), or use method = \"fic\", which keeps groups exact.",
-      class = "sgp_group_warning"
-    )
-  }
-}
-
 form_columns <- function(form) as.double(form$levels) * nrow(form$points)
 
-carried_columns <- function(forms, sparse) sum(vapply(forms, function(form) form_columns(form) * (form$sparse == sparse), 0))
+# Of each of the sparse forms, or of the dense ones.
+columns_by_form <- function(forms, sparse) vapply(Filter(function(form) form$sparse == sparse, forms), form_columns, 0)
+
+carried_columns <- function(forms, sparse) sum(columns_by_form(forms, sparse))
 
 # The sums hold each sparse column by each dense one, and an evaluation has a few copies of that.
 check_forms_memory <- function(forms, responses, control) {
@@ -137,71 +130,17 @@ layout_shape <- function(layout) {
   list(layout$terms, lapply(layout$leaves, `[`, c("type", "inputs", "by", "parameters")))
 }
 
-# The sums of rows with noise alone, for a noise `sigma` times as large.
-scaled_sums <- function(sums, sigma) {
-  if (sigma == 1) return(sums)
-  sums$s <- sums$s / sigma^2
-  sums$log_det <- sums$log_det + 2 * sums$n * log(sigma)
-  if (is.null(sums$cross)) return(sums)
-  sums$cross <- sums$cross / sigma^2
-  sums$sparse$value <- sums$sparse$value / sigma^2
-  sums
-}
-
-# The model with columns for any further levels that the rows x have.
-with_more_levels <- function(model, x) {
-  for (i in seq_along(model$forms)) {
-    model$forms[[i]]$levels <- as.integer(max(model$forms[[i]]$levels, x[, model$forms[[i]]$factor]))
-  }
-  model
-}
-
-# The sums of a model, with zeros in the columns that a `wider` one from with_more_levels() has besides.
-widened_sums <- function(sums, model, wider) {
-  places <- function(sparse, before, after) {
-    columns <- function(forms) vapply(Filter(function(form) form$sparse == sparse, forms), form_columns, 0)
-    counts <- c(before, columns(wider$forms), after)
-    list(kept = sequence(c(before, columns(model$forms), after), cumsum(counts) - counts + 1), count = sum(counts))
-  }
-  m <- inducing_count(model)
-  dense <- places(FALSE, m, nrow(sums$s) - m - carried_columns(model$forms, FALSE))
-  spread <- function(values, columns) {
-    result <- matrix(0, dense$count, columns$count)
-    result[dense$kept, columns$kept] <- values
-    result
-  }
-  sums$s <- spread(sums$s, dense)
-  if (is.null(sums$cross)) return(sums)
-  sparse <- places(TRUE, 0, 0)
-  sums$cross <- spread(sums$cross, sparse)
-  sums$sparse[c("row", "column")] <- lapply(sums$sparse[c("row", "column")], function(at) sparse$kept[at])
-  sums
-}
-
-# `a` plus `sign` times `b`. The `sparse` entries of the two can be at different places.
-combine_sums <- function(a, b, sign = 1) {
-  dense <- setdiff(names(a), "sparse")
-  a[dense] <- Map(function(own, other) own + sign * other, a[dense], b[dense])
-  if (is.null(a$sparse)) return(a)
-  key <- function(entries) entries$row + ncol(a$cross) * as.double(entries$column)
-  b$sparse$value <- sign * b$sparse$value
-  at <- match(key(b$sparse), key(a$sparse))
-  shared <- which(!is.na(at))
-  a$sparse$value[at[shared]] <- a$sparse$value[at[shared]] + b$sparse$value[shared]
-  a$sparse <- Map(c, a$sparse, subset_of(b$sparse, which(is.na(at))))
-  a
-}
-
-# Format 2 carried the terms with fewest distinct points, up to `most` in all, and its sums included their priors.
+# Format 2 carried the terms with fewest distinct points, up to `most` in all. Only a group term had a form of its own.
 migrate_carried <- function(model, x, most) {
-  data <- replace(form_data(list(x = x), NULL, NULL, NULL), "most_points", list(function() most))
-  forms <- Filter(length, lapply(seq_along(model$layout$terms), function(term) {
-    parts <- term_parts(model$layout, term)
-    is_group <- length(model$layout$terms[[term]]) == 1L && identical(model$layout$leaves[[model$layout$terms[[term]]]]$type, "group")
-    if (!is_group) parts[c("factor", "multiplier", "inputs")] <- list(integer(), integer(), term_inputs(model$layout, model$layout$terms[[term]]))
-    if (is_group) linear_form(parts, model, data) else points_form(parts, model, data)
+  layout <- model$layout
+  data <- replace(form_data(list(x = x)), "most_points", list(function() most))
+  forms <- Filter(length, lapply(seq_along(layout$terms), function(term) {
+    leaves <- layout$terms[[term]]
+    is_group <- length(leaves) == 1L && layout$leaves[[leaves[1L]]]$type == "group"
+    if (is_group) return(linear_form(term_parts(layout, term), model, data))
+    parts <- list(term = term, factor = integer(), multiplier = integer(), inputs = term_inputs(layout, leaves))
+    points_form(parts, data)
   }))
   counts <- vapply(forms, function(form) if (form$sparse) length(unique(x[, form$factor])) else nrow(form$points), 0L)
-  forms <- forms[order(counts)][cumsum(sort(counts)) <= most]
-  forms[order(vapply(forms, `[[`, NA, "sparse"))]
+  dense_first(forms[order(counts)][cumsum(sort(counts)) <= most])
 }

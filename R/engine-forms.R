@@ -6,15 +6,20 @@
 #   inputs, points       the columns that its loads read, and the rows of x whose values set one level's coefficients
 #   sparse               whether its columns are factorised sparsely
 #   jitter               the share of the model's jitter that its points get
-#   areas                if its levels are areas, their edges `from` and `to` and the positions of `sd` and `rho`
+#   areas                if its levels are areas: their `count`, edges `from` and `to`, the positions of `sd` and `rho`,
+#                        and any factor `by` which they repeat
 # and what its type adds. A record has
 #   covers(form, x)      whether training rows x can be written in it, given columns for their levels
 #   is_exact             whether it leaves no residual at new points of known levels
 form_records <- list(
-  linear = list(covers = function(form, x) TRUE, is_exact = TRUE),
+  linear = list(
+    covers = function(form, x) all(x[, form$areas$by] <= form$levels / form$areas$count), is_exact = TRUE
+  ),
   knots = list(covers = function(form, x) knots_cover(form, x), is_exact = FALSE),
   points = list(
-    covers = function(form, x) max(core_equal_rows(rbind(form$points, x)[, form$inputs, drop = FALSE])) == nrow(form$points),
+    covers = function(form, x) {
+      max(core_equal_rows(rbind(form$points, x)[, form$inputs, drop = FALSE])) == nrow(form$points)
+    },
     is_exact = FALSE
   )
 )
@@ -22,9 +27,9 @@ form_records <- list(
 # A term with several levels is sparse from this many columns.
 least_sparse_columns <- 600
 
-# What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, `ends(column)` over all
-# of those, and `most_points()`.
-form_data <- function(rows, whole, control, no_knots) {
+# What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, `ends(column)` over
+# all of those, and `most_points()`.
+form_data <- function(rows, whole = NULL, control = NULL, no_knots = NULL) {
   delayedAssign("most", cheap_columns(max(core_equal_rows(rows$x))))
   list(
     x = rows$x, weights = rows$weights, n = whole$n %||% nrow(rows$x), control = control, no_knots = no_knots,
@@ -43,7 +48,7 @@ term_form <- function(term, model, data) {
     return(linear_form(parts, model, data))
   }
   # A sample may lack some of the points.
-  points <- if (data$n == nrow(data$x)) points_form(parts, model, data)
+  points <- if (data$n == nrow(data$x)) points_form(parts, data)
   if (!is.null(points) && nrow(points$points) <= 2 * knot_settings$least) return(points)
   knots <- knots_form(parts, model, data)
   if (is.null(points) || !is.null(knots) && nrow(knots$points) < nrow(points$points)) knots else points
@@ -107,18 +112,21 @@ linear_form <- function(parts, model, data) {
   new_form("linear", parts, data, values[sort(best), , drop = FALSE], 1e-2, inputs, transform = transform)
 }
 
-# Areas are a group effect whose levels are related.
+# Areas are a group effect whose levels are related. Each level of a factor has a map of its own.
 areas_form <- function(parts, model, data) {
+  if (!parts$is_plain || length(model$layout$terms[[parts$term]]) > 1L) return(NULL)
   leaf <- parts$leaves[[1L]]
-  if (length(parts$factor) || !parts$is_plain || length(model$layout$terms[[parts$term]]) > 1L) return(NULL)
-  parts[c("factor", "leaves")] <- list(leaf$inputs, list())
-  edges <- leaf$settings$edges
-  areas <- c(list(from = edges[, 1L], to = edges[, 2L]), leaf$parameters[c("sd", "rho")])
-  replace(linear_form(parts, model, data), c("levels", "areas"), list(as.integer(leaf$settings$count), areas))
+  count <- as.integer(leaf$settings$count)
+  maps <- level_count(parts, data)
+  ends <- function(end) as.vector(outer(leaf$settings$edges[, end], count * (seq_len(maps) - 1L), `+`))
+  areas <- c(list(count = count, from = ends(1L), to = ends(2L), by = parts$factor), leaf$parameters[c("sd", "rho")])
+  form <- linear_form(replace(parts, c("factor", "leaves"), list(leaf$inputs, list())), model, data)
+  form$points[, areas$by] <- 1
+  replace(form, c("levels", "areas"), list(count * maps, areas))
 }
 
 # A term that sees few distinct points, such as a station's lasting effect, is its values there.
-points_form <- function(parts, model, data) {
+points_form <- function(parts, data) {
   # The first rows usually settle it.
   most <- cheap_columns(Inf)
   leading <- data$x[seq_len(min(nrow(data$x), 2 * most)), parts$inputs, drop = FALSE]

@@ -29,17 +29,19 @@ knots_form <- function(parts, model, data, last_resort = FALSE) {
     missed <- missed_shares(form, model, data$control)
     pieces <- pieces_within(missed, most)
     if (all(pieces == 1)) break
-    breaks <- c(breaks[1L], rep(utils::head(breaks, -1L), pieces) + sequence(pieces) * rep(diff(breaks) / pieces, pieces))
-    breaks[length(breaks)] <- rows$ends[2L]
+    steps <- (sequence(pieces) - 1L) * rep(diff(breaks) / pieces, pieces)
+    breaks <- c(rep(utils::head(breaks, -1L), pieces) + steps, rows$ends[2L])
   }
   if (max(missed) > settings$allowed && last_resort) form$allowed <- settings$tolerable
   if (max(missed) <= form$allowed) form
 }
 
-# 0 for a curve that is not periodic, and NULL for a term that knots cannot carry. They cannot follow a period that moves.
+# 0 for a curve that is not periodic, and NULL for a term that knots cannot carry, such as one whose period moves.
 curve_period <- function(parts, model) {
   is_periodic <- vapply(parts$leaves, function(leaf) leaf$type == "periodic", NA)
-  is_smooth <- vapply(parts$leaves, function(leaf) is_radial(leaf) || leaf$type == "linear" || isTRUE(leaf$fixed_period), NA)
+  is_smooth <- vapply(parts$leaves, function(leaf) {
+    is_radial(leaf) || leaf$type == "linear" || isTRUE(leaf$fixed_period)
+  }, NA)
   if (length(parts$inputs) != 1L || model$layout$categorical[parts$inputs] || !all(is_smooth)) return(NULL)
   periods <- unique(model$theta[unlist(lapply(parts$leaves, function(leaf) leaf$parameters$period))])
   if (all(is_periodic) && length(periods) == 1L && parts$is_plain) periods else 0
@@ -103,8 +105,8 @@ missed_shares <- function(form, model, control) {
   replace(pmax(missed[, 1L], missed[, 2L]) * form$weights / model$sigma^2, form$weights == 0, 0)
 }
 
-# Into how many pieces to split each interval, with at most `most` in all. Halving an interval of a smooth curve cuts its
-# share by 2^6 or more.
+# Into how many pieces to split each interval, with at most `most` in all. Halving an interval of a smooth curve cuts
+# its share by 2^6 or more.
 pieces_within <- function(missed, most) {
   wanted <- pmin((missed / knot_settings$aim)^(1 / 6), most)
   for (scale in 0.9^(0:100)) {

@@ -16,3 +16,18 @@ noise_group_words <- function(fit) {
     if (!has_free_noise) " of a single class. Drop the term."
   )
 }
+
+# A group term may be left to neighbours that cannot reach the other rows of its levels.
+warn_if_unreached <- function(model, x) {
+  layout <- without_carried(model)$layout
+  for (leaf in layout$leaves[unlist(layout$terms[lengths(layout$terms) == 1L])]) {
+    is_many <- leaf$type == "group" && max(x[, leaf$inputs]) > cheap_columns(nrow(x))
+    if (!is_many || has_local_levels(layout, leaf$inputs, x)) next
+    sgp_warn(
+      "`", leaf$label, "` has too many levels to be exact beside a term that needs neighbours, so its effects learn ",
+      "from only some of their rows. Write that term as curves in s(), or use method = \"fic\", which keeps groups ",
+      "exact.",
+      class = "sgp_group_warning"
+    )
+  }
+}

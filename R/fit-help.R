@@ -112,17 +112,35 @@ NULL
 #' results, or to trade accuracy for a smaller fit.
 #'
 #' @section What "auto" chooses:
-#' A formula of only groups, areas and curves is fitted as `"additive"`, by sparse matrices, where that is quicker.
-#'
-#' Any other is `"exact"` for up to a few thousand distinct rows of inputs, unless `inducing` or `neighbors` is given.
+#' A formula of only groups and areas is `"additive"`; see the next section. Any other is `"exact"` for up to a few
+#' thousand distinct rows of inputs, unless `inducing` or `neighbors` is given.
 #' Beyond that it is `"vecchia"`. That conditions blocks of nearby rows on their neighbours, and takes as many inducing
-#' points as clearly raise the likelihood: none on a dense map, and a few hundred in many dimensions. Rows with equal
+#' points as clearly raise the likelihood or change \eqn{\beta}: few on a dense map, and hundreds in many dimensions.
+#' Rows with equal
 #' inputs are pooled, which is exact, and so are rows that are too close to tell apart beside their noise. Where
 #' neighbours alone would predict clearly worse than the exact model and the rows are not too many, the fit keeps the
 #' exact model's mean, and under the weak prior its estimate of the overall scale too.
 #'
 #' The search for the parameters starts on a sample of the data, and always ends on all of it. For rows that do not fit
 #' in memory, see [sgp_shards()].
+#'
+#' @section Sums of terms:
+#' One set of neighbours cannot serve terms that see different inputs. So under `"auto"` and `"vecchia"`, each term of a
+#' sum gets coefficients of its own where it can, whether it was written in the formula or in `kernel`:
+#'
+#' | Term | Coefficients |
+#' |---|---|
+#' | groups, areas, [kernel_linear()] | the effects and slopes themselves, which is exact |
+#' | a curve in one number, or a cycle of a given period | those of a spline, with knots as close as the data needs |
+#' | one that sees few distinct points, such as stations | its values there, which is exact |
+#'
+#' Neighbours serve the terms that are left. If those are all `by` a factor with small levels, each level is one block,
+#' which is exact. If none is left, the method is called `"additive"`. Its time is in proportion to the rows, it takes
+#' any number of levels, and it gives the same fit from shards. Beside neighbours, a few thousand levels are exact, and
+#' a group with more brings a warning unless each level is at one place.
+#'
+#' The other sparse methods give `kernel` to their inducing points, and treat the formula's groups and `s()` terms as
+#' above.
 #'
 #' @section The methods:
 #' Names may be in any letter case. `inducing` is the number `m` of inducing points, or an [sgp_inducing()]. `neighbors`

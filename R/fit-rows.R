@@ -51,7 +51,7 @@ most_exact_rows <- 2000L
 
 # Groups and areas are carried exactly, and at less cost than the exact method's.
 has_only_levels <- function(design, spec) {
-  is_areas <- vapply(design$smooths, function(smooth) !is.null(smooth$areas) && is.null(smooth$by), NA)
+  is_areas <- vapply(design$smooths, function(smooth) !is.null(smooth$areas), NA)
   !any(design$columns$is_input) && all(is_areas) && !interpolates(spec)
 }
 

@@ -107,14 +107,16 @@ open_residuals <- function(state, request, omega) {
 # level whose residual shows. The term's points are of its first level, so a known level takes the place of that.
 carried_residual_parts <- function(state, part, x, moments) {
   form <- state$model$forms[[part]]
+  layout <- state$model$layout
   level <- if (length(form$factor)) x[, form$factor] else rep(1, nrow(x))
-  is_known <- level >= 1 & level <= form$levels
+  is_known <- has_residual(form) & level >= 1 & level <= form$levels
   x[is_known, form$factor] <- 1
   # Rows that differ only in other inputs are one point to this term.
-  others <- setdiff(seq_len(ncol(x)), c(form$inputs, form$factor, form$multiplier))
+  others <- setdiff(seq_len(ncol(x)), term_inputs(layout, layout$terms[[form$term]]))
   x[, others] <- rep(form$points[1L, others], each = nrow(x))
   shows <- which(moments$omega > 1e-3 * moments$variance)
-  lapply(unname(split(shows, (level * is_known)[shows])), residual_part, state = state, part = part, x = x, omega = moments$omega)
+  by_level <- unname(split(shows, (level * is_known)[shows]))
+  lapply(by_level, function(rows) residual_part(state, part, x, moments$omega, rows))
 }
 
 # The core's `pointer` for some `rows` of x, each one's `point` among the distinct ones, and the `scale` that takes the

@@ -14,11 +14,11 @@ reach_settings <- list(
 # search's to choose.
 with_long_range <- function(problem, parts) {
   if (!may_lose_range(problem, parts)) return(parts)
-  model <- on_stage(parts, parts$made_for)
   sample <- leading_blocks(parts$rows, parts$arrangement, reach_settings$rows)
   engine <- new_engine(with_sample_basis(sample$rows), sample$arrangement, problem$control, cache = 0)
   on.exit(engine$close())
   trial <- function(m) {
+    model <- on_stage(parts, parts$made_for)
     chosen <- stage_inducing(problem, list(method = model$method, m = m), model)
     model["inducing"] <- list(chosen$inducing)
     list(chosen = chosen, evaluation = evaluate_model(engine, model, FALSE, problem$control))

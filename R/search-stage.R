@@ -177,7 +177,8 @@ on_stage <- function(stage, model) {
 # unexplained, or its first step lands where the signal is zero; it may need longer length scales too.
 enter_stage <- function(candidate, problem, stage, rescale = FALSE) {
   model <- on_stage(stage, candidate$model)
-  if (inducing_count(model) > 0L && is_low_rank(model$method) && !is_low_rank(candidate$model$method) && !is.null(candidate$value)) {
+  rests_on_points <- inducing_count(model) > 0L && is_low_rank(model$method)
+  if (rests_on_points && !is_low_rank(candidate$model$method) && !is.null(candidate$value)) {
     starts <- low_rank_starts(problem, model, stage$rows)
     return(by_value(lapply(starts, function(values) screen(problem, stage, with_values(model, values))))[[1L]])
   }

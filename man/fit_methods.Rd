@@ -10,17 +10,37 @@ results, or to trade accuracy for a smaller fit.
 }
 \section{What "auto" chooses}{
 
-A formula of only groups, areas and curves is fitted as \code{"additive"}, by sparse matrices, where that is quicker.
-
-Any other is \code{"exact"} for up to a few thousand distinct rows of inputs, unless \code{inducing} or \code{neighbors} is given.
+A formula of only groups and areas is \code{"additive"}; see the next section. Any other is \code{"exact"} for up to a few
+thousand distinct rows of inputs, unless \code{inducing} or \code{neighbors} is given.
 Beyond that it is \code{"vecchia"}. That conditions blocks of nearby rows on their neighbours, and takes as many inducing
-points as clearly raise the likelihood: none on a dense map, and a few hundred in many dimensions. Rows with equal
+points as clearly raise the likelihood or change \eqn{\beta}: few on a dense map, and hundreds in many dimensions.
+Rows with equal
 inputs are pooled, which is exact, and so are rows that are too close to tell apart beside their noise. Where
 neighbours alone would predict clearly worse than the exact model and the rows are not too many, the fit keeps the
 exact model's mean, and under the weak prior its estimate of the overall scale too.
 
 The search for the parameters starts on a sample of the data, and always ends on all of it. For rows that do not fit
 in memory, see \code{\link[=sgp_shards]{sgp_shards()}}.
+}
+
+\section{Sums of terms}{
+
+One set of neighbours cannot serve terms that see different inputs. So under \code{"auto"} and \code{"vecchia"}, each term of a
+sum gets coefficients of its own where it can, whether it was written in the formula or in \code{kernel}:\tabular{ll}{
+   Term \tab Coefficients \cr
+   groups, areas, \code{\link[=kernel_linear]{kernel_linear()}} \tab the effects and slopes themselves, which is exact \cr
+   a curve in one number, or a cycle of a given period \tab those of a spline, with knots as close as the data needs \cr
+   one that sees few distinct points, such as stations \tab its values there, which is exact \cr
+}
+
+
+Neighbours serve the terms that are left. If those are all \code{by} a factor with small levels, each level is one block,
+which is exact. If none is left, the method is called \code{"additive"}. Its time is in proportion to the rows, it takes
+any number of levels, and it gives the same fit from shards. Beside neighbours, a few thousand levels are exact, and
+a group with more brings a warning unless each level is at one place.
+
+The other sparse methods give \code{kernel} to their inducing points, and treat the formula's groups and \code{s()} terms as
+above.
 }
 
 \section{The methods}{

@@ -12,6 +12,11 @@
 
 namespace sparsegp {
 
+inline std::optional<int> as_column(SEXP column, const Kernel& kernel) {
+  const std::vector<int> given = as_positions(column, kernel.input_count());
+  return given.empty() ? std::nullopt : std::optional<int>(given[0]);
+}
+
 inline FormPointer as_form(SEXP form, const ConstMatrixMap& points) {
   const auto type = Rcpp::as<std::string>(field(form, "type"));
   const std::vector<int> inputs = as_positions(field(form, "inputs"), points.cols());
@@ -27,13 +32,17 @@ inline FormPointer as_form(SEXP form, const ConstMatrixMap& points) {
   return linear_form(inputs, transform);
 }
 
-inline std::optional<Areas> as_areas(SEXP areas, const ConstVectorMap& theta, Index count) {
+inline std::optional<Areas> as_areas(SEXP areas, const Kernel& kernel, const ConstVectorMap& theta, Index count) {
   if (areas == R_NilValue) return std::nullopt;
   const auto parameter = [&](const char* name) {
     const int at = as_positions(field(areas, name), theta.size()).at(0);
     return Parameter{at, theta(at)};
   };
-  Areas result{as_positions(field(areas, "from"), count), as_positions(field(areas, "to"), count), parameter("sd"),
+  Areas result{Rcpp::as<int>(field(areas, "count")),
+               as_column(field(areas, "by"), kernel),
+               as_positions(field(areas, "from"), count),
+               as_positions(field(areas, "to"), count),
+               parameter("sd"),
                parameter("rho")};
   require(result.from.size() == result.to.size(), "edges");
   return result;
@@ -44,10 +53,6 @@ inline std::vector<CarriedTerm> as_carried(SEXP model, const Kernel& whole) {
   SEXP forms = field(model, "forms");
   if (forms == R_NilValue) return carried;
   for (SEXP form : Rcpp::List(forms)) {
-    const auto column = [&](const char* name) {
-      const std::vector<int> given = as_positions(field(form, name), whole.input_count());
-      return given.empty() ? std::nullopt : std::optional<int>(given[0]);
-    };
     const int term = as_positions(field(form, "term"), static_cast<Index>(whole.terms().size())).at(0);
     const ConstMatrixMap points = as_inputs(field(form, "points"), whole);
     const Index levels = Rcpp::as<int>(field(form, "levels"));
@@ -59,10 +64,10 @@ inline std::vector<CarriedTerm> as_carried(SEXP model, const Kernel& whole) {
                        term,
                        as_form(form, points),
                        points,
-                       column("factor"),
-                       column("multiplier"),
+                       as_column(field(form, "factor"), whole),
+                       as_column(field(form, "multiplier"), whole),
                        levels,
-                       as_areas(field(form, "areas"), as_vector(field(model, "theta")), levels),
+                       as_areas(field(form, "areas"), whole, as_vector(field(model, "theta")), levels),
                        is_sparse,
                        follows ? carried.back().first + carried.back().size() : 0});
     require(!carried.back().areas || (is_sparse && points.rows() == 1), "areas");

@@ -27,7 +27,9 @@ bool fill_loads(const CarriedTerm& term, const ConstMatrixRef& x, Index first, I
 }  // namespace
 
 std::optional<int> level_of(const CarriedTerm& term, const ConstMatrixRef& x, Index row) {
-  const double code = term.factor ? x(row, *term.factor) : 1;
+  double code = term.factor ? x(row, *term.factor) : 1;
+  if (term.areas && term.areas->by && code >= 1)
+    code += static_cast<double>(term.areas->count) * (x(row, *term.areas->by) - 1);
   if (code >= 1 && code <= static_cast<double>(term.levels)) return static_cast<int>(code) - 1;
   return std::nullopt;
 }

@@ -26,7 +26,7 @@ CarriedPredictor::CarriedPredictor(const CarriedTerm& term, Index inducing, cons
     : term_(&term), first_(term.first + (term.is_sparse ? 0 : inducing)), weights_(term.levels, term.m()) {
   const Index first = first_ + (term.is_sparse ? likelihood.q.rows() : 0);
   for (Index c = 0; c < term.size(); ++c) weights_(c / term.m(), c % term.m()) = -likelihood.q_at(first + c, 0);
-  if (!term.areas) l_ = inducing_factor(term, executor);
+  if (has_prior()) l_ = inducing_factor(term, executor);
   if (term.form->is_exact()) return;
   point_loads_ = point_loads(term);
   weights_ = product(weights_, transposed(point_loads_));
@@ -37,8 +37,10 @@ CarriedPredictor::CarriedPredictor(const CarriedTerm& term, Index inducing, cons
 Matrix CarriedPredictor::within_level(const Target& target, const int* rows, Index count) const {
   Matrix x = gather_rows(target.x, rows, count);
   Matrix direction = gathered_directions(target, rows, count);
-  if (term_->factor) x.col(*term_->factor).setOnes();
-  if (term_->factor && direction.size() > 0) direction.col(*term_->factor).setZero();
+  for (const std::optional<int>& factor : {term_->factor, term_->areas ? term_->areas->by : std::nullopt}) {
+    if (factor) x.col(*factor).setOnes();
+    if (factor && direction.size() > 0) direction.col(*factor).setZero();
+  }
   if (term_->form->is_exact()) {
     // The loads are at most quadratic, so a central difference is their slope.
     const auto loads = [&](const ConstMatrixRef& at) { return transposed(term_loads(*term_, at).values); };
@@ -68,7 +70,7 @@ void CarriedPredictor::add_prior(const Target& target, Vector& variance, Matrix*
   std::vector<int> points;
   std::vector<int> rows;
   std::vector<int> starts{0};
-  for (int point = 0; point < target.count() && !term_->areas; ++point) {
+  for (int point = 0; point < target.count() && has_prior(); ++point) {
     const Range own = rows_of(target, point);
     for (auto row = static_cast<int>(own.start); row < own.end(); ++row) {
       if (!term_->form->is_exact() || !level_of(*term_, target.x, row)) rows.push_back(row);

@@ -24,6 +24,8 @@ class CarriedPredictor {
   [[nodiscard]] const Cholesky& factor() const { return l_; }
 
  private:
+  // Whether a new point can have a residual. One map has all its areas, and their covariance is slow to find.
+  [[nodiscard]] bool has_prior() const { return !term_->areas || term_->areas->by; }
   // For rows of the target: their loads within their level under an exact form, and K_*u otherwise.
   [[nodiscard]] Matrix within_level(const Target& target, const int* rows, Index count) const;
 

@@ -34,6 +34,8 @@ Cholesky inducing_factor(const Spanned& spanned, const Executor& executor);
 
 // The levels of a term as areas, whose precision is (rho (D - A) + (1 - rho) I) / sd^2 (Leroux et al. 2000).
 struct Areas {
+  Index count;  // In one map. There is a map for each level of the column `by`, one after another.
+  std::optional<int> by;
   std::vector<int> from;  // The two ends of each edge.
   std::vector<int> to;
   Parameter sd;

@@ -49,7 +49,8 @@ expect_gradients_match <- function(problem, arrangement, reml, info) {
   values <- model_values(model)
   direction <- cos(seq_along(values))
   along_values <- function(step) {
-    moved <- if (is.null(table)) values * exp(step * direction) else from_link(to_link(values, table) + step * direction, table)
+    shift <- step * direction
+    moved <- if (is.null(table)) values * exp(shift) else from_link(to_link(values, table) + shift, table)
     objective_of(rows, arrangement, with_values(model, moved), reml)
   }
   expect_close(sum(c(gradient$kernel, gradient$sigma) * direction), finite_differences(along_values, 0), 1e-6, info)

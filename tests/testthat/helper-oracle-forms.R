@@ -3,7 +3,7 @@
 oracle_carried <- function(model, x) {
   parts <- lapply(model$forms, function(form) {
     k <- oracle_covariance(model, form$term)
-    if (form$type == "linear") return(list(rows = k(x, x), cross = function(new) k(x, new), prior = function(new) k(new, new)))
+    if (form$type == "linear") return(list(rows = k(x, x), cross = function(new) k(x, new), k = k))
     points <- form$points[rep(seq_len(nrow(form$points)), form$levels), , drop = FALSE]
     points[, form$factor] <- rep(seq_len(form$levels), each = nrow(form$points))
     w <- oracle_interpolation(form, x)[, rep(seq_len(nrow(form$points)), form$levels), drop = FALSE]
@@ -11,12 +11,12 @@ oracle_carried <- function(model, x) {
     for (j in form$multiplier) w <- w * x[, j]
     k_uu <- k(points, points)
     k_uu <- k_uu + diag(model$jitter * form$jitter * mean(diag(k_uu)), nrow(k_uu))
-    list(rows = w %*% tcrossprod(k_uu, w), cross = function(new) w %*% k(points, new), prior = function(new) k(new, new))
+    list(rows = w %*% tcrossprod(k_uu, w), cross = function(new) w %*% k(points, new), k = k)
   })
   total <- function(part) Reduce(`+`, lapply(parts, part), 0)
   list(
     rows = total(function(part) part$rows), cross = function(new) total(function(part) part$cross(new)),
-    prior = function(new) total(function(part) part$prior(new))
+    prior = function(new) total(function(part) part$k(new, new))
   )
 }
 

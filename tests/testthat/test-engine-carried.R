@@ -18,7 +18,7 @@ carried_problem <- function(formula, kernel = NULL, method = "vecchia", m = 0, n
     if (m > 0) x[seq_len(m), ]
   })
   new <- unname(design_rows(fit$design, transform(carried_rows(9, 2), a = 1.2 * a - 0.3, day = day + z %/% 1 / 7))$x)
-  for (form in model$forms) if (is.null(form$areas)) new[1:2, form$factor] <- form$levels + 1
+  for (form in model$forms) new[1:2, form$areas$by %||% form$factor] <- form$levels + 1
   list(model = model, rows = rows, parameters = table, new = new)
 }
 
@@ -26,9 +26,12 @@ field <- kernel_matern(1.5, inputs = c("a", "b"))
 carried_problems <- list(
   groups = carried_problem(y ~ (1 | many) + (a | site) + (0 + b | g) + (g | day)),
   curves = carried_problem(y ~ s(a) + s(b, by = g) + s(z, by = o) + (1 | many), n = 400),
-  kernel = carried_problem(y ~ a + b + z + day, kernel_rq(inputs = "a", warp = TRUE) + kernel_linear(inputs = c("b", "z")) +
-    kernel_matern(0.5, inputs = "day")),
+  kernel = carried_problem(
+    y ~ a + b + z + day,
+    kernel_rq(inputs = "a", warp = TRUE) + kernel_linear(inputs = c("b", "z")) + kernel_matern(0.5, inputs = "day")
+  ),
   areas = carried_problem(y ~ s(area, neighbors = ring) + s(a) + (1 | site)),
+  maps = carried_problem(y ~ s(area, neighbors = ring, by = g) + s(area, neighbors = ring, by = z)),
   neighbors = carried_problem(y ~ a + b + s(z) + (z | site) + s(area, neighbors = ring), field),
   inducing = carried_problem(y ~ a + b + s(day) + (1 | many), field, m = 5),
   fic = carried_problem(y ~ a + b + s(z) + (z | site), field, "fic", 6),
@@ -44,10 +47,11 @@ carried_problems$sparse$model$forms <- lapply(carried_problems$curves$model$form
 test_that("each term gets the form that suits it", {
   types <- function(problem) vapply(problem$model$forms, `[[`, "", "type")[order(carried_terms(problem$model))]
   expect_identical(lapply(carried_problems[c("curves", "kernel", "inducing")], types), list(
-    curves = c("knots", "knots", "knots", "linear"), kernel = c("knots", "linear", "points"), inducing = c("points", "linear")
+    curves = c("knots", "knots", "knots", "linear"), kernel = c("knots", "linear", "points"),
+    inducing = c("points", "linear")
   ))
   methods <- vapply(carried_problems, function(problem) problem$model$method, "")
-  expect_identical(names(which(methods == "additive")), c("groups", "curves", "kernel", "areas", "sparse"))
+  expect_identical(names(which(methods == "additive")), c("groups", "curves", "kernel", "areas", "maps", "sparse"))
   # Inducing points keep the kernel's own terms.
   named <- carried_problem(y ~ a + b + (1 | site), kernel_se(inputs = "a") + kernel_se(inputs = "b"), "fic", 6)
   expect_identical(carried_terms(named$model), 3L)
@@ -118,7 +122,7 @@ test_that("the slopes of carried terms are those of their predictions", {
 
 test_that("draws at many points have the joint covariance", {
   withr::local_seed(1)
-  for (problem in carried_problems[c("groups", "curves", "neighbors")]) {
+  for (problem in carried_problems[c("groups", "curves", "maps", "neighbors")]) {
     arrangement <- arrange_rows(problem$model, problem$rows, 8, one_thread)
     state <- posterior_state(problem$model, problem$rows, arrangement, NULL, 8, one_thread)
     request <- new_request(problem$new, cbind(rep(1, 9), 0), variance = TRUE)
@@ -130,14 +134,18 @@ test_that("draws at many points have the joint covariance", {
 
 test_that("sums with carried terms add over any split of the rows, on any number of threads", {
   problem <- carried_problems$curves
-  sums_of <- function(which, control = one_thread) rows_sums(problem$model, subset_of(problem$rows, which), NULL, control)
+  sums_of <- function(which, control = one_thread) {
+    rows_sums(problem$model, subset_of(problem$rows, which), NULL, control)
+  }
   value <- function(sums) evaluate_sums(sums, problem$model, TRUE, one_thread)$value
   expect_close(value(add_shares(sums_of(1:20), sums_of(21:400))), value(sums_of(1:400)), 1e-10)
   expect_identical(sums_of(1:400, sgp_control(threads = 2)), sums_of(1:400))
 })
 
 test_that("a sparse factor with leading lists and a dense rest is right, and one too large is refused", {
-  data <- withr::with_seed(1, data.frame(g = sample(300, 700, TRUE), h = sample(120, 700, TRUE), z = rnorm(700), y = rnorm(700)))
+  data <- withr::with_seed(1, {
+    data.frame(g = sample(300, 700, TRUE), h = sample(120, 700, TRUE), z = rnorm(700), y = rnorm(700))
+  })
   formula <- y ~ (z | g) + (1 | h)
   fit <- component_of(sgp_fit(formula, data, control = sgp_control(max_iter = 0)))
   problem <- list(model = fit$model, rows = likelihood_rows(fit), parameters = fit$parameters)

@@ -1,4 +1,4 @@
-curve_fit <- function(data, kernel, sigma, ...) sgp_fit(y ~ s(x, kernel = kernel), data, sigma = sigma, method = "vecchia", ...)
+curve_fit <- function(data, kernel, sigma) sgp_fit(y ~ s(x, kernel = kernel), data, sigma = sigma, method = "vecchia")
 
 knot_count <- function(fit) nrow(component_of(fit)$model$forms[[1L]]$points)
 

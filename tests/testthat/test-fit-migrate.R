@@ -52,3 +52,12 @@ test_that("a fit from a later format is refused", {
   fit$format_version <- 99L
   expect_snapshot(predict(fit, cars), error = TRUE)
 })
+
+test_that("fits of format 2 that carried groups and terms of few points predict as they did", {
+  saved <- saved_fits("2-carried")
+  for (name in names(saved$fits)) {
+    expect_false(is.null(saved$fits[[name]]$arrangement$most_carried))
+    predicted <- predict(saved$fits[[name]], saved$newdata, type = "link", se.fit = TRUE)
+    expect_equal(predicted, saved$predictions[[name]], tolerance = 1e-7, info = name)
+  }
+})

@@ -20,15 +20,6 @@ test_that("an additive model passes over its rows once for each set of knots, an
   expect_lt(objective(start) - further$objective, 0.1)
 })
 
-test_that("knots are made again for a shorter length scale, and a far shorter one is not missed", {
-  for (cycles in c(12, 150)) {
-    data <- additive_data(4000, function(a) sin(2 * pi * cycles * a))
-    fit <- sgp_fit(y ~ s(a) + s(b) + (1 | g), data)
-    expect_lt(abs(log(sigma(fit) / 0.3)), 0.05)
-    expect_lt(root_mean_square(fitted(fit) - data$truth), 0.17)
-  }
-})
-
 test_that("a variance that few levels tell is searched as far as the others", {
   data <- withr::with_seed(1, transform(data.frame(g = sample(8, 2e4, TRUE)), y = rnorm(8, sd = 0.05)[g] + rnorm(2e4)))
   expect_lt(max(abs(attr(sgp_objective(sgp_fit(y ~ (1 | g), data, prior = "none"))(), "gradient")[1L])), 0.2)
@@ -38,7 +29,8 @@ test_that("rows can be added to an additive fit, with new levels and beyond its 
   data <- additive_data(2600, function(a) sin(6 * a))
   old <- data$a < 0.9 & data$g <= 190
   fit <- function(rows) {
-    sgp_fit(y ~ s(a, kernel = kernel_se(0.3, 1)) + (1 | g), rows, method = "vecchia", control = sgp_control(max_iter = 0))
+    formula <- y ~ s(a, kernel = kernel_se(0.3, 1)) + (1 | g)
+    sgp_fit(formula, rows, method = "vecchia", control = sgp_control(max_iter = 0))
   }
   first <- fit(data[old, ])
   grown <- sgp_update(first, data[!old, ])
@@ -63,7 +55,8 @@ test_that("shards too large to hold give the additive fit that memory gives, und
     in_memory <- predict(sgp_fit(formula, data, family = family), data[1:99, ], se.fit = TRUE)
     expect_lt(max(abs(predict(fit, data[1:99, ]) - in_memory$fit) / in_memory$se.fit), 0.05)
   }
-  named <- function(rows) sgp_fit(y ~ a + s(b) + (1 | g), rows, method = "fic", inducing = sgp_inducing(at = data.frame(a = 0:9 / 9, b = 0, g = 1)))
+  points <- sgp_inducing(at = data.frame(a = 0:9 / 9, b = 0, g = 1))
+  named <- function(rows) sgp_fit(y ~ a + s(b) + (1 | g), rows, method = "fic", inducing = points)
   expect_close(logLik(named(shards)), logLik(named(data)), 1e-3)
 })
 
