@@ -141,7 +141,9 @@ leaf_columns <- function(spec, data) {
     columns$is_input & (takes != "numeric" | !columns$categorical)
   } else {
     named <- columns$is_input & named_columns(spec$inputs, columns)
-    named | takes != "levels" & columns$name %in% columns$name[columns$marks %in% columns$term[named]]
+    # An input that the user names brings its mark of missing values. A `part` of the default kernel names its own.
+    brings_marks <- takes != "levels" && is.null(spec$part)
+    named | brings_marks & columns$name %in% columns$name[columns$marks %in% columns$term[named]]
   }
   if (takes == "numeric" && (!any(seen) || any(seen & columns$categorical))) {
     abort_numeric_only(spec$type, columns$name[columns$categorical & if (any(seen)) seen else columns$is_input])

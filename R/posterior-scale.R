@@ -1,6 +1,6 @@
 # The local scale s multiplies both the process and the noise. So it leaves the mean as it is, multiplies a covariance
-# by s(x) s(x'), and can be learnt after the search from the standardised leave-one-out residuals z. Its shape is a ridge
-# regression on the features of R/posterior-scale-features.R. A scale is plain data:
+# by s(x) s(x'), and can be learnt after the search from the standardised leave-one-out residuals z. Its shape is a
+# ridge regression on the features of R/posterior-scale-features.R. A scale is plain data:
 #   recipe                     of the features
 #   coefficients, shift        the regression is features %*% coefficients - shift, softly held within a limit
 #   weights                    s^2 is the first of these times the exponential of that, plus the second
