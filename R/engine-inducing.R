@@ -19,9 +19,9 @@
 #' Keep `"kmeans"` unless `m` must be far too small for the function. Then `"likelihood"` predicts better, and takes
 #' longer to fit. `"variance"` and `"entropy"` chase outliers.
 #'
-#' The rules look at a random sample of the rows, of at most 5,000 or 20 for each point, so their time and memory do not
-#' grow with the data. `m` is capped at the number of distinct rows. [summary()] gives the share of the prior variance
-#' that the points leave unexplained: when it is large beside the noise's share, raise `m` or use `"vecchia"`.
+#' The rules look at a random sample of the rows, so their time and memory do not grow with the data. `m` is capped at
+#' the number of distinct rows. [summary()] gives the share of the prior variance that the points leave unexplained:
+#' when it is large beside the noise's share, raise `m` or use `"vecchia"`.
 #'
 #' @param m Whole number of points. `NULL` is 256 for the low-rank methods and 2,000 for `"sd"`; for `"vecchia"` see
 #'   [sgp_fit()].
@@ -113,9 +113,9 @@ check_inducing_method <- function(inducing, method) {
 
 kept_positions <- function(rows, train) {
   if (if (is.logical(rows)) length(rows) != train$n_data else max(rows) > train$n_data) {
-    found <- if (is.logical(rows)) paste("it has", length(rows), "values") else paste("it names row", max(rows))
+    fault <- if (is.logical(rows)) paste("it has", length(rows), "values") else paste("it names row", max(rows))
     sgp_abort(
-      "`rows` in sgp_inducing() must refer to the ", format_count(train$n_data), " rows of `data`, but ", found, "."
+      "`rows` in sgp_inducing() must refer to the ", format_count(train$n_data), " rows of `data`, but ", fault, "."
     )
   }
   positions <- match(if (is.logical(rows)) which(rows) else unique(rows), train$rows)

@@ -44,11 +44,11 @@ profile_left_out <- function(left_out, rows, cells, arrangement, model) {
       variance = (given$latent + leverage * given$noise) / (1 - leverage)
     )
   }
-  found <- without_row(given$spread + rowSums(given$projection[, -1L, drop = FALSE]^2))
+  left_out <- without_row(given$spread + rowSums(given$projection[, -1L, drop = FALSE]^2))
   # Where Lambda is diagonal, all of it acts as noise.
   independent <- is_low_rank(model$method) || isTRUE(arrangement$k == 0)
-  c(found, list(
-    noise = given$noise, hat = 1 - (1 - found$leverage) * if (independent) 1 else given$noise / total,
+  c(left_out, list(
+    noise = given$noise, hat = 1 - (1 - left_out$leverage) * if (independent) 1 else given$noise / total,
     given_beta = without_row(given$spread)
   ))
 }

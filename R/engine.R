@@ -12,16 +12,16 @@ new_engine <- function(rows, arrangement, control, cache = spare_cache(control))
   force(list(control, cache))
   held <- hold_cells(pool_rows(rows, arrangement, threads = thread_count(control)), arrangement, control, cache)
   gradient <- function(model, sums, reml, by_row = FALSE) {
-    found <- core_row_gradient(fitting_engine(held, model), model, sums, reml, by_row, control)
-    if (is.null(found) || !by_row) return(found)
-    found$rows <- row_noise_gradient(found$rows, rows, held$cells, arrangement, reml, model$sigma)
-    found
+    share <- core_row_gradient(fitting_engine(held, model), model, sums, reml, by_row, control)
+    if (is.null(share) || !by_row) return(share)
+    share$rows <- row_noise_gradient(share$rows, rows, held$cells, arrangement, reml, model$sigma)
+    share
   }
   left_out <- function(model, sums) {
-    found <- core_left_out(left_out_engine(held, model), model, sums, control) %||% abort_singular()
+    of_cells <- core_left_out(left_out_engine(held, model), model, sums, control) %||% abort_singular()
     fitted_by <- list(blocks = arrangement$blocks %||% held[["blocks"]])
-    if (uses_neighbors(model$method)) found <- steady_left_out(found, model, held$cells, fitted_by, sums, control)
-    profile_left_out(found, rows, held$cells, arrangement, model)
+    if (uses_neighbors(model$method)) of_cells <- steady_left_out(of_cells, model, held$cells, fitted_by, sums, control)
+    profile_left_out(of_cells, rows, held$cells, arrangement, model)
   }
   list(
     sums = function(model) core_sums(fitting_engine(held, model), model, control),
@@ -32,9 +32,9 @@ new_engine <- function(rows, arrangement, control, cache = spare_cache(control))
       held$cells <- pool_rows(rows, arrangement, held$cells$x, thread_count(control))
     },
     cavities = function(model, sums) {
-      found <- left_out(model, sums)
-      as_cavity <- function(found) list(mean = response_of(rows) - found$residual, variance = found$variance)
-      c(as_cavity(found), list(given_beta = as_cavity(found$given_beta)))
+      of_rows <- left_out(model, sums)
+      as_cavity <- function(own) list(mean = response_of(rows) - own$residual, variance = own$variance)
+      c(as_cavity(of_rows), list(given_beta = as_cavity(of_rows$given_beta)))
     },
     solve = function(model, sums, x) core_approximate_solve(fitting_engine(held, model), model, sums, x, control)
   )

@@ -28,7 +28,7 @@ held_rows <- function(shards, spec) {
   shards$recipe <- list(design = train$design, basis = shards$whole$basis, n = n, mean = !has_sites(train$observation))
   most <- most_held_rows(train, spec)
   size <- min(cell_settings$pilot_rows, most)
-  grid <- if (n > size && can_pool(train$observation)) choose_grid(shards, shards$problem("vecchia"), size, most)
+  grid <- if (n > size && can_pool(train$observation)) choose_grid(shards, shards$problem("vecchia"), size)
   cells <- if (!is.null(grid)) gather_cells(shards, grid, most, control)
   if (!is.null(cells)) {
     return(list(rows = cells, kind = "cells", of = n, merged = n - nrow(cells$x) - sum(cells$contrasts$count)))
@@ -38,8 +38,8 @@ held_rows <- function(shards, spec) {
 }
 
 can_pool <- function(observation) {
-  has_copies <- family_record(observation$family)$is_discrete && !isTRUE(observation$counts_trials)
-  is.null(observation$noise) && (!has_sites(observation) || has_copies)
+  is_counted <- family_record(observation$family)$is_discrete && !isTRUE(observation$counts_trials)
+  is.null(observation$noise) && (!has_sites(observation) || is_counted)
 }
 
 # From rows of the design to those of the core.
@@ -55,7 +55,7 @@ with_rows <- function(problem, rows) {
 
 # The grid for a kernel that is found on about `size` rows, with the `trial` rows to try it on. A sample spread over all
 # the rows would miss their fine structure, so these come from patches.
-choose_grid <- function(shards, problem, size, most) {
+choose_grid <- function(shards, problem, size) {
   recipe <- shards$recipe
   control <- problem$control
   sample <- problem$rows$x

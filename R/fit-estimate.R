@@ -75,22 +75,22 @@ check_enough_rows <- function(n, p) {
 # `draws` to average over, each a model and its evaluation; and the `arrangement`, `inducing_rows` and `convergence`.
 estimate_parameters <- function(problem, spec, design) {
   with_monitor(problem, replace(spec, "method", problem$method), design, function(problem) {
-    found <- search_parameters(problem)
-    problem <- found$problem
-    stage <- found$stage
+    search <- search_parameters(problem)
+    problem <- search$problem
+    stage <- search$stage
     on.exit(stage$likelihood$close())
     on.exit(forget_factored(), add = TRUE)
-    best <- found$candidates[[1L]]
+    best <- search$candidates[[1L]]
     if (!isTRUE(best$status != "abandoned")) best <- optimize_candidate(problem, stage, best)
     moves <- problem$inducing$optimize && !is.null(stage$inducing) && iteration_limit(problem) > 0L
     if (moves && is.finite(best$value)) best <- optimize_inducing(problem, stage, best)
-    if (moves) found$candidates <- list(best)
+    if (moves) search$candidates <- list(best)
 
     is_final <- !is.null(best$evaluation) && !has_sites(problem$observation)
     final <- if (is_final) list(model = best$model, value = best$evaluation)
     final <- final %||% least_jitter(best$model, stage$likelihood$settle)
     rows <- if (is.null(problem$open_all)) problem$inference$rows(final$model)
-    models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), found$candidates[-1L]))
+    models <- if (spec$prior == "weak") plausible_models(problem, stage, c(list(best), search$candidates[-1L]))
     likelihood <- stage$likelihood
     reml <- problem$reml
     # Sites differ a little under the restricted likelihood, and the fit keeps those of the one that it reports.
@@ -108,7 +108,7 @@ estimate_parameters <- function(problem, spec, design) {
       evaluation = convert_reml(final$value, final$model, reml, spec$reml, problem$control),
       draws = draws, rows = rows, order = problem$order,
       arrangement = stage$arrangement, inducing_rows = if (!moves) stage$inducing_rows,
-      convergence = convergence_record(problem, best), pilot = found$pilot
+      convergence = convergence_record(problem, best), pilot = search$pilot
     )
   })
 }

@@ -65,7 +65,7 @@ fit_each_component <- function(train, spec, call, fit_one) {
     }
     within_component(name, {
       own <- with_observation(component_rows(train, parts[[name]]), own_spec)
-      component <- fit_one(own, own_spec, component_call(call, own, own_spec))
+      component <- fit_one(own, own_spec, component_call(call, own))
     })
     component$spec$joined_restart <- NULL
     component$basis <- with_unset_levels(component$basis, own$h, train$h)
@@ -109,7 +109,7 @@ component_rows <- function(train, part) {
 }
 
 # The call that would fit the component to the rows that it holds.
-component_call <- function(call, train, spec) {
+component_call <- function(call, train) {
   call <- call[!names(call) %in% c("x", "y", "subset", "na.action")]
   held <- c("data", "family", intersect(c("basis", "weights", component_arguments), names(call)))
   call[c("formula", held)] <- c(list(as.call(as.list(train$design$formula))), lapply(held, placeholder))
@@ -117,8 +117,8 @@ component_call <- function(call, train, spec) {
 }
 
 # A level of the basis may have no row in a component, as in a year with only zeros. Its column is then aliased, and the
-# level would be predicted as whichever is the baseline. This moves the predictions at such rows of `all_h` as near to the
-# component's average as they can go, and changes none at its `own_h`.
+# level would be predicted as whichever is the baseline. This moves the predictions at such rows of `all_h` as near to
+# the component's average as they can go, and changes none at its `own_h`.
 with_unset_levels <- function(basis, own_h, all_h) {
   aliased <- setdiff(seq_len(ncol(all_h)), basis$kept)
   if (!length(aliased) || nrow(own_h) == nrow(all_h)) return(basis)
@@ -153,8 +153,8 @@ row_gain <- function(train, cavities, control) {
 # Under "sd", so many rows stand for all.
 most_cavity_rows <- 5000L
 
-# Some `rows` of a component's `train`, with their `y`, `counts` and cavities. A fit from shards holds none, and one by "sd" has
-# them for rows of its own, so these find them again under their inducing points.
+# Some `rows` of a component's `train`, with their `y`, `counts` and cavities. A fit from shards holds none, and one by
+# "sd" has them for rows of its own, so these find them again under their inducing points.
 component_cavities <- function(component, train) {
   sites <- component$sites
   if (is.null(sites) || uses_subset(component$method)) {

@@ -191,8 +191,8 @@ sample_design <- function(pool, recipe, spec, prototype, n) {
   sample <- fetch_excerpt(pool, sample_positions(n, sample_size, spec$control$seed), "kept", prototype)
   train <- settle(sample)
   if (n > sample_size && needs_extreme_rows(train$design)) {
-    found <- ask_pool(pool, "extreme_rows", design = train$design, prototype = prototype)
-    extremes <- merge_extreme_rows(found, train$design, prototype)
+    excerpts <- ask_pool(pool, "extreme_rows", design = train$design, prototype = prototype)
+    extremes <- merge_extreme_rows(excerpts, train$design, prototype)
     if (length(extremes$row)) train <- suppressWarnings(settle(join_excerpts(list(sample, extremes), prototype)))
   }
   for (name in names(train$design$sources)) train$design$sources[[name]]["units"] <- list(first$units[[name]])

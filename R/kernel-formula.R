@@ -92,13 +92,6 @@ formula_kernels <- function(design, starts = NULL) {
   }, kernels, terms)
 }
 
-# Their positions among layout$terms.
-formula_terms <- function(layout) {
-  which(vapply(layout$terms, function(term) isTRUE(layout$leaves[[term[1L]]]$from_formula), NA))
-}
-
-summand_leaves <- function(layout, label) layout$leaves[unique(unlist(layout$terms[layout$summands[[label]]]))]
-
 smooth_kernel <- function(smooth, design) {
   columns <- design$columns[match(smooth$columns, design$columns$name), ]
   kernel <- if (!is.null(smooth$areas)) {
@@ -133,9 +126,6 @@ multiplied <- function(kernel, by) {
   kernel$parts[which] <- lapply(kernel$parts[which], multiplied, by)
   kernel
 }
-
-# The columns of x that multiply a leaf, if any.
-by_column <- function(spec, design) match(c(spec$slope, design$by[spec$by]), design$columns$name)
 
 # The positions among layout$terms of those that predict(exclude =) leaves out.
 excluded_terms <- function(layout, design, exclude) {

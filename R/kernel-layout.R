@@ -70,6 +70,9 @@ bind_leaf <- function(spec, term, data, scale, offset) {
   list(leaf = leaf, table = table)
 }
 
+# The columns of x that multiply a leaf, if any.
+by_column <- function(spec, design) match(c(spec$slope, design$by[spec$by]), design$columns$name)
+
 # A numeric `by`. Correlated coefficients each have a scale of their own.
 scaling_column <- function(spec, data) {
   if (!is_correlated_group(spec)) spec$by_column[!data$columns$categorical[spec$by_column]]
@@ -206,36 +209,6 @@ expand_node <- function(node) {
   if (prod(lengths(parts)) > most_expanded_terms && sum(lengths(parts) > 1L) > 1L) return(list(parts))
   Reduce(function(left, right) do.call(c, lapply(left, function(term) lapply(right, function(x) c(term, x)))), parts)
 }
-
-# A term's value, given a number for each leaf.
-term_value <- function(term, values) {
-  fold <- function(node, is_product) {
-    parts <- if (is.list(node)) vapply(node, fold, 0, !is_product) else values[node]
-    if (is_product) prod(parts) else sum(parts)
-  }
-  fold(attr(term, "factors") %||% term, TRUE)
-}
-
-# The columns of x that the leaves at the positions `term` read.
-term_inputs <- function(layout, term) {
-  sort(unique(unlist(lapply(layout$leaves[term], `[`, c("inputs", "by")), use.names = FALSE)))
-}
-
-# The columns of x that some leaf reads as level codes. kernel_levels() reads an ordered factor's ranks so.
-categorical_inputs <- function(layout) {
-  coded <- unlist(lapply(layout$leaves, function(leaf) if (leaf$type == "levels") leaf$inputs))
-  seen <- term_inputs(layout, seq_along(layout$leaves))
-  seen[layout$categorical[seen] | seen %in% coded]
-}
-
-# The model of one leaf alone, without its `by`.
-leaf_model <- function(leaf, model) {
-  if (is.null(leaf$settings$transform)) leaf$by <- integer()
-  model$layout[c("leaves", "terms")] <- list(list(leaf), list(1L))
-  model
-}
-
-leaf_features <- function(leaf, model, x) kernel_features(leaf_model(leaf, model), x)
 
 # The kernel's layout and parameters from a fit of format 1, which numbered the smoothnesses and kept less of the table.
 migrate_kernel <- function(fit) {

@@ -29,10 +29,12 @@ bind_periodic <- function(spec, inputs, data, size) {
 
 # A plain period counts in days or seconds, but is easily meant in rows: 12 for monthly dates, or 24 for hourly times.
 # That is refused where so many steps make a day, a week or a year, or where even steps could not show the period.
+# A `part` of the default kernel has measured its period, which is therefore in the right unit.
 check_period_in_steps <- function(spec, scales, data) {
   period <- spec$parameters$period
   column <- unlist(scales$columns)
-  if (!is_number(period) || !is.null(spec$measures$period) || length(column) != 1L) return(invisible())
+  is_plain <- is_number(period) && is.null(spec$measures$period) && is.null(spec$part)
+  if (!is_plain || length(column) != 1L) return(invisible())
   unit <- column_units(data$design)[column]
   gaps <- if (unit %in% c("days", "seconds")) diff(sort(unique(data$x[, column])))
   if (length(gaps) < 3L) return(invisible())

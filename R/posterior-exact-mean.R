@@ -159,7 +159,8 @@ left_out_of_exact_mean <- function(state, k, count) {
   sharpness <- if (is.null(exact_mean$probe)) 0 else fit_sharpness(state, left_out, plain, exact_mean$probe)
   variance <- left_out_sharpener(state, left_out, plain, n)(sharpness)
   from_beta <- left_out$projection[, -1L, drop = FALSE] * sqrt(variance / left_out$variance)
-  replace(left_out, c("variance", "projection"), list(variance, cbind(exact_mean$weights[seq_len(n)] * variance, from_beta)))
+  projection <- cbind(exact_mean$weights[seq_len(n)] * variance, from_beta)
+  replace(left_out, c("variance", "projection"), list(variance, projection))
 }
 
 # All columns share each pass over the kernel. r' M^-1 r is the squared error in the norm of C, if M is near C, and must

@@ -27,7 +27,7 @@ centered_summand <- function(fit, terms, x, over, variance = TRUE) {
   ranked <- do.call(order, matrix_columns(unname(over[, read, drop = FALSE])))
   count <- min(length(ranked), most_reference_rows)
   reference <- over[ranked[ceiling((seq_len(count) - 0.5) * length(ranked) / count)], , drop = FALSE]
-  chunks <- lapply(split(seq_len(nrow(x)), (seq_len(nrow(x)) - 1L) %/% (2L * most_reference_rows)), function(rows) {
+  chunks <- lapply(chunk_ranges(nrow(x), 2L * most_reference_rows), function(rows) {
     moments <- summand_moments(fit, terms, rbind(reference, x[rows, , drop = FALSE]), joint = TRUE)
     own <- count + seq_along(rows)
     with_average <- colMeans(moments$covariance[-own, , drop = FALSE])

@@ -147,8 +147,8 @@ sgp_objective <- function(fit) {
   function(log_parameters = own) {
     if (!is.numeric(log_parameters) || length(log_parameters) != length(own) || anyNA(log_parameters)) {
       sgp_abort(
-        "The objective takes the logs of the ", length(own), " estimated parameters (", enumerate(names(own)), "), not ",
-        describe(log_parameters), "."
+        "The objective takes the logs of the ", length(own), " estimated parameters (", enumerate(names(own)),
+        "), not ", describe(log_parameters), "."
       )
     }
     results <- Map(function(one, point) one$at(point), each, split(unname(log_parameters), owner))

@@ -10,7 +10,7 @@ curve_settings <- list(
   near = 0.1, far = 0.6, large = 10000
 )
 
-# Polynomials of `values` over their range, which suit a smooth curve, and waves in their ranks, which suit skewed values.
+# Polynomials of `values` over their range, for a smooth curve, and waves in their ranks, for skewed values.
 curve_features <- function(values, degree, waves = degree) {
   ends <- range(values)
   angles <- acos(pmin(pmax(2 * (values - ends[1L]) / max(diff(ends), .Machine$double.xmin) - 1, -1), 1))

@@ -11,8 +11,8 @@ cycle_settings <- list(
   peaks = 8L, harmonics = 6L, chance = 0.9,
   # The log odds at which a cycle is clear. One that is not gets a trial from the first, if it is in a short series.
   least_odds = -2, clear_odds = 5,
-  # Its period is fitted with so many harmonics, to this share of a cycle in the whole span. It is taken as a whole number
-  # of steps if that slips by less than this share.
+  # Its period is fitted with so many harmonics, to this share of a cycle in the whole span. It is taken as a whole
+  # number of steps if that slips by less than this share.
   fitted_harmonics = 3L, precision = 1e-4, slip = 0.05
 )
 
@@ -32,10 +32,11 @@ find_cycle <- function(problem, model, inputs, known) {
     c(clearest_cycle(times, sums[, 1L] / sums[, 2L], known), list(input = input, step = step))
   })
   odds <- vapply(cycles, function(cycle) cycle$odds %||% -Inf, 0) - log(max(sum(lengths(cycles) > 0L), 1))
-  least <- if (is_exact(problem$method) && length(inputs) == 1L) cycle_settings$least_odds else cycle_settings$clear_odds
-  if (!any(odds > least)) return(NULL)
+  is_short_series <- is_exact(problem$method) && length(inputs) == 1L
+  if (!any(odds > if (is_short_series) cycle_settings$least_odds else cycle_settings$clear_odds)) return(NULL)
   cycle <- cycles[[which.max(odds)]]
-  c(measure_cycle(cycle), list(input = cycle$input, step = cycle$step, is_clear = max(odds) > cycle_settings$clear_odds))
+  is_clear <- max(odds) > cycle_settings$clear_odds
+  c(measure_cycle(cycle), list(input = cycle$input, step = cycle$step, is_clear = is_clear))
 }
 
 # Whether an input is time, or has one row at each of its regular steps.
@@ -85,7 +86,7 @@ clearest_cycle <- function(times, series, known) {
   )
 }
 
-# The `period` of a cycle by least squares, and its `sd`. Leakage shifts the periodogram's peak when the repeats are few.
+# The `period` of a cycle by least squares, and its `sd`. With few repeats, leakage shifts the periodogram's peak.
 measure_cycle <- function(cycle) {
   settings <- cycle_settings
   lines <- function(frequency, count) frequency * seq_len(min(count, cycle$most %/% frequency))

@@ -35,8 +35,8 @@ extend_kernel <- function(search) {
 }
 
 # The search under an extension, or NULL if that has not even gained its price over the `best` candidate on the rows
-# that it was fitted to. With nearly as many parameters as rows, the posterior has spikes where the kernel passes through
-# every row by chance.
+# that it was fitted to. With nearly as many parameters as rows, the posterior has spikes where the kernel passes
+# through every row by chance.
 try_extension <- function(search, extension, best) {
   settings <- extension_settings
   stage <- search$stage
@@ -68,7 +68,8 @@ refit_as <- function(search, problem, extension = NULL, needed = Inf) {
   table <- problem$parameters
   origin <- match(parameter_keys(problem), parameter_keys(base))
   values <- ifelse(is.na(origin), table$start, model_values(best$model)[origin])
-  starts <- lapply(if (is.null(extension$starts)) list(values) else extension$starts(problem, values), admissible, table)
+  starts <- if (is.null(extension$starts)) list(values) else extension$starts(problem, values)
+  starts <- lapply(starts, admissible, table)
   model <- replace(new_model(problem$layout, table, starts[[1L]], best$model$jitter), "nugget", best$model$nugget)
   smoothnesses <- carried_smoothnesses(search, problem, extension$smoothness)
   # Any knots must serve the roughest.

@@ -38,15 +38,16 @@ spanning_inputs <- function(rows, inputs) {
 telling_inputs <- function(rows, inputs) {
   owner <- rep(inputs, each = input_settings$waves + 1L)
   used <- seq_len(min(nrow(rows$x), max(input_settings$numbers %/% length(owner), search_settings$pilot_rows[2L])))
-  features <- do.call(cbind, lapply(inputs, function(j) scale(curve_features(rows$x[used, j], 1L, input_settings$waves))))
+  features <- lapply(inputs, function(j) scale(curve_features(rows$x[used, j], 1L, input_settings$waves)))
+  features <- do.call(cbind, features)
   features[!is.finite(features)] <- 0
   for_mean <- forward_regression(features, response_of(rows)[used])
   for_size <- forward_regression(features, rank(abs(for_mean$residuals)))
   utils::head(unique(owner[c(for_mean$picked, for_size$picked)]), input_settings$most_picked)
 }
 
-# Takes the feature that explains most of the residuals, again and again, and keeps those up to the least extended BIC (Chen
-# and Chen 2008), which charges for the choice among so many.
+# Takes the feature that explains most of the residuals, again and again, and keeps those up to the least extended BIC
+# (Chen and Chen 2008), which charges for the choice among so many.
 forward_regression <- function(features, y) {
   n <- length(y)
   picked <- integer()

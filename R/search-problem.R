@@ -15,6 +15,7 @@ new_problem <- function(observation, control, reml, ..., report = function(probl
 # The problem for a table of `parameters`, under a kind of `prior`. It is `scalable` if they can multiply the whole
 # kernel by any constant.
 with_parameters <- function(problem, parameters, layout, prior, scalable = FALSE) {
-  bound <- list(parameters = parameters, layout = layout, prior = new_prior(parameters, layout, prior), scalable = scalable)
+  prior <- new_prior(parameters, layout, prior)
+  bound <- list(parameters = parameters, layout = layout, prior = prior, scalable = scalable)
   replace(problem, names(bound), bound)
 }

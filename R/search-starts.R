@@ -66,7 +66,8 @@ stretch_ladder <- function(from, to) {
 
 ladder_starts <- function(problem, finest, periods) {
   grid <- expand.grid(
-    stretch = stretch_ladder(1, finest), noise = start_settings$ladder_noise, period = seq_len(max(lengths(periods), 1L))
+    stretch = stretch_ladder(1, finest), noise = start_settings$ladder_noise,
+    period = seq_len(max(lengths(periods), 1L))
   )
   Map(function(stretch, noise, choice) {
     start_values(problem, stretch, noise, periods = pick_periods(periods, choice))

@@ -34,7 +34,7 @@ write_value <- function(value, path) {
   serialize(value, file, xdr = FALSE)
 }
 
-fetch_value <- function(store, handle) {
+fetch_value <- function(handle) {
   if (is.null(handle$spill_file)) return(handle$value)
   if (!file.exists(handle$spill_file)) {
     sgp_abort(

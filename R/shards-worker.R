@@ -45,7 +45,7 @@ keep_part <- function(job, id) {
 
 # `visit(piece)` for one of the job's `pieces`.
 visit_piece <- function(job, place, visit) {
-  value <- within_part(job$parts, place$id, visit(fetch_value(job$store, place$handle)))
+  value <- within_part(job$parts, place$id, visit(fetch_value(place$handle)))
   collect_garbage(job$store, 4 * place$handle$bytes, full = FALSE)
   value
 }
@@ -105,15 +105,13 @@ prepare_chunks <- function(job, recipe) {
 }
 
 keep_chunk <- function(job, batches) {
-  stack <- function(...) if (is.matrix(..1)) rbind(...) else c(...)
-  rows <- if (length(batches) > 1L) do.call(Map, c(list(stack), batches)) else batches[[1L]]
-  job$chunks[[length(job$chunks) + 1L]] <- store_value(job$store, "ready", list(rows = rows))
+  job$chunks[[length(job$chunks) + 1L]] <- store_value(job$store, "ready", list(rows = stack_rows(batches)))
 }
 
 # The total over the chunks, in their order, of one of the recipe's `passes`: an empty list if there are none.
 add_over_chunks <- function(job, name, arguments) {
   on_chunk <- function(i) {
-    stored <- fetch_value(job$store, job$chunks[[i]])
+    stored <- fetch_value(job$chunks[[i]])
     held <- list2env(stored, parent = emptyenv())
     chunk <- new_chunk(held, job$recipe$observation$model, NULL, job$control, cache = 0)
     on.exit(close_chunk(chunk))

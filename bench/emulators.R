@@ -41,7 +41,8 @@ test_functions <- list(
     a / 2 * (sqrt(1 + (b + c^2) * d / a^2) - 1) + (a + 3 * d) * exp(1 + sin(c))
   },
   wing = function(sw = c(150, 200), fuel = c(220, 300), a = c(6, 10), sweep = c(-10, 10), q = c(16, 45),
-                  taper = c(0.5, 1), tc = c(0.08, 0.18), nz = c(2.5, 6), gross = c(1700, 2500), paint = c(0.025, 0.08)) {
+                  taper = c(0.5, 1), tc = c(0.08, 0.18), nz = c(2.5, 6), gross = c(1700, 2500),
+                  paint = c(0.025, 0.08)) {
     slant <- cospi(sweep / 180)
     0.036 * sw^0.758 * fuel^0.0035 * (a / slant^2)^0.6 * q^0.006 * taper^0.04 * (100 * tc / slant)^-0.3 *
       (nz * gross)^0.49 + sw * paint

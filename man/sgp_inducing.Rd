@@ -44,9 +44,9 @@ kept. With \eqn{E = K_{ff} - Q} the covariance that the points taken so far leav
 Keep \code{"kmeans"} unless \code{m} must be far too small for the function. Then \code{"likelihood"} predicts better, and takes
 longer to fit. \code{"variance"} and \code{"entropy"} chase outliers.
 
-The rules look at a random sample of the rows, of at most 5,000 or 20 for each point, so their time and memory do not
-grow with the data. \code{m} is capped at the number of distinct rows. \code{\link[=summary]{summary()}} gives the share of the prior variance
-that the points leave unexplained: when it is large beside the noise's share, raise \code{m} or use \code{"vecchia"}.
+The rules look at a random sample of the rows, so their time and memory do not grow with the data. \code{m} is capped at
+the number of distinct rows. \code{\link[=summary]{summary()}} gives the share of the prior variance that the points leave unexplained:
+when it is large beside the noise's share, raise \code{m} or use \code{"vecchia"}.
 }
 
 \examples{

@@ -160,9 +160,10 @@ test_that("classes become numbers, by label", {
   expect_identical(fit$y, rep(c(0, 1), 30))
   expect_identical(fit$design$classes, c("yes", "no"))
   expect_identical(design_rows(fit$design, list(answer = "no", u = 1), response = TRUE)$y, 1)
-  expect_identical(train_on(as.character(answer) ~ u, d, reads = family_record(check_family(binomial))$reads)$design$classes, c("yes", "no")[2:1])
-  expect_identical(train_on(w > 0 ~ u, d, reads = family_record(check_family(binomial))$reads)$y, as.double(d$w > 0))
-  expect_identical(train_on(cbind(u, 11 - u) ~ w, d, reads = family_record(check_family(binomial))$reads)$y, cbind(d$u, 11 - d$u))
+  as_binomial <- function(formula) train_on(formula, d, reads = family_record(check_family(binomial))$reads)
+  expect_identical(as_binomial(as.character(answer) ~ u)$design$classes, c("no", "yes"))
+  expect_identical(as_binomial(w > 0 ~ u)$y, as.double(d$w > 0))
+  expect_identical(as_binomial(cbind(u, 11 - u) ~ w)$y, cbind(d$u, 11 - d$u))
   expect_error(train_on(w > 0 ~ u), "binomial", class = "sgp_error")
 })
 

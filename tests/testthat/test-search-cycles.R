@@ -58,3 +58,11 @@ test_that("noise and random walks get no cycle", {
     expect_length(periods_of(sgp_fit(1:100, cumsum(steps))), 0L)
   }
 })
+
+test_that("a cycle that the default has measured is not mistaken for a number of rows", {
+  # Half a year in days is also a year in steps of two days.
+  rows <- data.frame(day = as.Date("2020-01-01") + 2 * (1:600))
+  rows$y <- sinpi(4 * as.double(rows$day) / 365) + withr::with_seed(1, rnorm(600, sd = 0.3))
+  expect_true("cycle" %in% component_of(sgp_fit(y ~ day, rows, method = "vecchia"))$extensions)
+  expect_error(sgp_fit(y ~ day, rows, kernel = kernel_periodic(182.5)), "Give it with its unit", class = "sgp_error")
+})

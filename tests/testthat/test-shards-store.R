@@ -3,10 +3,10 @@ test_that("values beyond the cache go to a file and come back", {
   withr::defer(close_spill_files(store))
   values <- list(1:10 / 2, 1:500 / 3, letters, 1:900 / 7)
   handles <- lapply(values[1:3], store_value, store = store, stage = "a")
-  expect_identical(fetch_value(store, handles[[2]]), values[[2]])
+  expect_identical(fetch_value(handles[[2]]), values[[2]])
   handles[[4]] <- store_value(store, "a", values[[4]])
   expect_identical(vapply(handles, function(handle) is.null(handle$spill_file), NA), c(TRUE, FALSE, FALSE, FALSE))
-  expect_identical(lapply(rev(handles), fetch_value, store = store), rev(values))
+  expect_identical(lapply(rev(handles), fetch_value), rev(values))
 })
 
 test_that("the cache changes no result, and no file outlives a fit or its failure", {
@@ -26,7 +26,7 @@ test_that("a temporary directory that was removed is made again, and a lost file
     store <- package$new_store(0)
     unlink(tempdir(), recursive = TRUE)
     handle <- package$store_value(store, "a", 1:3)
-    fetch <- function() tryCatch(package$within_part(list(1), 1, package$fetch_value(store, handle)), error = class)
+    fetch <- function() tryCatch(package$within_part(list(1), 1, package$fetch_value(handle)), error = class)
     first <- fetch()
     package$close_spill_files(store)
     list(first, fetch()[1])
