@@ -45,7 +45,7 @@ fit_problem <- function(fit) {
 
 # The Gaussian rows for one of the draws' models. The saved sites are those of the most probable parameters.
 drawn_rows <- function(fit, rows, model) {
-  is_settled <- identical(model, fit$model) || !sweeps_each_time(rows, fit$arrangement)
+  is_settled <- identical(model, fit$model) || !sweeps_each_time(rows, fit$arrangement, fit$observation)
   if (is_settled) return(pseudo_rows(fit$observation, rows, model))
   settled_rows(fit$observation, rows, fit$arrangement, model, fit$reml, fit$control, site_settings$draw_error)
 }

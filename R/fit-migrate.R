@@ -74,6 +74,7 @@ from_format_2 <- function(old) {
     c(diagonal = "low rank", neighbors = "neighbors", dense = "dense")[[method_records[[old$method]]$whitening]]
   }
   if (!is.null(old$arrangement$most_carried)) fields <- with_migrated_forms(fields)
+  if (length(old$sites) && all(old$sites$site_noise == 0)) fields$sites$site_noise[] <- migrated_site_noise(fields)
   new_fit(list(fields[setdiff(names(fields), c("members", "exact_mean"))]))
 }
 
@@ -85,4 +86,10 @@ with_migrated_forms <- function(fields) {
   fields$arrangement$most_carried <- NULL
   rows <- pseudo_rows(fields$observation, rows, fields$model)
   replace(fields, "sums", list(rows_sums(fields$model, rows, fields$arrangement, fields$control)))
+}
+
+# The sites of Student's t did not follow sigma, so they kept no record of it.
+migrated_site_noise <- function(fields) {
+  if (is.null(family_record(fields$observation$family)$working_variance)) return(0)
+  working_variance(fields$observation, likelihood_rows(fields, "Reading the fit"), fields$model$observed)$log
 }

@@ -13,9 +13,12 @@ site_settings <- list(
   runaway = 100,
   # The most sweeps in an evaluation, and in a refresh.
   sweeps = 25L, refresh_sweeps = 200L,
-  least_step = 0.2, most_growth = 1.15,
-  # Sweeps that circle give up when this many in a row have not shrunk the error by this factor.
-  patience = 8L, shrink = 0.7,
+  # A step shrinks by this factor while the error does not, down to this length, and otherwise grows by this one.
+  shrink = 0.7, least_step = 0.2, growth = 1.1,
+  # Errors that are this well correlated with the last ones are creeping.
+  creeping = 0.9,
+  # Sweeps that circle give up when this many in a row have not shrunk the error by that factor.
+  patience = 8L,
   # Events are rare and few if a row tells at most this share of a plain one, and all of them as much as this many.
   rare_information = 0.05, rare_rows = 300,
   # Cells of this many rows are as good as Gaussian, once there are this many rows in all.
@@ -25,7 +28,7 @@ site_settings <- list(
 # Whether each evaluation sweeps, so that the search sees the likelihood itself. Otherwise sweeps and the search take
 # turns: under neighbours, whose cavities are not quite those of their likelihood, and where rows pool so much that a
 # sweep costs many evaluations.
-sweeps_each_time <- function(rows, arrangement, observation = NULL) {
+sweeps_each_time <- function(rows, arrangement, observation) {
   most <- max(site_settings$cell_rows * arranged_count(arrangement, rows), site_settings$pooled_rows)
   nrow(rows$x) <= most && (!isTRUE(arrangement$k > 0) || has_rare_events(observation, rows))
 }
@@ -58,7 +61,7 @@ site_sweeper <- function(one_sweep, tol) {
       own[count] <- distances[["own"]]
       if (count > 1L) {
         gain <<- min(1 + distances[["moved"]] / (step^2 * own[count - 1L]), settings$most_gain)
-        step <<- next_step(step, distances[["agreement"]] / own[count - 1L])
+        step <<- next_step(step, own[count] / own[count - 1L], distances[["agreement"]] / own[count - 1L])
       }
       # The last move may have been of other rows than the next, which at least shifts the level by their joint pull.
       level <- distances[["pull"]]^2 / (2 * distances[["precision"]])
@@ -84,11 +87,11 @@ restarting_sweeper <- function(one_sweep, restart, tol) {
   }
 }
 
-# A step left this share of the errors, along their old direction, so by the secant rule one 1 / (1 - share) times as
-# long would have left none. It grows only slowly, as a row that changes between outlier and not upsets that rule.
-next_step <- function(step, share_left) {
-  stretch <- 1 / max(1 - share_left, 1 / site_settings$most_growth, na.rm = TRUE)
-  min(max(step * stretch, site_settings$least_step), 1)
+# Errors that fall slowly call for a shorter step only if they change direction. Otherwise the sites are creeping.
+next_step <- function(step, error_ratio, agreement) {
+  settings <- site_settings
+  is_circling <- isTRUE(error_ratio > settings$shrink && agreement < settings$creeping * sqrt(error_ratio))
+  if (is_circling) max(settings$shrink * step, settings$least_step) else min(settings$growth * step, 1)
 }
 
 has_stalled <- function(errors) {

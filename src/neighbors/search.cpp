@@ -199,9 +199,10 @@ void NeighborSearch::Searcher::add_neighbors(const ConstMatrixRef& embedded, Tre
   const std::size_t wanted = rows.size() + query.count;
   const Index effort = query.effort;
   for (std::size_t s = 0; s < searchers_.size(); ++s) {
-    // The main space makes up for any that the others lack.
+    // The main space makes up for any that the others lack. Those offer more than their share, as offers overlap.
     const auto shares = static_cast<Index>(s == 0 ? 1 : searchers_.size());
-    query.count = (static_cast<Index>(wanted) + shares - 1) / shares;
+    query.count = s == 0 ? static_cast<Index>(wanted)
+                         : (3 * static_cast<Index>(wanted) - 1) / (2 * std::max<Index>(shares, 3)) + 1;
     query.effort = effort / shares;
     const Space& space = search_->spaces_[s];
     MatrixMap points = points_.shape(embedded.rows(), space.size());
