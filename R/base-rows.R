@@ -25,6 +25,8 @@ response_of <- function(rows) rows$r[, ncol(rows$r)]
 
 basis_of <- function(rows) rows$r[, -ncol(rows$r), drop = FALSE]
 
+column_ranges <- function(x) vapply(seq_len(ncol(x)), function(j) range(x[, j]), numeric(2L))
+
 typical_weight <- function(rows) stats::median(rows$weights %||% 1)
 
 # The standard deviation of independent errors that would give n rows this negative log likelihood.

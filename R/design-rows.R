@@ -106,8 +106,6 @@ extend_levels <- function(design, data, what = "newdata") {
   design
 }
 
-column_ranges <- function(x) vapply(seq_len(ncol(x)), function(j) range(x[, j]), numeric(2L))
-
 # For adding the rows `x` to a fit.
 extend_ranges <- function(design, x) {
   if (!is.null(design$ranges)) design$ranges <- column_ranges(rbind(design$ranges, x))

@@ -9,9 +9,6 @@ carrying_limits <- list(
   dense_columns = 3000
 )
 
-# Their cost grows with the cube of their number, and beside n cells this many is about what the blocks cost.
-cheap_columns <- function(n) min(max(400, (3e4 * n)^(1 / 3)), 2000, n / 2)
-
 # The terms that may be carried under a method with k neighbours on n rows. Inducing points keep the kernel's own terms.
 # So do neighbours, if there are none or if the kernel has one term and nothing to share them with. With all rows as
 # neighbours nothing may be approximate.
@@ -72,10 +69,10 @@ beside_neighbors <- function(forms, model, data) {
     # Areas have no cheaper way.
     if (!form$sparse || !is.null(form$areas)) return(TRUE)
     grown <- total + form_columns(form)
-    is_worth <- grown <= cheap_columns(nrow(data$x)) ||
+    is_affordable <- grown <= cheap_columns(nrow(data$x)) ||
       grown <= carrying_limits$mixed_levels && !has_local_levels(rest, form$factor, data$x)
-    if (is_worth) total <<- grown
-    is_worth
+    if (is_affordable) total <<- grown
+    is_affordable
   }, forms)
 }
 
@@ -88,8 +85,6 @@ has_local_levels <- function(layout, factor, x) {
     all(inputs == inputs[match(x[, factor], x[, factor]), ])
   }, NA))
 }
-
-form_columns <- function(form) as.double(form$levels) * nrow(form$points)
 
 # Of each of the sparse forms, or of the dense ones.
 columns_by_form <- function(forms, sparse) vapply(Filter(function(form) form$sparse == sparse, forms), form_columns, 0)
@@ -116,10 +111,6 @@ without_carried <- function(model) {
 
 # The columns of x in which a row must equal one of a form's points.
 point_inputs <- function(model) unlist(lapply(model$forms, function(form) if (form$type == "points") form$inputs))
-
-form_covers <- function(form, x) form_records[[form$type]]$covers(form, x)
-
-has_residual <- function(form) !form_records[[form$type]]$is_exact
 
 has_coarse_knots <- function(model, control) {
   any(vapply(model$forms, function(form) form$type == "knots" && is_coarse(form, model, control), NA))

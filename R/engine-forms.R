@@ -1,6 +1,6 @@
-# The form that suits a term of the kernel (see src/model/forms.h). It follows from the term, however that was written.
-# A form is plain data:
-#   type, term           the name of its record, and its position among the layout's terms
+# The forms that a term of the kernel can take (see src/model/forms.h); R/engine-knots.R has one more. A form is plain
+# data:
+#   type, term           the name of its record in R/engine-form-records.R, and its position among the layout's terms
 #   factor, levels       any column of x between whose levels the term is zero, and their number or 1
 #   multiplier           any column of x that multiplies it
 #   inputs, points       the columns that its loads read, and the rows of x whose values set one level's coefficients
@@ -8,24 +8,15 @@
 #   jitter               the share of the model's jitter that its points get
 #   areas                if its levels are areas: their `count`, edges `from` and `to`, the positions of `sd` and `rho`,
 #                        and any factor `by` which they repeat
-# and what its type adds. A record has
-#   covers(form, x)      whether training rows x can be written in it, given columns for their levels
-#   is_exact             whether it leaves no residual at new points of known levels
-form_records <- list(
-  linear = list(
-    covers = function(form, x) all(x[, form$areas$by] <= form$levels / form$areas$count), is_exact = TRUE
-  ),
-  knots = list(covers = function(form, x) knots_cover(form, x), is_exact = FALSE),
-  points = list(
-    covers = function(form, x) {
-      max(core_equal_rows(rbind(form$points, x)[, form$inputs, drop = FALSE])) == nrow(form$points)
-    },
-    is_exact = FALSE
-  )
-)
+# and what its type adds.
 
 # A term with several levels is sparse from this many columns.
 least_sparse_columns <- 600
+
+form_columns <- function(form) as.double(form$levels) * nrow(form$points)
+
+# Columns cost the cube of their number. Beside n cells, this many cost about as much as the blocks do.
+cheap_columns <- function(n) min(max(400, (3e4 * n)^(1 / 3)), 2000, n / 2)
 
 # What forms are chosen by: the rows' inputs `x` and `weights`, the `n` rows that they stand for, `ends(column)` over
 # all of those, and `most_points()`.
@@ -38,21 +29,6 @@ form_data <- function(rows, whole = NULL, control = NULL, no_knots = NULL) {
 }
 
 level_count <- function(parts, data) if (length(parts$factor)) as.integer(data$ends(parts$factor)[2L]) else 1L
-
-# NULL if it has none.
-term_form <- function(term, model, data) {
-  parts <- term_parts(model$layout, term)
-  types <- vapply(parts$leaves, `[[`, "", "type")
-  if (identical(types, "area")) return(areas_form(parts, model, data))
-  if (length(types) <= 1L && all(types %in% c("linear", "group")) && parts$is_plain) {
-    return(linear_form(parts, model, data))
-  }
-  # A sample may lack some of the points.
-  points <- if (data$n == nrow(data$x)) points_form(parts, data)
-  if (!is.null(points) && nrow(points$points) <= 2 * knot_settings$least) return(points)
-  knots <- knots_form(parts, model, data)
-  if (is.null(points) || !is.null(knots) && nrow(knots$points) < nrow(points$points)) knots else points
-}
 
 is_level_effect <- function(leaf) leaf$type %in% c("group", "area")
 

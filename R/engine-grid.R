@@ -1,8 +1,6 @@
 # A grid halves the inputs' box again and again (see src/neighbors/grid.h). It is plain data, so any process can find
 # the cells of its own rows. It holds a `sample` of the rows for their density, and its cells have at most its `loss`.
 
-input_corners <- function(x) vapply(seq_len(ncol(x)), function(j) range(x[, j]), numeric(2L))
-
 # For n rows like the `sample` between the `corners`, whose typical `noise` variance sets how fine it is.
 plan_grid <- function(model, noise, sample, corners, n) {
   codes <- unpooled_inputs(model)
@@ -30,7 +28,7 @@ grid_blur <- function(grid, x) {
 cell_size_change <- function(model, other, rows) {
   rows <- subset_of(rows, seq_len(min(nrow(rows$x), 256L)))
   steps <- lapply(list(model, other), function(one) {
-    grid <- plan_grid(one, one$sigma^2 / mean(rows$weights %||% 1), rows$x, input_corners(rows$x), 1)
+    grid <- plan_grid(one, one$sigma^2 / mean(rows$weights %||% 1), rows$x, column_ranges(rows$x), 1)
     smooth <- setdiff(seq_along(grid$reach), grid$codes)
     sqrt(sum((grid$width / grid$reach)[smooth]^2)) / grid$loss^(1 / grid$power)
   })
@@ -44,7 +42,7 @@ patch_settings <- list(rows = 5e5, count = 256, sampled_rows = 22)
 # Those that hold about `size` of n rows, of which x is a shuffled sample. Each has one of the `anchors`.
 plan_patches <- function(model, x, n, size) {
   sample <- x[seq_len(min(nrow(x), patch_settings$sampled_rows * patch_settings$count * n / size)), , drop = FALSE]
-  corners <- input_corners(sample)
+  corners <- column_ranges(sample)
   # Every patch should hold every level.
   corners[, unpooled_inputs(model)] <- 0
   grid <- plan_grid(model, Inf, sample, corners, n)

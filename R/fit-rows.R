@@ -25,12 +25,15 @@ with_observation <- function(train, spec) {
 }
 
 fit_rows <- function(train, spec, call) {
-  method <- if (spec$method == "auto") choose_method(train$x, spec, has_only_levels(train$design, spec)) else spec$method
+  method <- spec$method
+  if (method == "auto") method <- choose_method(train$x, spec, has_only_levels(train$design, spec))
   spec$family <- train$observation$family
   check_spec(spec, method)
   order <- counted_rows(train, spec)
   plan <- plan_points(spec$inducing, method, train)
-  estimate_on <- function(order) estimate_parameters(training_problem(train, spec, method, plan, order), spec, train$design)
+  estimate_on <- function(order) {
+    estimate_parameters(training_problem(train, spec, method, plan, order), spec, train$design)
+  }
   estimate <- if (uses_subset(method)) estimate_on_subset(train, plan, order, estimate_on) else estimate_on(order)
   with_local_scale(estimated_component(train, spec, estimate, call), train$h, estimate$rows)
 }

@@ -2,12 +2,8 @@
 
 additive_settings <- list(
   # Curves start no shorter than this stretch, which their first knots can follow.
-  finest = 0.1,
-  # Runs end at no more than this gain: the first where evaluations need no pass over the rows, or else the second.
-  tolerance = c(0.002, 0.05)
+  finest = 0.1
 )
-
-additive_tolerance <- function(problem) additive_settings$tolerance[2L - has_constant_noise(problem$observation)]
 
 # The plan for a search on all rows at once, or NULL if some term has no form.
 additive_plan <- function(problem, model) {

@@ -48,3 +48,10 @@ forms_by_kernel <- function(problem, plan, model, cell_x) {
     entry$forms
   }
 }
+
+# The model with the stage's method, points and forms. It may have another kernel than the stage was made for.
+on_stage <- function(stage, model) {
+  model <- with_method(model, stage$plan$method, stage[["inducing"]], stage$forms_of(model))
+  if (is_additive(model$method) && !carries_all(model)) model$method <- "vecchia"
+  model
+}

@@ -18,6 +18,8 @@ search_settings <- list(
   tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, least_sample_tolerance = 0.05,
   # Other runs end at a gain within this range. It grows with the square of the rows, and stays above rounding error.
   exact_tolerance = c(1e-6, 0.1), exact_tolerance_growth = 1e-9, rounding_per_row = 2e-6,
+  # An additive model's end at no more than the first if evaluations need no pass over the rows, or else the second.
+  additive_tolerance = c(0.002, 0.05),
   # After so many steps, a run is abandoned if so many times its recent and expected gains, plus a margin, fall short.
   least_steps = 3L, optimism = 5, abandon_margin = 3,
   # A fit that gains less than this over noise alone, plus a unit for each parameter, has found nothing.

@@ -78,7 +78,8 @@ stage_tolerance <- function(problem, stage) {
     tolerance <- settings$exact_tolerance_growth * (stage$n * max(free_count(problem) / 10, 1))^2
     limits <- settings$exact_tolerance
     tolerance <- max(min(tolerance, limits[2L]), limits[1L], settings$rounding_per_row * stage$n)
-    return(min(tolerance, if (is_additive(stage$plan$method)) additive_tolerance(problem)))
+    if (!is_additive(stage$plan$method)) return(tolerance)
+    return(min(tolerance, settings$additive_tolerance[if (has_constant_noise(problem$observation)) 1L else 2L]))
   }
   rough <- max(settings$tolerance_per_row * stage$effective_n, settings$tolerance_per_parameter * free_count(problem))
   # An evaluation with inducing points costs as much as several without.
@@ -94,38 +95,6 @@ rounded_model <- function(problem, model) {
   at_point(problem, model, point)
 }
 
-sample_rows <- function(problem, plan, model) {
-  rows <- problem$rows
-  control <- problem$control
-  if (isTRUE(plan$final)) {
-    arrangement <- arrange_rows(model, rows, problem$neighbors, control)
-    return(list(rows = rows, arrangement = arrangement, n = problem$n))
-  }
-  if (uses_neighbors(plan$method)) {
-    if (!is.null(problem$patches)) rows <- subset_of(rows, problem$patches)
-    sample <- sample_blocks(model, rows, plan$neighbors, plan$size, control, plan$skip %||% 0)
-    if (!is.null(problem$patches)) sample$index <- problem$patches[sample$index]
-  } else {
-    if (plan$size < nrow(rows$x)) rows <- subset_of(rows, seq_len(plan$size))
-    sample <- list(rows = rows, arrangement = arrange_rows(model, rows, NULL, control), n = nrow(rows$x))
-  }
-  is_wide <- ncol(rows$r) - 1L > search_settings$basis_columns
-  if (sample$n < problem$n || is_wide) sample$rows <- with_sample_basis(sample$rows)
-  sample
-}
-
-# A sample's basis must have full rank on its own rows.
-with_sample_basis <- function(rows) {
-  h <- rows$r[, seq_len(min(ncol(rows$r) - 1L, search_settings$basis_columns)), drop = FALSE]
-  if (ncol(h) > 1L || ncol(h) == 1L && all(h == 0)) {
-    decomposition <- svd(h, nv = 0L)
-    independent <- decomposition$d > 1e-6 * sqrt(nrow(h))
-    rows$contrasts <- NULL
-    rows$r <- cbind(decomposition$u[, independent, drop = FALSE] * sqrt(nrow(h)), response_of(rows))
-  }
-  rows
-}
-
 # The `inducing` points and their `inducing_rows`. Samples of blocks take none unless their plan has a count `m`.
 stage_inducing <- function(problem, plan, model) {
   wanted <- problem$inducing
@@ -135,9 +104,7 @@ stage_inducing <- function(problem, plan, model) {
     if (!is.null(wanted$points)) return(list(inducing = wanted$points))
     m <- wanted$m %||% m %||% choose_inducing_count(problem, model)
   }
-  if (!isTRUE(m > 0L)) return(NULL)
-  chosen <- select_inducing(wanted$select %||% "kmeans", as.integer(m), model, problem$rows, problem$control)
-  list(inducing = chosen$points, inducing_rows = chosen$rows)
+  selected_points(problem, m, model)
 }
 
 # Inducing points carry what neighbours miss, which is much in many dimensions and nothing on a dense map.
@@ -164,13 +131,6 @@ choose_inducing_count <- function(problem, model) {
   # Inducing points slow every step, and more parameters take more steps.
   steps <- sqrt(max(free_count(problem) / settings$priced_parameters, 1))
   c(0L, counts)[which.min(losses + c(0, settings$prices)[seq_along(losses)] * steps * stage$effective_n)]
-}
-
-# The model may have another kernel than the stage was made for.
-on_stage <- function(stage, model) {
-  model <- with_method(model, stage$plan$method, stage[["inducing"]], stage$forms_of(model))
-  if (is_additive(model$method) && !carries_all(model)) model$method <- "vecchia"
-  model
 }
 
 # A candidate evaluated on another stage. A low-rank model must start with noise enough to cover what its points leave

@@ -10,7 +10,8 @@ part_of <- function(leaf) leaf$part %||% "main"
 
 as_part <- function(leaf, part, label = part) replace(leaf, c("part", "label"), list(part, label))
 
-# The kernel with a summand or a list of them `added`, or put in place of those of the same name, and `without` some others.
+# The kernel with a summand or a list of them `added`, or put in place of those of the same name, and `without` some
+# others.
 with_summands <- function(kernel, added = list(), without = NULL) {
   summands <- summands_of(kernel)
   added <- do.call(c, lapply(unname(if (inherits(added, "sgp_kernel")) list(added) else added), summands_of))

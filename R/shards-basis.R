@@ -10,7 +10,7 @@ measure_rows <- function(job, design, observation, shift) {
       if (!nrow(built$x)) return(NULL)
       stacked <- cbind(built$h, built$response, deparse.level = 0L)
       factor <- core_upper_factor(centered_basis(stacked, shift))
-      list(n = as.double(nrow(stacked)), x = colSums(built$x), corners = input_corners(built$x), factor = factor)
+      list(n = as.double(nrow(stacked)), x = colSums(built$x), corners = column_ranges(built$x), factor = factor)
     }))
   }
   total
@@ -19,7 +19,7 @@ measure_rows <- function(job, design, observation, shift) {
 add_measures <- function(total, more) {
   if (is.null(total) || is.null(more)) return(total %||% more)
   list(
-    n = total$n + more$n, x = total$x + more$x, corners = input_corners(rbind(total$corners, more$corners)),
+    n = total$n + more$n, x = total$x + more$x, corners = column_ranges(rbind(total$corners, more$corners)),
     factor = core_upper_factor(rbind(total$factor, more$factor))
   )
 }

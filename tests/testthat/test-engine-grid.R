@@ -8,7 +8,7 @@ clustered_problem <- function(n = 20000) {
 
 grid_of <- function(problem) {
   x <- problem$rows$x
-  plan_grid(problem$model, 1, x[1:5000, ], input_corners(x), nrow(x))
+  plan_grid(problem$model, 1, x[1:5000, ], column_ranges(x), nrow(x))
 }
 
 test_that("a row's cell does not depend on the other rows, and holds one level", {

@@ -1,6 +1,6 @@
 test_that("equivalent rows have the mean cross-products of the real ones", {
   x <- cbind(1, as.matrix(trend_rows(50)[c("t", "u", "y")]), 0)
-  measure <- function(part) list(n = nrow(part), x = 0, corners = input_corners(part), factor = core_upper_factor(part))
+  measure <- function(part) list(n = nrow(part), x = 0, corners = column_ranges(part), factor = core_upper_factor(part))
   total <- add_measures(measure(x[1:2, ]), measure(x[3:50, ]))
   rows <- equivalent_rows(total$factor, total$n, TRUE)
   expect_equal(crossprod(rows) / nrow(rows), crossprod(x) / 50, ignore_attr = TRUE)

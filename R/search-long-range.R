@@ -1,7 +1,7 @@
 # Where rows are dense, a block and its neighbours span little ground, and lose what distant rows share. The likelihood
 # hardly suffers, but beta does, and so does any prediction far from the rows. A few inducing points carry that range.
 
-reach_settings <- list(
+long_range_settings <- list(
   # The loss is in the first blocks, of which this many rows are tried, with each number of points against the last.
   rows = 4000, counts = c(0L, 32L, 128L),
   # Beta may differ by this many standard errors, and those by this share.
@@ -14,16 +14,16 @@ reach_settings <- list(
 # search's to choose.
 with_long_range <- function(problem, parts) {
   if (!may_lose_range(problem, parts)) return(parts)
-  sample <- leading_blocks(parts$rows, parts$arrangement, reach_settings$rows)
+  sample <- leading_blocks(parts$rows, parts$arrangement, long_range_settings$rows)
   engine <- new_engine(with_sample_basis(sample$rows), sample$arrangement, problem$control, cache = 0)
   on.exit(engine$close())
   trial <- function(m) {
     model <- on_stage(parts, parts$made_for)
-    chosen <- stage_inducing(problem, list(method = model$method, m = m), model)
+    chosen <- selected_points(problem, m, model)
     model["inducing"] <- list(chosen$inducing)
     list(chosen = chosen, evaluation = evaluate_model(engine, model, FALSE, problem$control))
   }
-  counts <- reach_settings$counts
+  counts <- long_range_settings$counts
   best <- trial(counts[length(counts)])
   for (m in utils::head(counts, -1L)) {
     fewer <- trial(m)
@@ -37,12 +37,12 @@ may_lose_range <- function(problem, parts) {
   if (!is_free || !is_left_out_roughly(parts$arrangement) || ncol(parts$rows$r) == 1L) return(FALSE)
   layout <- without_carried(parts$made_for)$layout
   widths <- vapply(layout$terms, function(term) length(term_inputs(layout, term)), 0L)
-  min(widths) <= reach_settings$inputs && nrow(parts$rows$x) > 4 * max(reach_settings$counts)
+  min(widths) <= long_range_settings$inputs && nrow(parts$rows$x) > 4 * max(long_range_settings$counts)
 }
 
 has_same_beta <- function(evaluation, reference) {
   if (is.null(evaluation)) return(FALSE)
   se <- sqrt(rowSums(reference$beta_root^2))
-  all(abs(evaluation$beta - reference$beta) <= reach_settings$gap * se) &&
-    all(abs(log(sqrt(rowSums(evaluation$beta_root^2)) / se)) <= reach_settings$ratio)
+  all(abs(evaluation$beta - reference$beta) <= long_range_settings$gap * se) &&
+    all(abs(log(sqrt(rowSums(evaluation$beta_root^2)) / se)) <= long_range_settings$ratio)
 }
