@@ -77,13 +77,13 @@ parameter_defaults <- list(
 # Rows of the table for what the user `given` as one argument: one for each of `inputs`, or a single one. `...` sets
 # other columns. `least` and `most` are the default bounds, in the data's units.
 new_parameters <- function(given, kind, least, most, ..., inputs = NA_character_) {
-  spread <- function(values) values_by_input(values, kind, inputs)
+  by_input <- function(values) values_by_input(values, kind, inputs)
   fixed <- !is_estimated(given)
   table <- utils::modifyList(parameter_defaults, list(name = kind, kind = kind, input = inputs, fixed = fixed))
   table <- lapply(utils::modifyList(table, list(...)), rep_len, length(inputs))
-  table$value <- spread(if (fixed) given else given$start)
-  lower <- spread(if (!fixed) given$lower)
-  upper <- spread(if (!fixed) given$upper)
+  table$value <- by_input(if (fixed) given else given$start)
+  lower <- by_input(if (!fixed) given$lower)
+  upper <- by_input(if (!fixed) given$upper)
   if (any(lower > upper | table$value < lower | table$value > upper, na.rm = TRUE)) {
     sgp_abort("`", kind, "` needs lower <= start <= upper in sgp_estimate(). Change the start or the bounds.")
   }

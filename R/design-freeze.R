@@ -74,8 +74,8 @@ probe_batches <- function(value, columns) {
     numbers <- if (typeof(x) %in% c("double", "integer")) unclass(x)
     c((c(which.min(numbers), which.max(numbers)) - 1L) %% n + 1L, utils::head(missing_rows(x), 1L))
   })
-  spread <- function(count) unique(round(seq(n, 1L, length.out = count)))
-  c(as.list(unique(c(spread(4L), unlist(telling, use.names = FALSE)))), list(spread(min(50L, n %/% 2L + 1L))))
+  even_rows <- function(count) unique(round(seq(n, 1L, length.out = count)))
+  c(as.list(unique(c(even_rows(4L), unlist(telling, use.names = FALSE)))), list(even_rows(min(50L, n %/% 2L + 1L))))
 }
 
 rounding_tolerance <- function(x) {

@@ -29,15 +29,15 @@ widened_sums <- function(sums, model, wider) {
   }
   m <- inducing_count(model)
   dense <- places(FALSE, m, nrow(sums$s) - m - carried_columns(model$forms, FALSE))
-  spread <- function(values, columns) {
+  padded <- function(values, columns) {
     result <- matrix(0, dense$count, columns$count)
     result[dense$kept, columns$kept] <- values
     result
   }
-  sums$s <- spread(sums$s, dense)
+  sums$s <- padded(sums$s, dense)
   if (is.null(sums$cross)) return(sums)
   sparse <- places(TRUE, 0, 0)
-  sums$cross <- spread(sums$cross, sparse)
+  sums$cross <- padded(sums$cross, sparse)
   sums$sparse[c("row", "column")] <- lapply(sums$sparse[c("row", "column")], function(at) sparse$kept[at])
   sums
 }

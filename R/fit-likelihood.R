@@ -14,6 +14,9 @@ pair_counts <- function(fit) {
   fit$weights / pmax(rowSums(design_rows(fit$design, fit$data, response = TRUE, what = "data")$y), 1)
 }
 
+# The `weights` of the call, for the fit's rows; or NULL.
+given_weights <- function(fit) if (fit$weighted) unname(pair_counts(fit) %||% fit$weights)
+
 training_counts <- function(fit) row_counts(fit$observation, list(counts = pair_counts(fit), weights = fit$weights))
 
 # The rows of the likelihood as the core takes them, in the fit's order.

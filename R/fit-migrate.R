@@ -20,16 +20,6 @@ read_model <- function(fit, name = "fit") {
   if (is_joint(fit)) fit else fit_components(fit)[[1L]]
 }
 
-# For whatever takes only one latent function.
-read_component <- function(fit, name = "fit") {
-  fit <- read_model(fit, name)
-  if (!is_joint(fit)) return(fit)
-  sgp_abort(
-    "`", name, "` has a latent function for each of ", enumerate(names(fit$components), "\""), ", but this takes only ",
-    "one. Choose it with sgp_component(), or use predict() and sgp_average() for the whole model."
-  )
-}
-
 migrated <- function(fit) {
   if (identical(fit$format_version, 1L)) fit <- from_format_1(fit)
   if (identical(fit$format_version, 2L)) fit <- from_format_2(fit)

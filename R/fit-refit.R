@@ -73,7 +73,7 @@ lost_arguments <- function(call, caller) {
   Filter(is_lost, names(call)[-1L])
 }
 
-# The fit's rows have been through `subset` and `na.action`, so whatever went by the original rows is restated.
+# The fit's rows have been through `subset` and `na.action`, so these arguments must be given for those rows.
 arguments_by_row <- function(call, fit, changes) {
   check_has_rows(fit, "update() without `data`")
   if (any(vapply(fit$design$sources, function(source) !is.null(source$crs), NA))) {
@@ -111,9 +111,6 @@ held_argument <- function(name, fit, on_held_rows) {
     fit$spec[[name]]
   )
 }
-
-# The `weights` of the call, for the fit's rows; or NULL.
-given_weights <- function(fit) if (fit$weighted) unname(pair_counts(fit) %||% fit$weights)
 
 held_inducing <- function(fit, on_held_rows) {
   if (is_joint(fit)) {

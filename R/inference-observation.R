@@ -156,7 +156,7 @@ observation_rows <- function(observation, train, control, sites = NULL) {
 # Its rows of the parameter table. `scales` are those of observation_scales().
 observation_parameters <- function(observation, rows, scales, method) {
   unit <- scales[["noise"]] * sqrt(typical_weight(rows))
-  # Sites do not scale with sigma as noise does, so it has no power for them.
+  # Sites do not scale with sigma as noise does, so under a family its `power` is 0.
   sigma <- if (has_sigma(observation$family)) {
     new_parameters(observation$sigma, "sigma",
       least = unit * method_records[[method]]$least_sigma, most = unit * 100, block = "noise", role = "sigma",

@@ -85,9 +85,8 @@ tilted_rows <- function(observation, rows, values, control) {
   tilted
 }
 
-# The `site` and `precision` that give the `tilted` means and variances. A precision that is raised still gives the
-# tilted mean. It is raised to stay positive, and so that the pull which the `old` site lacks cannot throw the link far,
-# as a Newton step can.
+# The `site` and `precision` that give the `tilted` means and variances. Any larger precision still gives the tilted
+# mean, so it is raised to stay positive, and to limit how far the link moves where the `old` site's score is wrong.
 matched_sites <- function(observation, rows, values, old, control) {
   tilted <- tilted_rows(observation, rows, values, control)
   pull <- abs(tilted$slope)
@@ -116,7 +115,7 @@ with_cavity <- function(observation, rows, cavity) {
 # the `rows` with it, the sites that are now `wanted`, the `tilted` moments, and two distances in units of log
 # likelihood that add over rows: how far the wanted sites would move each row's `own` posterior, and how far the other
 # rows have `moved` it since the last cavity. The first is the sum of the squared `errors`. With them come the sums of
-# the lacking `pull` and of the `precision`.
+# score_mismatch(), as `pull`, and of the `precision`.
 compare_sites <- function(observation, rows, values, cavity, reml, control) {
   before <- rows
   rows$precision <- followed_sites(observation, rows, values)$precision

@@ -4,7 +4,7 @@
 #   mean_map         the same for the predicted value
 #   relevance        how far apart each input sets rows, in the bumps
 #   centers, width   the rows of x that the bumps sit on, and their squared width
-#   units, reach     a distance that is far along each input, and in those units how far the data lies from a centre
+#   units, radius    a distance that is far along each input, and in those units how far the data lies from a centre
 
 feature_settings <- list(
   mean_waves = 10L, input_waves = 8L, all_input_waves = 64L, inputs = 32L, levels = 20L, bumps = 100L,
@@ -29,7 +29,7 @@ scale_recipe <- function(x, mean, inputs) {
   recipe$center_places <- bump_places(recipe, input_places(recipe, recipe$centers), nrow(recipe$centers))
   between <- squared_distances(recipe$center_places, recipe$center_places)
   recipe$width <- max(mean(row_minima(between + diag(Inf, nrow(between)))), 1e-8)
-  recipe$reach <- max(center_distance(recipe, x))
+  recipe$radius <- max(center_distance(recipe, x))
   recipe
 }
 
@@ -98,4 +98,4 @@ scale_features <- function(recipe, x, mean) {
 }
 
 # 1 among the data, and 0 far from it.
-nearness <- function(recipe, x) exp(-pmax.int(center_distance(recipe, x) - recipe$reach, 0)^2)
+nearness <- function(recipe, x) exp(-pmax.int(center_distance(recipe, x) - recipe$radius, 0)^2)

@@ -207,12 +207,12 @@ with_other_rows <- function(loo, component, points, is_own, groups) {
   others <- subset_points(points, which(!is_own))
   predicted <- predicted_links(component, others)
   if (!is.null(groups)) predicted <- without_groups(predicted, component, others, groups[!is_own], groups[is_own])
-  spread <- function(own, other) replace(replace(numeric(length(is_own)), is_own, own), !is_own, other)
+  merged <- function(own, other) replace(replace(numeric(length(is_own)), is_own, own), !is_own, other)
   links <- Map(function(own, other) {
-    list(mean = spread(own$mean, other$mean), variance = spread(own$variance, other$variance), values = own$values)
+    list(mean = merged(own$mean, other$mean), variance = merged(own$variance, other$variance), values = own$values)
   }, loo$links, predicted)
-  shares <- if (!is.null(loo$shares)) apply(loo$shares, 2L, spread, 1 / length(links))
-  list(links = links, shares = shares, hat = if (is.null(groups)) spread(loo$hat, 0))
+  shares <- if (!is.null(loo$shares)) apply(loo$shares, 2L, merged, 1 / length(links))
+  list(links = links, shares = shares, hat = if (is.null(groups)) merged(loo$hat, 0))
 }
 
 # The `links` at `points`, but without the component's rows of each point's group, which get next to no weight. That

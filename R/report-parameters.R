@@ -90,6 +90,7 @@ identified_variances <- function(hessian, map = diag(nrow(hessian))) {
 #' @importFrom stats confint
 #' @export
 confint.sgp_fit <- function(object, parm, level = 0.95, ...) {
+  warn_of_dots(..., .caller = "confint()")
   components <- read_components(object, "object")
   tails <- (1 + c(-1, 1) * check_level(level)) / 2
   beta <- coef(object)

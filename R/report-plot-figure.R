@@ -112,10 +112,10 @@ default_axes <- function(scene, type, most_panels = most_effects) {
   if (length(axes) <= most) return(names(axes))
   importance <- axis_importance(scene, axes)
   # Collinear inputs tell one story, so a few from across each set stand for it.
-  spread <- lapply(split(seq_along(axes), importance$set), function(own) {
+  from_sets <- lapply(split(seq_along(axes), importance$set), function(own) {
     own[unique(round(seq(1, length(own), length.out = 3L)))]
   })
-  candidates <- sort(unlist(spread))
+  candidates <- sort(unlist(from_sets))
   names(axes)[sort(utils::head(candidates[order(-importance$share[candidates])], most))]
 }
 

@@ -24,7 +24,6 @@ test_that("results say which component is which", {
   expect_equal(unname(confint(fit, "positive:dispersion")), unname(confint(positive, "dispersion")))
   population <- function(fit) predict(fit, new[c("u", "v", "g")], re.form = NA)
   expect_equal(population(fit), population(sgp_component(fit, 1)) * population(positive))
-  expect_error(read_component(fit), "sgp_component()", class = "sgp_error", fixed = TRUE)
   expect_error(sgp_component(fit, "zero"), "\"presence\", \"positive\"", class = "sgp_error")
   expect_warning(fixed_hurdle(control = sgp_control(max_iter = 1)), "In the component \"positive\"")
 })

@@ -75,3 +75,8 @@ test_that("the basis may be empty, or have a column named as a parameter", {
   expect_close(mean(confint(fit, "sd")), coef(fit)[["sd"]])
   expect_close(prod(confint(fit, "sd.1")), sgp_parameters(fit)$estimate[2]^2)
 })
+
+test_that("confint() warns that it has no other method", {
+  fit <- sgp_fit(y ~ x, sine_rows(20), kernel = kernel_se(1, 1), sigma = 0.1)
+  expect_warning(confint(fit, method = "profile"), class = "sgp_unused_argument_warning")
+})
