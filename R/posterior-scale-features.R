@@ -5,6 +5,7 @@
 #   relevance        how far apart each input sets rows, in the bumps
 #   centers, width   the rows of x that the bumps sit on, and their squared width
 #   units, radius    a distance that is far along each input, and in those units how far the data lies from a centre
+#   spacing          the gap between rows, as a share of each number's range
 
 feature_settings <- list(
   mean_waves = 10L, input_waves = 8L, all_input_waves = 64L, inputs = 32L, levels = 20L, bumps = 100L,
@@ -30,6 +31,7 @@ scale_recipe <- function(x, mean, inputs) {
   between <- squared_distances(recipe$center_places, recipe$center_places)
   recipe$width <- max(mean(row_minima(between + diag(Inf, nrow(between)))), 1e-8)
   recipe$radius <- max(center_distance(recipe, x))
+  recipe$spacing <- nrow(x)^(-1 / max(sum(!inputs$categorical), 1))
   recipe
 }
 
@@ -99,3 +101,13 @@ scale_features <- function(recipe, x, mean) {
 
 # 1 among the data, and 0 far from it.
 nearness <- function(recipe, x) exp(-pmax.int(center_distance(recipe, x) - recipe$radius, 0)^2)
+
+# 1 within the numbers' ranges and for half a gap between rows beyond them, and 0 a few gaps further on.
+insideness <- function(recipe, x) {
+  beyond <- numeric(nrow(x))
+  for (j in which(vapply(recipe$maps, function(map) length(map$knots) > 1L, NA))) {
+    ends <- range(recipe$maps[[j]]$knots)
+    beyond <- pmax.int(beyond, abs(x[, j] - mean(ends)) / diff(ends) - 0.5)
+  }
+  exp(-pmax.int(beyond / recipe$spacing - 0.5, 0)^2)
+}

@@ -102,7 +102,8 @@ regress_scale <- function(features, block, squares) {
   )
 }
 
-# s at the rows `x` whose predicted value is `mean`. It fades to 1 far from the data.
+# s at the rows `x` whose predicted value is `mean`. It fades to 1 far from the data. Below 1 it does so as soon as the
+# data ends, since a calm last few rows do not promise a calm forecast.
 scale_at <- function(scale, x, mean) {
   recipe <- scale$recipe
   result <- numeric(nrow(x))
@@ -110,7 +111,8 @@ scale_at <- function(scale, x, mean) {
     own <- x[rows, recipe$columns, drop = FALSE]
     linear <- drop(core_product(do.call(cbind, scale_features(recipe, own, mean[rows])), scale$coefficients))
     varying <- exp(within_limit(linear - scale$shift))
-    result[rows] <- log(scale$weights[1L] * varying + scale$weights[2L]) * nearness(recipe, own)
+    log_variance <- log(scale$weights[1L] * varying + scale$weights[2L]) * nearness(recipe, own)
+    result[rows] <- pmax.int(log_variance, log_variance * insideness(recipe, own))
   }
   exp(result / 2)
 }

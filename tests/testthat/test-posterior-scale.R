@@ -42,7 +42,7 @@ test_that("under heavy tails it is the scale of Student's t, not its sd", {
 
 test_that("it stays level just beyond the data, fades to 1 far away, and ignores the batch", {
   scale <- scale_of(scale_problem(1000, function(x, mean) exp(-3 * x[, 1])))
-  x <- cbind(c(1, 1.05, 5, 1e8), 1, 2)
+  x <- cbind(c(1, 1.01, 5, 1e8), 1, 2)
   values <- scale_at(scale, x, numeric(4))
   expect_lt(values[1], 0.1)
   expect_equal(values[2], values[1], tolerance = 0.05)
@@ -57,4 +57,15 @@ test_that("outliers that may fall anywhere keep their share of the variance ever
   problem$z[which(problem$x[, 1] > 0.7)[1:2]] <- c(-15, 15)
   quiet <- scale_at(scale_of(problem), cbind(0.05, 1, 2), 0)
   expect_gt(quiet^2, 0.5 * 2 * 15^2 / 2000)
+})
+
+test_that("a calm end of a series does not narrow its forecast, and a rough end still widens it", {
+  time <- withr::with_seed(1, sample(100))
+  inputs <- list(columns = 1L, categorical = FALSE, lengthscales = 50, spread = 29)
+  scale <- learn_scale(cbind(time), numeric(100), exp(-time / 20) * withr::with_seed(2, rnorm(100)) / 0.3, inputs)
+  values <- scale_at(scale, cbind(c(100, 104, 1, -3)), numeric(4))
+  expect_lt(values[1], 0.3)
+  expect_equal(values[2], 1, tolerance = 1e-3)
+  expect_gt(values[3], 1.5)
+  expect_equal(values[4], values[3], tolerance = 0.01)
 })
