@@ -95,10 +95,26 @@ NULL
 #' [logLik()].
 #'
 #' @section The default kernel:
-#' With `kernel` left out, the fit is a [kernel_matern()] that then tries extensions: rotating two or three numeric
-#' inputs, warping each numeric input, and then either many scales, as a [kernel_rq()], or a second Matern at another
-#' scale. It keeps each only on clear evidence, and [print()] shows what it kept. On large data, one that slows the fit
-#' must gain more. A kernel that you give is never extended.
+#' With `kernel` left out, the fit starts from a [kernel_matern()] and tries the extensions below. It keeps one that
+#' makes the data more probable, judged on other rows where there are enough, and [print()] says what it kept. On large
+#' data, one that slows the fit must gain more. A kernel that you give is never extended.
+#'
+#' | Extension | Where it is tried |
+#' |---|---|
+#' | One or two cycles, whose shape may drift | Along a date or time, the only number, or an input in even steps |
+#' | What lasts over time, such as each station's level | Beside a cycle, in the other inputs |
+#' | A trend | In a series, where it stays unless the data speaks against it |
+#' | A curve for each input, in place of the Matern or beside it | Where a sum of curves comes near the response |
+#' | A linear part, which carries on far from the data | With three or more inputs |
+#' | A rotation | With two or three numeric inputs |
+#' | Warped inputs | Always. Values such as 0.1, 0.3, 1, 3, 10 are warped unless the data speaks against it. |
+#' | Many scales, as a [kernel_rq()], or a second Matern | With up to a dozen numeric inputs |
+#'
+#' A cycle's period is shown as fixed if it is a whole number of steps, or if a long series has set it beforehand.
+#'
+#' Among hundreds of inputs, only those that stand out get a length scale of their own; the rest share a `pooled` term,
+#' or are left out. Where there is no noise, the smoothness goes no higher than 7/2, because the intervals of a smoother
+#' kernel are then too narrow.
 #'
 #' @seealso [sgp_fit()], [kernels], [sgp_estimate()], [sgp_restart()], `vignette("mathematics")`
 #' @name fit_estimation

@@ -1,10 +1,5 @@
 # Where every term has a form, an evaluation on all rows is cheap, so the search needs no pilot and no samples.
 
-additive_settings <- list(
-  # Curves start no shorter than this stretch, which their first knots can follow.
-  finest = 0.1
-)
-
 # The plan for a search on all rows at once, or NULL if some term has no form.
 additive_plan <- function(problem, model) {
   plan <- list(method = problem$method, size = problem$n, final = TRUE, starts = TRUE, climbs = TRUE)

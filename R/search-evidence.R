@@ -3,20 +3,19 @@
 
 evidence_settings <- list(
   # An extension's price by its cost. An "expected" one stays unless the rows speak against it, and a "cheap" one if
-  # they speak for it at all. Where the fit is not exact, some pay more for each row, in full from `large` rows. Slopes
-  # and curves beside the Matern then gain what neighbours miss, which inducing points would also find; and a "slow" one
-  # makes the rest of the fit take much longer. Most may not buy likelihood with leave-one-out `error`, but that cannot
-  # judge a cycle or a trend, as neighbours interpolate either way.
+  # they speak for it at all. Where the fit is not exact, some pay more for each row, in full from `large_rows`. They
+  # make the rest of it take longer. Most may not buy likelihood with leave-one-out `error`, but that cannot judge a
+  # cycle or a trend, as neighbours interpolate either way.
   prices = rbind(
-    expected = c(gain = -6, per_row = 0, per_large_row = 0, large = 1, error = Inf),
-    cheap = c(0, 0.0005, 0, 1, Inf),
-    slopes = c(0, 0.0005, 0.025, 2000, 1),
-    usual = c(3, 0.005, 0, 1, 1),
-    curves = c(3, 0.005, 0.025, 2000, 1),
-    slow = c(3, 0.005, 0.05, 10000, 1)
+    expected = c(gain = -6, per_row = 0, per_large_row = 0, error = Inf),
+    cheap = c(0, 0.0005, 0, Inf),
+    slopes = c(0, 0.0005, 0.025, 1),
+    usual = c(3, 0.005, 0, 1),
+    curves = c(3, 0.005, 0.025, 1),
+    slow = c(3, 0.005, 0.05, 1)
   ),
   # It is judged on this many other rows.
-  other_rows = 6000
+  other_rows = 6000, large_rows = 10000
 )
 
 price_of <- function(extension) as.list(evidence_settings$prices[extension$cost %||% "usual", ])
@@ -24,7 +23,7 @@ price_of <- function(extension) as.list(evidence_settings$prices[extension$cost 
 # The gain that it needs on `effective_n` rows.
 least_evidence <- function(problem, effective_n, extension) {
   price <- price_of(extension)
-  largeness <- if (is_exact(problem$method)) 0 else min(problem$n / price$large, 1)
+  largeness <- if (is_exact(problem$method)) 0 else min(problem$n / evidence_settings$large_rows, 1)
   price$gain + max(price$per_row, largeness * price$per_large_row) * effective_n
 }
 
@@ -46,10 +45,30 @@ new_judge <- function(search) {
     record <- held_out_record(trial, wider)
     is_better <- isTRUE(record$error / current$error < price_of(extension)$error) &&
       has_evidence(record, current, least_evidence(trial$problem, record$effective_n, extension))
-    if (is_better) current <<- record
+    if (is_better && isTRUE(extension$is_long_range)) is_better <- wins_with_points(trial, search, wider %||% stage)
+    if (is_better) {
+      current <<- record
+      search <<- trial
+    }
     is_better
   }
   list(accepts = accepts, close = function() if (!is.null(wider)) wider$likelihood$close())
+}
+
+# Neighbours miss what is of long range, so on their stage a slope or a curve gains what inducing points would also find
+# in the last. With those on both sides, and BIC's charge, a trial must still pay for slowing the fit, unless it
+# needs no neighbours.
+wins_with_points <- function(trial, search, stage) {
+  if (!uses_neighbors(search$problem$method) || !uses_neighbors(stage$plan$method)) return(TRUE)
+  plan <- list(method = "vecchia", m = min(max(search_settings$counts), stage$n %/% 2L))
+  losses <- vapply(list(search, trial), function(one) {
+    model <- one$candidates[[1L]]$model
+    points <- stage_inducing(one$problem, plan, model)$inducing
+    evaluate_jittered(one$problem, stage, with_method(model, "vecchia", points, model$forms))$neg_log_lik +
+      free_count(one$problem) * log(stage$n) / 2
+  }, 0)
+  cost <- if (carries_all(trial$candidates[[1L]]$model)) "cheap" else "slopes"
+  isTRUE(losses[1L] - losses[2L] > least_evidence(trial$problem, stage$effective_n, list(cost = cost)))
 }
 
 # How the best candidate of a search does. Its `loss` is the negative log probability of the `effective_n` rows that

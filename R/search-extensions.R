@@ -5,6 +5,7 @@
 #   smoothness                another smoothness to start from
 #   prune(trial)              the fitted kernel without the parts that it did not need
 #   cost                      which of `evidence_settings$prices` it must pay, if not the usual
+#   is_long_range             whether inducing points could find much of what it does
 #   is_patient                whether it may start far behind and gain slowly, so that its run is never given up
 #   is_simpler                whether it takes something away, so that it may fit its own rows a little worse
 #   reopens                   whether the stage must be made again for it, as its knots start coarse
@@ -86,17 +87,19 @@ cycles_of <- function(problem) {
   summands[startsWith(names(summands), "cycle")]
 }
 
-# What lasts while time passes, such as the climate of each station.
+# What lasts while time passes, such as the climate of each station. It is rough, as each has quirks of its own.
 add_lasting <- function(search) {
   problem <- search$problem
   others <- setdiff(seen_inputs(problem, "main"), seen_inputs(problem, names(cycles_of(problem))))
   if (!length(others)) return(NULL)
-  lasting <- as_part(kernel_matern(smoothness_values[2L], inputs = problem$columns$name[others]), "lasting")
+  lasting <- as_part(kernel_matern(smoothness_values[1L], inputs = problem$columns$name[others]), "lasting")
   list(kernel = with_summands(problem$kernel, lasting), starts = amplitude_starts("lasting"), cost = "cheap")
 }
 
 amplitude_starts <- function(part) {
-  function(problem, values) scaled_starts(values, list(part_rows(problem, part, "amplitude")), extension_starts$amplitude)
+  function(problem, values) {
+    scaled_starts(values, list(part_rows(problem, part, "amplitude")), extension_starts$amplitude)
+  }
 }
 
 # Neighbours could not hold a cycle's shape over many repeats, so only an exact fit lets it drift.
@@ -157,7 +160,7 @@ with_curves <- function(search, chosen, main, factors) {
   }
   list(
     kernel = with_summands(problem$kernel, c(if (!is.null(main)) list(main), curves), if (is.null(main)) "main"),
-    starts = starts, prune = function(trial) useful_summands(trial, parts)
+    starts = starts, prune = function(trial) useful_summands(trial, parts), is_long_range = TRUE
   )
 }
 
@@ -175,7 +178,8 @@ add_linear <- function(search) {
   if (!is_trend && length(seen_inputs(problem)) < 3L) return(NULL)
   list(
     kernel = with_summands(problem$kernel, as_part(kernel_linear(inputs = problem$columns$name[inputs]), "linear")),
-    starts = starts, cost = if (is_trend) "expected" else "slopes", name = if (is_trend) "trend"
+    starts = starts, cost = if (is_trend) "expected" else "slopes", name = if (is_trend) "trend",
+    is_long_range = !is_trend
   )
 }
 
@@ -254,7 +258,8 @@ can_show_scales <- function(problem) {
 add_many_scales <- function(search) {
   # It is as smooth as the squared exponential, which a fit without noise has stopped short of.
   is_capped <- noise_free$smoothness %in% smoothness_of(search$candidates[[1L]]$model)
-  if (is_capped || !can_show_scales(search$problem)) return(NULL)
+  # Its tail would tie the long range in time to that in space, which a lasting part holds apart.
+  if (is_capped || "lasting" %in% leaf_parts(search$problem) || !can_show_scales(search$problem)) return(NULL)
   main <- main_leaf(search$problem)
   starts <- function(problem, values) {
     alpha <- intersect(part_rows(problem, "main", "shape"), which(problem$parameters$kind == "alpha"))

@@ -45,3 +45,13 @@ step_smoothness <- function(problem, stage, candidates, from, i, direction) {
   known <- Filter(function(candidate) identical(smoothness_of(candidate$model), nu), candidates)
   optimize_candidate(problem, stage, by_value(c(starts, known))[[1L]], candidates[[1L]]$value + search_settings$close)
 }
+
+# Neighbours and cells blur the finest detail, and so flatter a smooth kernel, whose intervals are then too narrow. So a
+# sample passes on no candidate that is smoother than its best, and the `final` choice is the roughest that is close.
+favor_rough <- function(candidates, final) {
+  roughness <- vapply(candidates, function(candidate) sum(1 / smoothness_of(candidate$model)), 0)
+  if (!final) return(candidates[roughness >= roughness[1L]])
+  is_close <- vapply(candidates, `[[`, 0, "value") <= candidates[[1L]]$value + search_settings$close
+  first <- which.max(ifelse(is_close, roughness, -1))
+  c(candidates[first], candidates[-first])
+}

@@ -6,6 +6,8 @@ start_settings <- list(
   noise = 0.3, ladder_noise = c(0.1, 0.6), rung = 3,
   # The shortest stretch spans this many gaps between neighbours, and is at most this.
   gaps = 3, finest = 0.3,
+  # An additive model's curves start no shorter than this stretch, which their first knots can follow.
+  finest_curve = 0.1,
   # A sum gets this many starts for each term, up to a limit. Their longest stretch, the least share of their shortest
   # term, and the range of the noise beside that term.
   mixed_per_term = 15L, most_mixed = 60L, longest = 4, least_share = 0.01, mixed_noise = c(0.05, 0.55),

@@ -24,10 +24,26 @@ give the most probable ones, and \code{\link[=logLik]{logLik()}} is the likeliho
 
 \section{The default kernel}{
 
-With \code{kernel} left out, the fit is a \code{\link[=kernel_matern]{kernel_matern()}} that then tries extensions: rotating two or three numeric
-inputs, warping each numeric input, and then either many scales, as a \code{\link[=kernel_rq]{kernel_rq()}}, or a second Matern at another
-scale. It keeps each only on clear evidence, and \code{\link[=print]{print()}} shows what it kept. On large data, one that slows the fit
-must gain more. A kernel that you give is never extended.
+With \code{kernel} left out, the fit starts from a \code{\link[=kernel_matern]{kernel_matern()}} and tries the extensions below. It keeps one that
+makes the data more probable, judged on other rows where there are enough, and \code{\link[=print]{print()}} says what it kept. On large
+data, one that slows the fit must gain more. A kernel that you give is never extended.\tabular{ll}{
+   Extension \tab Where it is tried \cr
+   One or two cycles, whose shape may drift \tab Along a date or time, the only number, or an input in even steps \cr
+   What lasts over time, such as each station's level \tab Beside a cycle, in the other inputs \cr
+   A trend \tab In a series, where it stays unless the data speaks against it \cr
+   A curve for each input, in place of the Matern or beside it \tab Where a sum of curves comes near the response \cr
+   A linear part, which carries on far from the data \tab With three or more inputs \cr
+   A rotation \tab With two or three numeric inputs \cr
+   Warped inputs \tab Always. Values such as 0.1, 0.3, 1, 3, 10 are warped unless the data speaks against it. \cr
+   Many scales, as a \code{\link[=kernel_rq]{kernel_rq()}}, or a second Matern \tab With up to a dozen numeric inputs \cr
+}
+
+
+A cycle's period is shown as fixed if it is a whole number of steps, or if a long series has set it beforehand.
+
+Among hundreds of inputs, only those that stand out get a length scale of their own; the rest share a \code{pooled} term,
+or are left out. Where there is no noise, the smoothness goes no higher than 7/2, because the intervals of a smoother
+kernel are then too narrow.
 }
 
 \seealso{

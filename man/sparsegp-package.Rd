@@ -6,7 +6,7 @@
 \alias{sparsegp-package}
 \title{sparsegp: Fast Sparse Gaussian Process Regression}
 \description{
-Gaussian process regression with a formula interface, for data of any size. Fits exact models, inducing-point approximations (subset of regressors, projected process, fully independent conditional and variational) and the full-scale Vecchia approximation, to continuous responses, counts and presences, with group effects and noise that varies. Predictions allow for the uncertainty of the parameters. Gradients are analytic, and the numerical core is vectorised and threaded whatever linear algebra library is in use.
+Gaussian process regression with a formula interface, for data of any size. Fits exact models, inducing-point approximations (subset of regressors, projected process, fully independent conditional and variational) and the full-scale Vecchia approximation, to continuous and censored responses, counts, shares and classes. Formulas may add curves, group effects and areas, as in additive and mixed models. Predictions allow for the uncertainty of the parameters. Gradients are analytic, and the numerical core is vectorised and threaded whatever linear algebra library is in use.
 }
 \author{
 \strong{Maintainer}: Sparsegp maintainers \email{maintainers@users.noreply.sparsegp.example}
