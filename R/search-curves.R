@@ -18,13 +18,14 @@ curve_features <- function(values, degree, waves = degree) {
 }
 
 # What curves in these `inputs` would gain in the best candidate's place, in log likelihood a row, by their error beside
-# its leave-one-out error. 0 where the rows are too few to say, which is where a trial costs little.
+# its leave-one-out error. 0 where the rows are too few to say, which is where a trial costs little; and beside
+# the formula's own terms, whose part of the response least squares would count as error.
 curve_gain <- function(search, inputs) {
   settings <- curve_settings
   problem <- search$problem
   stage <- search$stage
   used <- utils::head(which(rep_len(is_counted_row(stage$arrangement), nrow(stage$rows$x))), settings$rows)
-  if (!uses_neighbors(stage$plan$method)) return(0)
+  if (!uses_neighbors(stage$plan$method) || length(formula_terms(problem$layout))) return(0)
   features <- do.call(cbind, c(list(1, basis_of(stage$rows)[used, , drop = FALSE]), lapply(inputs, function(j) {
     values <- stage$rows$x[used, j]
     if (!problem$categorical[j]) return(curve_features(values, settings$order))

@@ -39,3 +39,11 @@ test_that("the look's error is that of least squares, whatever columns repeat", 
   x <- cbind(1, as.matrix(rows[1:3]))
   expect_close(cross_validated_square(cbind(x, x[, 2]), rows$y), mean(lm.fit(x, rows$y)$residuals^2) / (1 - 4 / 60)^2)
 })
+
+test_that("curves are found beside large group effects", {
+  rows <- uniform_rows(900, 4, 1, three_curves, 0.3)
+  rows$g <- gl(60, 1, 900)
+  rows$y <- rows$y + 2 * cos(as.integer(rows$g))
+  fit <- sgp_fit(y ~ V1 + V2 + V3 + V4 + (1 | g), rows)
+  expect_true(all(paste0("curve(V", 1:3, ")") %in% summands(fit)))
+})
