@@ -25,8 +25,8 @@ references <- function(definitions) {
 
 layer_of <- function(file) match(sub("[-.].*", "", file), layers)
 
-expect_no_references <- function(found) {
-  expect(!nrow(found), paste(found$from, "uses", found$name, "of", found$to, collapse = "\n"))
+expect_no_references <- function(offending) {
+  expect(!nrow(offending), paste(offending$from, "uses", offending$name, "of", offending$to, collapse = "\n"))
 }
 
 definitions <- source_definitions()
@@ -46,9 +46,13 @@ test_that("only the engine calls the compiled core", {
   expect_identical(unique(uses$from[startsWith(uses$name, "cpp_")]), "base-core.R")
 })
 
-test_that("no two files of the base, design, fit and predict layers use each other", {
-  within <- uses[which(uses$from != uses$to & layers[layer_of(uses$from)] %in% c("base", "design", "fit", "predict")), ]
-  expect_no_references(within[paste(within$from, within$to) %in% paste(within$to, within$from), ])
+test_that("no file leads back to itself, by way of any number of others", {
+  between <- uses[which(uses$from != uses$to), ]
+  files <- names(definitions)
+  leads_to <- matrix(FALSE, length(files), length(files), dimnames = list(files, files))
+  leads_to[cbind(between$from, between$to)] <- TRUE
+  for (file in files) leads_to <- leads_to | outer(leads_to[, file], leads_to[file, ], `&`)
+  expect_no_references(between[leads_to[cbind(between$to, between$from)], ])
 })
 
 test_that("only the methods' own file tests the name of a method", {
@@ -58,8 +62,8 @@ test_that("only the methods' own file tests the name of a method", {
     is_test && any(unlist(lapply(as.list(code), deparse1)) %in% dQuote(names(method_records), FALSE)) ||
       any(unlist(lapply(as.list(code), tests_name)))
   }
-  found <- Filter(function(file) any(vapply(file, tests_name, NA)), definitions)
-  expect_identical(names(found), "base-methods.R")
+  offending <- Filter(function(file) any(vapply(file, tests_name, NA)), definitions)
+  expect_identical(names(offending), "base-methods.R")
 })
 
 test_that("only the families' own files ask the name of a family or of its link", {
