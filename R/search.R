@@ -19,6 +19,7 @@ search_parameters <- function(problem) {
   pilot <- NULL
   for (plan in stage_plans(problem)) {
     search <- run_stage(search$problem, plan, search$candidates)
+    if (isTRUE(plan$starts)) search <- search_hidden_scales(search)
     if (isTRUE(plan$extends)) search <- extend_kernel(search)
     if (!plan$final) search$stage$likelihood$close()
     pilot <- pilot %||% search$candidates[[1L]]$model
