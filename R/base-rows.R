@@ -43,7 +43,9 @@ shuffled_order <- function(x, y, seed) {
   sorted <- order(y, method = "radix")
   if (is.unsorted(y[sorted], strictly = TRUE)) {
     relation <- signif(abs(suppressWarnings(stats::cor(x, y))), 6L)
-    inputs <- order(relation, colnames(x) %||% seq_len(ncol(x)), method = "radix")
+    # Whole numbers may be the codes of levels, so they come last, where the labels hardly matter.
+    is_whole <- vapply(seq_len(ncol(x)), function(j) all(x[, j] == floor(x[, j])), NA)
+    inputs <- order(is_whole, relation, colnames(x) %||% seq_len(ncol(x)), method = "radix")
     sorted <- do.call(order, c(list(y), lapply(inputs, function(j) x[, j]), method = "radix"))
   }
   sorted[seeded_sample(nrow(x), nrow(x), seed)]

@@ -144,6 +144,12 @@ uncopied_rows <- function(setting, outcome, weights) {
   sort(order[is_mixed[order] | !duplicated(setting[order])])
 }
 
+# The same for some `rows` of a design.
+without_copies <- function(observation, train, rows = seq_len(nrow(train$x))) {
+  groups <- function(values) row_groups(values[rows, , drop = FALSE])
+  rows[uncopied_rows(groups(row_settings(train)), groups(row_outcomes(observation, train)), train$weights[rows])]
+}
+
 # Two whole numbers for each row of a matrix, which are equal for equal rows and all but never for others.
 row_hashes <- function(values) {
   primes <- rep(c(67108859, 67108837), each = nrow(values))

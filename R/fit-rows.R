@@ -40,11 +40,7 @@ fit_rows <- function(train, spec, call) {
 
 # The rows that the likelihood may count, shuffled. Without its copies, data has the order that it would have had.
 counted_rows <- function(train, spec, rows = seq_len(nrow(train$x))) {
-  if (isTRUE(train$observation$has_copies)) {
-    groups <- function(values) row_groups(values[rows, , drop = FALSE])
-    outcomes <- row_outcomes(train$observation, train)
-    rows <- rows[uncopied_rows(groups(row_settings(train)), groups(outcomes), train$weights[rows])]
-  }
+  if (isTRUE(train$observation$has_copies)) rows <- without_copies(train$observation, train, rows)
   x <- if (length(rows) < nrow(train$x)) train$x[rows, , drop = FALSE] else train$x
   order <- rows[shuffled_order(x, train$response[rows], spec$control$seed)]
   if (interpolates(spec)) interpolated_rows(train, order) else order

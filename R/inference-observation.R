@@ -82,6 +82,17 @@ new_observation <- function(spec, train) {
   if (learns_spread(spec, train$design)) observation <- with_repeats_judged(observation, train, spec$control$seed)
   if (is_gaussian(family)) return(observation)
   check_response_varies(family, train$y, train$design$response, train$design$classes)
+  if (isTRUE(observation$has_copies)) {
+    by_row <- c("x", "h", "y", "weights", if (length(train$offset) > 1L) "offset")
+    train[by_row] <- subset_of(train[by_row], without_copies(observation, train))
+  }
+  with_link_start(observation, train)
+}
+
+# What a family takes from a constant fit to the rows.
+with_link_start <- function(observation, train) {
+  family <- observation$family
+  record <- family_record(family)
   weights <- rep_len(train$weights %||% 1, NROW(train$y)) / (observation$weight_unit %||% 1)
   observation <- c(observation, record$start(train$y, weights, train$offset))
   side <- record$side(train$y)

@@ -109,9 +109,9 @@ test_that("the sparse methods fit and predict rows whose covariance could never 
   }
 })
 
-test_that("a default fit to many rows has the dense likelihood, and predicts as the exact model does", {
-  fit <- large_default_fit()
+test_that("a Matern on many rows has the dense likelihood, and predicts as the exact model does", {
   rows <- mixed_rows(size_for("auto"))
+  fit <- sgp_fit(y ~ a + b + g, rows, basis = ~z, kernel = kernel_matern())
   new <- mixed_rows(50, seed = 2)
   expect_identical(fit$method, "vecchia")
   oracle <- oracle_of(fit, rows, cbind(1, rows$z))
@@ -123,4 +123,14 @@ test_that("a default fit to many rows has the dense likelihood, and predicts as 
   exact <- predict(fit, new, se.fit = TRUE, method = "exact")
   expect_lt(sqrt(mean(((found$fit - exact$fit) / exact$se.fit)^2)), 0.3)
   expect_close(found$se.fit, exact$se.fit, 0.05)
+})
+
+test_that("so does the default kernel, which finds that these rows are a sum of curves", {
+  fit <- large_default_fit()
+  new <- mixed_rows(50, seed = 2)
+  expect_identical(fit$method, "additive")
+  default <- predict(fit, new, se.fit = TRUE)
+  exact <- predict(fit, new, se.fit = TRUE, method = "exact")
+  expect_lt(sqrt(mean(((default$fit - exact$fit) / exact$se.fit)^2)), 0.3)
+  expect_close(default$se.fit, exact$se.fit, 0.05)
 })
