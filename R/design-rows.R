@@ -76,11 +76,8 @@ evaluate_parts <- function(design, parts, variables, data, what, open = TRUE, ex
   for (i in seq_along(parts)) {
     part <- parts[[i]]
     value <- if (length(kept) < n) slice(values[[i]], kept) else values[[i]]
-    if (part$categorical && !is.null(part$areas)) {
-      values[[i]] <- area_codes(value, part, what)
-    } else if (part$categorical) {
-      is_open <- open && part$role == "input" && !part$ranked
-      values[[i]] <- level_codes(value, part$levels, part$label, what, is_open)
+    if (part$categorical) {
+      values[[i]] <- part_codes(part, value, what, open)
       if (is_seen(part)) unseen[[part$label]] <- attr(values[[i]], "unseen")
     } else {
       values[[i]] <- part_numbers(part, value)
@@ -91,6 +88,12 @@ evaluate_parts <- function(design, parts, variables, data, what, open = TRUE, ex
   }
   if (length(unseen)) warn_unseen_levels(unseen, what)
   list(numbers = values, n = length(kept), complete = complete, labels = labels)
+}
+
+# Where levels are `open`, an unordered input may have new ones.
+part_codes <- function(part, value, what, open) {
+  if (!is.null(part$areas)) return(area_codes(value, part, what))
+  level_codes(value, part$levels, part$label, what, open && part$role == "input" && !part$ranked)
 }
 
 # For adding rows to a fit: the design with the levels that `data` brings to x after those that it has.

@@ -117,11 +117,15 @@ predict.sgp_fit <- function(object, newdata,
 
 has_columns <- function(wanted) wanted$type %in% c("terms", "gradient")
 
+# Whether a prediction reads the variables of a noise formula. For `residual.scale` it does so only if they are there.
+reads_noise <- function(fit, newdata, wanted) {
+  wanted$interval == "prediction" || wanted$type == "sigma" ||
+    wanted$se && all(fit$design$noise$variables %in% names(newdata %||% fit$data))
+}
+
 # `weights` is an expression for `env`.
 predict_rows <- function(fit, newdata, wanted, exclude, weights, env) {
-  shows_noise <- wanted$se && all(fit$design$noise$variables %in% names(newdata %||% fit$data))
-  needs_noise <- wanted$interval == "prediction" || wanted$type == "sigma" || shows_noise
-  points <- prediction_points(fit, newdata, exclude, needs_noise)
+  points <- prediction_points(fit, newdata, exclude, reads_noise(fit, newdata, wanted))
   warn_if_far(fit$design, points$x, exclude)
   if (is_joint(fit) && (has_columns(wanted) || wanted$type == "link")) return(predict_components(fit, points, wanted))
   if (has_columns(wanted)) return(predict_columns(fit, points, wanted))

@@ -53,10 +53,15 @@ try_extension <- function(search, extension, best) {
     if (!is_new(problem)) return(NULL)
     trial <- refit_as(trial, problem)
   }
-  most <- if (identical(extension$cost, "expected")) stage$n else stage$n / settings$rows_per_parameter
-  if (!gains(trial) || free_count(problem) > max(most, free_count(search$problem))) return(NULL)
+  if (!gains(trial) || free_count(problem) > most_parameters(search, extension)) return(NULL)
   if (!is.null(extension$smoothness)) trial$candidates <- climb_smoothness(problem, stage, trial$candidates)
   trial
+}
+
+# How many the rows can bear under an extension. As many as the search has already are always allowed.
+most_parameters <- function(search, extension) {
+  rows_per_parameter <- if (identical(extension$cost, "expected")) 1 else extension_settings$rows_per_parameter
+  max(search$stage$n / rows_per_parameter, free_count(search$problem))
 }
 
 # A search carried over to a problem with another kernel, and optimised there while it may reach the `needed` negative
