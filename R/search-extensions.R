@@ -33,6 +33,7 @@ extension_starts <- list(
   cycle = list(c(1, 1, 1), c(1, 0.3, 1), c(4, 1, 1), c(4, 0.3, 1), c(16, 1, 1), c(16, 1, 0.3), c(1, 1, 0.3)),
   drift = list(3, 15), amplitude = list(0.1, 0.5), linear = list(c(1, 1, 1), c(1, 0.4, 0.5), c(4, 1, 1)),
   curves = list(c(1, 1), c(0.5, 0.5)), beside = list(c(0.5, 0.3), c(0.2, 0.1)), ladder = list(1, 0.1, 0.01),
+  brief = list(c(10, 0.5)),
   # The heavier the tail, the shorter the length scales that give the same fall near zero.
   many_scales = list(c(2, 0.8), c(0.1, 1), c(0.1, 0.3), c(0.1, 0.1), c(0.1, 0.02)),
   longer_scale = list(c(10, 0.5), c(3, 0.5)), shorter_scale = c(0.4, 0.9)
@@ -90,10 +91,21 @@ cycles_of <- function(problem) {
 # What lasts while time passes, such as the climate of each station. It is rough, as each has quirks of its own.
 add_lasting <- function(search) {
   problem <- search$problem
-  others <- setdiff(seen_inputs(problem, "main"), seen_inputs(problem, names(cycles_of(problem))))
+  time <- seen_inputs(problem, names(cycles_of(problem)))
+  others <- setdiff(seen_inputs(problem, "main"), time)
   if (!length(others)) return(NULL)
   lasting <- as_part(kernel_matern(smoothness_values[1L], inputs = problem$columns$name[others]), "lasting")
-  list(kernel = with_summands(problem$kernel, lasting), starts = amplitude_starts("lasting"), cost = "cheap")
+  # If the Matern has had to do this, it hands that over, and takes from the noise what is shared at each time.
+  starts <- function(problem, values) {
+    sizes <- vapply(c("lasting", "main"), part_rows, 0L, problem = problem, role = "amplitude")
+    along <- scale_rows(problem, problem$columns$name[time])
+    across <- setdiff(part_rows(problem, "main", "lengthscale"), along)
+    brief <- replace(values, c(along, across), c(problem$parameters$spacing[along], problem$parameters$start[across]))
+    brief[sizes] <- values[c(sizes[2L], c(noise_row(problem), sizes[2L])[1L])]
+    handed_over <- scaled_starts(brief, list(across, noise_row(problem)), extension_starts$brief)
+    c(amplitude_starts("lasting")(problem, values), handed_over)
+  }
+  list(kernel = with_summands(problem$kernel, lasting), starts = starts, cost = "cheap")
 }
 
 amplitude_starts <- function(part) {
