@@ -3,6 +3,8 @@
 cycle_settings <- list(
   # It takes this many rows. An input needs this many values, and is regular if this share of its gaps are this close.
   rows = 50000L, least_values = 16L, regular_share = 0.75, regular = 0.15,
+  # Among at most so many inputs, the others' effects are taken out by polynomials of this degree.
+  most_columns = 8L, degree = 3L,
   # A cycle repeats at least this often, and at most this often for each value and in all.
   least_repeats = 1.8, repeats_per_value = 2, most_repeats = 5e4,
   # The power around a line is the median of so many frequencies on each side. A line has this many times as much.
@@ -22,14 +24,22 @@ find_cycle <- function(problem, model, inputs, known) {
   rows <- problem$inference$rows(model)
   used <- seq_len(min(nrow(rows$x), cycle_settings$rows))
   weights <- rows$weights[used] %||% rep(1, length(used))
-  weighted <- cbind(response_of(rows)[used] * weights, weights)
+  y <- response_of(rows)[used]
   cycles <- lapply(inputs, function(input) {
     times <- sort.int(unique(rows$x[used, input]))
     if (length(times) < cycle_settings$least_values) return(NULL)
     step <- regular_step(times)
-    if (is.null(step) && !problem$is_time[input] && !identical(numeric_inputs(problem), input)) return(NULL)
-    sums <- rowsum(weighted, match(rows$x[used, input], times))
-    c(clearest_cycle(times, sums[, 1L] / sums[, 2L], known), list(input = input, step = step))
+    is_time <- problem$is_time[input] || identical(numeric_inputs(problem), input)
+    if (is.null(step) && !is_time) return(NULL)
+    at <- match(rows$x[used, input], times)
+    # The effects of other inputs can drown a cycle, but taking them out can also take it along. So both get a look.
+    is_adjusted <- ncol(rows$x) %in% 2:cycle_settings$most_columns && (is_time || length(times) == length(used))
+    adjusted <- if (is_adjusted) {
+      without_effects(y, weights, rows$x[used, -input, drop = FALSE], problem$categorical[-input])
+    }
+    sums <- rowsum(weights * cbind(1, y, adjusted), at)
+    looks <- lapply(2:ncol(sums), function(j) clearest_cycle(times, sums[, j] / sums[, 1L], known))
+    c(looks[[which.max(vapply(looks, function(look) look$odds %||% -Inf, 0))]], list(input = input, step = step))
   })
   odds <- vapply(cycles, function(cycle) cycle$odds %||% -Inf, 0) - log(max(sum(lengths(cycles) > 0L), 1))
   is_short_series <- is_exact(problem$method) && length(inputs) == 1L
@@ -37,6 +47,20 @@ find_cycle <- function(problem, model, inputs, known) {
   cycle <- cycles[[which.max(odds)]]
   is_clear <- max(odds) > cycle_settings$clear_odds
   c(measure_cycle(cycle), list(input = cycle$input, step = cycle$step, is_clear = is_clear))
+}
+
+# y less a low polynomial or the levels' means for each column of x in turn, where the rows are enough to tell those.
+without_effects <- function(y, weights, x, categorical) {
+  roots <- sqrt(weights)
+  for (j in seq_len(ncol(x))) {
+    if (!categorical[j]) {
+      y <- qr.resid(qr(roots * cbind(1, curve_features(x[, j], cycle_settings$degree, 0L))), roots * y) / roots
+    } else if (length(unique(x[, j])) * curve_settings$rows_per_function <= length(y)) {
+      level <- match(x[, j], unique(x[, j]))
+      y <- y - (rowsum(weights * y, level) / rowsum(weights, level))[level]
+    }
+  }
+  y
 }
 
 # Whether an input is time, or has one row at each of its regular steps.
