@@ -113,14 +113,16 @@ estimate_parameters <- function(problem, spec, design) {
   })
 }
 
-# A run that stalled may have little left to gain, as where rounding error hides the last of the climb.
+# With less noise than this share of the response's spread, rounding error can hide the last of the climb.
+negligible_noise <- 2e-3
+
 convergence_record <- function(problem, best) {
   table <- problem$parameters
   noise <- which(table$role == "sigma")
   sigma <- model_values(best$model)[noise]
   list(
     status = best$status, converged = best$status %in% c("converged", "fixed"), iterations = best$steps %||% 0L,
-    expected_gain = best$expected,
+    expected_gain = best$expected, is_noise_free = isTRUE(sigma <= negligible_noise * table$unit[noise]),
     sigma_at_floor = isTRUE(!table$fixed[noise] & !table$bounded[noise] & sigma <= table$lower[noise] * 1.01)
   )
 }

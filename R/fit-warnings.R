@@ -7,7 +7,7 @@ convergence_words <- function(convergence) {
     `not started` = "not run (max_iter = 0)",
     limit = "stopped at `max_iter`, before converging",
     stalled = if (is_near_optimum(convergence)) {
-      paste("stalled close to the optimum after", convergence$evaluations, "evaluations")
+      paste("stalled with little left to gain, after", convergence$evaluations, "evaluations")
     } else {
       "could not improve the likelihood, and stopped before converging"
     },
@@ -15,8 +15,10 @@ convergence_words <- function(convergence) {
   )
 }
 
-# Less than a unit of log likelihood changes no conclusion.
-is_near_optimum <- function(convergence) convergence$status == "stalled" && isTRUE(convergence$expected_gain <= 1)
+# Less than a unit of log likelihood changes no conclusion, and nor does a closer fit to data without noise.
+is_near_optimum <- function(convergence) {
+  convergence$status == "stalled" && (isTRUE(convergence$expected_gain <= 1) || isTRUE(convergence$is_noise_free))
+}
 
 warn_if_unfinished <- function(fit, estimate) {
   for (words in noise_group_words(fit)) sgp_warn(words, class = "sgp_group_warning")
