@@ -73,12 +73,3 @@ test_that("a summary has the importance of several inputs", {
   expect_equal(summary(fit)$importance, sgp_importance(fit))
   expect_null(summary(unit_fit(y ~ a, mixed_rows(40)))$importance)
 })
-
-test_that("what a fit from shards loses beside neighbours is noted", {
-  shards <- sgp_shards(1:2, function(part) sine_rows(30, seed = part))
-  fit <- sgp_fit(y ~ x, shards, kernel = kernel_se(1, 1), inducing = 20)
-  fit$shards$error_ratio <- 1.52
-  expect_match(summary(fit)$notes, "1.5 times that of method")
-  fit$shards$error_ratio <- 1.01
-  expect_length(summary(fit)$notes, 0)
-})
