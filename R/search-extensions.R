@@ -55,7 +55,7 @@ add_cycle <- function(search) {
   model <- search$candidates[[1L]]$model
   known <- names(cycles_of(problem))
   inputs <- plain_inputs(problem, if (length(known)) known else "main")
-  cycle <- find_cycle(problem, model, inputs, model_values(model)[part_rows(problem, known, "period")])
+  cycle <- find_cycle(problem, model, inputs, model_values(model)[problem$parameters$role == "period"])
   if (is.null(cycle)) return(NULL)
   part <- paste("cycle", length(known) + 1L)
   input <- problem$columns$name[cycle$input]
@@ -179,7 +179,7 @@ with_curves <- function(search, chosen, main, factors) {
 # Far from the data a Matern returns to the mean, and a linear part goes on. A series is there to be forecast.
 add_linear <- function(search) {
   problem <- search$problem
-  inputs <- most_relevant(search, plain_inputs(problem), extension_settings$most_curves)
+  inputs <- most_relevant(search, beyond_basis(problem, plain_inputs(problem)), extension_settings$most_curves)
   if (!length(inputs)) return(NULL)
   starts <- function(problem, values) {
     scaled <- Map(part_rows, list(problem), c("linear", "main", "main"), c("amplitude", "amplitude", "lengthscale"))

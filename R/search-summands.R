@@ -55,6 +55,15 @@ numeric_inputs <- function(problem, ...) setdiff(seen_inputs(problem, ...), whic
 # The same without the coordinates of a sphere, which mean nothing one by one.
 plain_inputs <- function(problem, ...) setdiff(numeric_inputs(problem, ...), which(problem$columns$sphere))
 
+# Those `inputs` whose slopes the basis does not have already, judged on the first so many rows.
+beyond_basis <- function(problem, inputs, rows = 1000L) {
+  used <- seq_len(min(nrow(problem$rows$x), rows))
+  h <- basis_of(subset_of(problem$rows, used))
+  if (ncol(h) + 1L >= length(used)) return(inputs)
+  x <- scale(problem$rows$x[used, inputs, drop = FALSE], scale = FALSE)
+  inputs[colSums(qr.resid(qr(cbind(1, h)), x)^2) >= .Machine$double.eps * colSums(x^2)]
+}
+
 # Up to so many `inputs`, those with the shortest length scales beside their spreads, in their own order.
 most_relevant <- function(search, inputs, count) {
   spread <- search$problem$spread

@@ -47,3 +47,13 @@ test_that("curves are found beside large group effects", {
   fit <- sgp_fit(y ~ V1 + V2 + V3 + V4 + (1 | g), rows)
   expect_true(all(paste0("curve(V", 1:3, ")") %in% summands(fit)))
 })
+
+test_that("a slope that the basis has gets no second one, which would swamp its standard error", {
+  lake <- data.frame(t = c(time(LakeHuron)), y = c(LakeHuron))
+  fit <- sgp_fit(y ~ t, lake, basis = ~t)
+  expect_false("trend" %in% kept_by(fit))
+  expect_lt(sqrt(vcov(fit)["t", "t"]), 0.02)
+  rows <- uniform_rows(80, 3, 1, function(rows) with(rows, 6 * V1 + 3 * V2 - 3 * V3), 0.3)
+  slopes <- grep("^linear", sgp_parameters(sgp_fit(y ~ . - truth, rows, basis = ~V1))$parameter, value = TRUE)
+  expect_identical(sub(".*V", "V", slopes), c("V2", "V3"))
+})

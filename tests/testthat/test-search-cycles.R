@@ -66,3 +66,19 @@ test_that("a cycle that the default has measured is not mistaken for a number of
   expect_true("cycle" %in% component_of(sgp_fit(y ~ day, rows, method = "vecchia"))$extensions)
   expect_error(sgp_fit(y ~ day, rows, kernel = kernel_periodic(182.5)), "Give it with its unit", class = "sgp_error")
 })
+
+test_that("a season is found beside a strong covariate, and beside groups that miss some times", {
+  rows <- seasonal_rows(132, function(t) sinpi(t / 6) / 2, 0.2)
+  rows$x <- withr::with_seed(2, rnorm(132))
+  rows[c("y", "truth")] <- rows[c("y", "truth")] + 5 * rows$x
+  expect_lt(truth_error(sgp_fit(y ~ t + x, rows[1:120, ]), rows[121:132, ]), 0.15)
+  panel <- transform(expand.grid(t = 1:48, g = 1:12), truth = 0.6 * sinpi(t / 6) + 3 * cos(g))
+  panel$y <- panel$truth + withr::with_seed(1, rnorm(576, sd = 0.3))
+  is_seen <- panel$t <= 36 & withr::with_seed(2, runif(576)) < 0.6
+  expect_lt(truth_error(sgp_fit(y ~ t + (1 | g), panel[is_seen, ]), panel[panel$t > 36, ]), 0.2)
+})
+
+test_that("a cycle that the formula has is not added again", {
+  fit <- sgp_fit(y ~ t + s(t, period = 12), seasonal_rows(96, function(t) sinpi(t / 6)))
+  expect_false("cycle" %in% kept_by(fit))
+})
