@@ -84,6 +84,12 @@ invert_monotone <- function(part, x, rows) {
   raw <- sort(unique(raw))
   if (is.factor(raw) || length(raw) < 2L) return(NULL)
   term <- part_numbers(part, evaluate_call(part, stats::setNames(list(raw), part$needs), length(raw)))
-  if (is.unsorted(term) && is.unsorted(-term)) return(NULL)
+  if (!is_invertible(term)) return(NULL)
   with_class_of(stats::approx(term, as.double(unclass(raw)), x[, 1L], ties = min)$y, raw)
+}
+
+# Under na.pass a term may be missing where its variable is not, and the mark of missing values is flat.
+is_invertible <- function(term) {
+  known <- term[!is.na(term)]
+  is.unsorted(known) != is.unsorted(-known)
 }

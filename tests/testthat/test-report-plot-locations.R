@@ -26,3 +26,12 @@ test_that("longitudes past 360 are mapped as they are given", {
   fit <- unit_fit(mag ~ sgp_sphere(long, lat), rows, kernel = kernel_se(500, 1))
   expect_equal(panels_of(fit, resolution = 4)$mean$xlim, range(rows$long))
 })
+
+test_that("a mark of missing values does not stop the inducing points from being placed", {
+  withr::local_pdf(NULL)
+  fit <- sgp_fit(Temp ~ sqrt(Ozone) + Solar.R, airquality,
+    method = "fic", inducing = 8, na.action = na.pass, control = sgp_control(max_iter = 0)
+  )
+  expect_named(inducing_variables(component_of(fit), airquality), c("Ozone", "Solar.R"))
+  expect_no_error(plot(fit))
+})
