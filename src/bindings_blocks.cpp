@@ -12,7 +12,7 @@ namespace {
 CellRows as_cell_rows(SEXP values, SEXP weights, SEXP cell, Index count) {
   const Index n = Rf_xlength(cell);
   require(TYPEOF(cell) == INTSXP && n > 0, "cells");
-  const CellRows rows{as_matrix(values), as_vector(weights), INTEGER(cell)};
+  CellRows rows{as_matrix(values), as_vector(weights), INTEGER(cell)};
   const Eigen::Map<const Eigen::VectorXi> numbers(rows.cells, n);
   require(rows.values.rows() == n && (rows.weights.size() == 0 || rows.weights.size() == n), "rows of cells");
   require(numbers.minCoeff() >= 1 && numbers.maxCoeff() <= count, "position");

@@ -125,12 +125,13 @@ test_that("an update, a restart and shards give the fit to all the rows", {
       expect_equal(logLik(updated), logLik(whole), tolerance = 1e-6)
       expect_equal(link_of(updated, rows), link_of(whole, rows), tolerance = 1e-4)
     }
-    sharded <- fit(sgp_shards(split(rows, 1:120 %% 3), identity), inducing = points)
+    sharded <- fit(sgp_shards(split(rows, 1:120 %% 3), identity), method = "fic", inducing = points)
     expect_equal(logLik(sharded), logLik(whole), tolerance = 1e-6)
     expect_equal(link_of(sharded, rows), link_of(whole, rows), tolerance = 1e-4)
 
     # Without the old rows their sites stay, which is nearly the same.
-    streamed <- sgp_update(fit(sgp_shards(list(rows[1:80, ]), identity), inducing = points), rows[81:120, ])
+    first <- fit(sgp_shards(list(rows[1:80, ]), identity), method = "fic", inducing = points)
+    streamed <- sgp_update(first, rows[81:120, ])
     expect_equal(logLik(streamed), logLik(whole), tolerance = 5e-3)
     expect_lt(max(abs(link_of(streamed, rows)$fit - link_of(whole, rows)$fit) / link_of(whole, rows)$se.fit), 0.25)
   }
