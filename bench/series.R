@@ -35,7 +35,7 @@ all_series <- c(develop, check)
 halves <- setNames(rep(c("develop", "check"), c(length(develop), length(check))), names(all_series))
 
 forecaster <- function(fitter) {
-  function(past, ahead) with(forecast::forecast(fitter(past), ahead, level = 95), cbind(c(mean), c(lower), c(upper)))
+  function(past, ahead) sapply(forecast::forecast(fitter(past), ahead, level = 95)[c("mean", "lower", "upper")], c)
 }
 
 # Each gives the forecast and its 95% interval as three columns.
