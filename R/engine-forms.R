@@ -55,7 +55,8 @@ term_parts <- function(layout, term) {
   inputs <- setdiff(term_inputs(layout, positions), c(factor, multiplier))
   list(
     term = as.integer(term), factor = as.integer(factor), multiplier = as.integer(multiplier), inputs = inputs,
-    leaves = leaves[!is_effect], is_plain = is_product && setequal(inputs, unlist(read))
+    leaves = leaves[!is_effect],
+    is_plain = is_product && setequal(inputs, unlist(read)) && all(by %in% c(factor, multiplier))
   )
 }
 
