@@ -6,8 +6,8 @@
 #   is_product              whether the likelihood is the product of the components'
 #   join(components)        the distribution of y, from the component_distribution() of each
 #
-# A distribution is a list of functions, which stand in for the like-named ones of R/family-predictive.R and
-# R/family-quantiles.R.
+# A distribution is a list of functions, which stand in for the like-named ones that the files
+# R/family-predictive.R and R/family-quantiles.R hold.
 
 joint_predictive <- function(family, predictives, weights) {
   record <- family_record(family)

@@ -3,8 +3,8 @@
 #   rows(model)                            the Gaussian rows that stand for the data at `model`
 #   arranging_rows(model)                  the same for finding cells and neighbours; see working_rows()
 #   likelihood(arrangement, cache, tol)    that of all the rows (see R/inference-likelihood.R)
-#   sample_likelihood(sample, cache, tol, arrange)
-#                                          that of a `sample`, with its `rows`, `arrangement` and, for blocks, `index`
+#   sample_likelihood(sample, cache, tol, arrange)   that of a `sample`, with its `rows`, `arrangement` and, for blocks,
+#                                          their `index` among all the rows
 #   sweep(model, arrange, once)            brings the sites near their fixed point, and says how far they moved; with
 #                                          `once`, only if that has not been done before
 # `arrange(previous, model)` gives a list with an `arrangement` of all the rows to sweep on, or `previous` if that still

@@ -74,7 +74,8 @@ sgp_fit(circumference ~ (age | Tree), Orange, basis = ~age)
 
 # Six districts along a river, of which one was not measured
 river <- list(a = "b", b = c("a", "c"), c = c("b", "d"), d = c("c", "e"), e = c("d", "f"), f = "e")
-samples <- data.frame(district = c("a", "b", "c", "e", "f"), nitrate = c(2, 3, 5, 9, 8, 1, 4, 5, 8, 9))
+samples <- data.frame(district = rep(c("a", "b", "c", "e", "f"), 2))
+samples$nitrate <- c(2, 3, 5, 9, 8, 1, 4, 5, 8, 9)
 fit <- sgp_fit(nitrate ~ s(district, neighbors = river), samples)
 predict(fit, data.frame(district = "d"), interval = "confidence")
 }

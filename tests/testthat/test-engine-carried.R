@@ -17,7 +17,9 @@ carried_problem <- function(formula, kernel = NULL, method = "vecchia", m = 0, n
   model <- with_suited_forms(with_values(fit$model, moved), method, rows, 8L, one_thread, function(model) {
     if (m > 0) x[seq_len(m), ]
   })
-  new <- unname(design_rows(fit$design, transform(carried_rows(9, 2), a = 1.2 * a - 0.3, day = day + z %/% 1 / 7))$x)
+  new <- carried_rows(9, 2)
+  new[c("a", "day")] <- list(1.2 * new$a - 0.3, new$day + new$z %/% 1 / 7)
+  new <- unname(design_rows(fit$design, new)$x)
   for (form in model$forms) new[1:2, form$areas$by %||% form$factor] <- form$levels + 1
   list(model = model, rows = rows, parameters = table, new = new)
 }

@@ -2,7 +2,8 @@ subject_rows <- function(subjects, visits) {
   withr::with_seed(1, {
     data <- data.frame(id = factor(rep(seq_len(subjects), sample(visits, subjects, TRUE))))
     data$t <- runif(nrow(data))
-    transform(data, y = sin(5 * t) + rnorm(subjects)[id] * cos(4 * t + runif(subjects, 0, 6)[id]) + rnorm(t, sd = 0.2))
+    own <- rnorm(subjects)[data$id] * cos(4 * data$t + runif(subjects, 0, 6)[data$id])
+    transform(data, y = sin(5 * data$t) + own + rnorm(nrow(data), sd = 0.2))
   })
 }
 

@@ -2,7 +2,7 @@ additive_data <- function(n, curve) {
   withr::with_seed(1, {
     data <- data.frame(a = runif(n), b = runif(n), g = sample(200, n, TRUE))
     data$truth <- curve(data$a) + data$b^2 + rnorm(200)[data$g]
-    transform(data, y = truth + rnorm(n, sd = 0.3))
+    transform(data, y = data$truth + rnorm(n, sd = 0.3))
   })
 }
 

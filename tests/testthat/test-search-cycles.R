@@ -2,7 +2,7 @@ periods_of <- function(fit) with(sgp_parameters(fit), estimate[endsWith(paramete
 
 seasonal_rows <- function(n, signal, noise = 0.3) {
   rows <- data.frame(t = seq_len(n), truth = signal(seq_len(n)))
-  transform(rows, y = truth + withr::with_seed(1, rnorm(n, sd = noise)))
+  transform(rows, y = rows$truth + withr::with_seed(1, rnorm(n, sd = noise)))
 }
 
 test_that("a monthly series gets its season and its trend, and is forecast by them", {
