@@ -18,6 +18,7 @@ search_parameters <- function(problem) {
   search <- list(problem = problem, candidates = list(list(model = model)))
   pilot <- NULL
   for (plan in stage_plans(problem)) {
+    if (is_needless(plan, search)) next
     search <- run_stage(search$problem, plan, search$candidates)
     if (isTRUE(plan$starts)) search <- search_hidden_scales(search)
     if (isTRUE(plan$extends)) search <- extend_kernel(search)
@@ -25,6 +26,13 @@ search_parameters <- function(problem) {
     pilot <- pilot %||% search$candidates[[1L]]$model
   }
   c(search, list(pilot = pilot))
+}
+
+# Where rows pool, a sample of cells holds more rows than was planned, and the next one could hold most of them. That
+# would cost as much as the last stage, and without its inducing points would pass on parameters that do not suit it.
+is_needless <- function(plan, search) {
+  follows_blocks <- !plan$final && !isTRUE(plan$starts) && uses_neighbors(plan$method)
+  follows_blocks && search_settings$growth * search$stage$n > search$problem$n / 2
 }
 
 starting_model <- function(problem) {
