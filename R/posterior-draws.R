@@ -149,7 +149,7 @@ residual_part <- function(state, part, x, omega, rows) {
     if (is.null(pointer)) next
     expected <- omega[distinct] + noise
     excess <- core_color(pointer, signs, control)^2 / expected
-    if (isTRUE(max(rowMeans(excess)) < 100 && mean(excess) < 10)) {
+    if (isTRUE(max(rowMeans(excess)) < 10)) {
       scale <- sqrt(omega[distinct] / expected / clear_excess(colMeans(excess)))
       return(list(pointer = pointer, rows = rows, point = point, scale = scale))
     }

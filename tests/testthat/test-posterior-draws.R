@@ -69,3 +69,17 @@ test_that("draws work where the posterior's variance is no more than rounding er
   fit <- sgp_fit(y ~ a + b, rows, kernel = kernel, sigma = 8e-6, method = "vecchia", inducing = 64)
   expect_lt(max(abs(as.matrix(simulate(fit, 2, seed = 1)) - rows$y)), 1e-3)
 })
+
+test_that("many draws from a fit without noise have the spread of its standard errors, at most points", {
+  withr::local_seed(4)
+  runs <- function(n) {
+    x <- matrix(stats::runif(5 * n), n)
+    data.frame(x, y = cos(3 * x[, 1] * x[, 2]) + x[, 3] * sin(3 * x[, 4]) + x[, 5]^2)
+  }
+  fit <- sgp_fit(y ~ ., runs(800))
+  new <- runs(5000)
+  spread <- apply(as.matrix(simulate(fit, 200, seed = 1, newdata = new, latent = TRUE)), 1, stats::sd)
+  ratios <- stats::quantile(spread / predict(fit, new, se.fit = TRUE)$se.fit, c(0.25, 0.75), names = FALSE)
+  expect_gt(ratios[1], 0.9)
+  expect_lt(ratios[2], 1.1)
+})
