@@ -22,7 +22,7 @@
 #' `type = "response"` undoes; for one of its parts, pass an [sgp_component()].
 #'
 #' Where the noise varies, a prediction interval of emmeans has each row's own `sigma` if the grid runs over one
-#' variable. Otherwise it is `NA` until you give `sigma`, which `predict(type = "sigma")` computes.
+#' variable. Otherwise there is none until you give emmeans a `sigma`, which `predict(type = "sigma")` computes.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
 #' fit <- sgp_fit(weight ~ s(Time) + s(Time, by = Diet) + (Time | Chick), ChickWeight)
@@ -196,8 +196,16 @@ with_row_sigmas <- function(grid, fit) {
   exclude <- left_out_terms(fit, re_form = NA)
   is_known <- all(c(fit$design$noise$variables, remaining_variables(fit$design, exclude)) %in% names(rows))
   sigmas <- if (is_known) unname(predict.sgp_fit(fit, rows, type = "sigma", exclude = exclude)) else NA_real_
-  if (length(unique(sigmas)) == 1L) sigmas <- sigmas[1L]
+  sigmas <- if (length(unique(sigmas)) == 1L) sigmas[1L] else structure(sigmas, class = "sgp_sigmas")
   grid@misc$sigma <- if (length(sigmas) == 1L || sum(lengths(grid@levels) > 1L) == 1L) sigmas else NA_real_
   if (anyNA(grid@misc$sigma)) grid@misc$initMesg <- "The noise varies: a prediction interval needs `sigma`"
   grid
 }
+
+# emmeans takes a sigma for each row, but predict() there asks in one `&&` whether they are missing.
+
+#' @export
+is.na.sgp_sigmas <- function(x) anyNA(unclass(x))
+
+#' @export
+Ops.sgp_sigmas <- function(e1, e2) unclass(NextMethod())

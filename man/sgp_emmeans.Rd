@@ -25,7 +25,7 @@ probabilities. Those have the response as one more factor. A hurdle fit gives th
 \code{type = "response"} undoes; for one of its parts, pass an \code{\link[=sgp_component]{sgp_component()}}.
 
 Where the noise varies, a prediction interval of emmeans has each row's own \code{sigma} if the grid runs over one
-variable. Otherwise it is \code{NA} until you give \code{sigma}, which \code{predict(type = "sigma")} computes.
+variable. Otherwise there is none until you give emmeans a \code{sigma}, which \code{predict(type = "sigma")} computes.
 }
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -19,7 +19,7 @@ if (length(pattern) > 1L || any(startsWith(pattern, "-"))) {
 
 suggested <- declared_packages(root, "Suggests")
 install_required(suggested[c("testthat", "withr")])
-absent <- if (integrations) install_lacking(suggested)
+uninstalled <- if (integrations) install_lacking(suggested)
 install_checkout(root)
 
 # testthat writes beside the tests, so they run in a copy.
@@ -39,12 +39,12 @@ passed <- length(of_kind("success"))
 failed <- length(of_kind(c("failure", "error")))
 skipped <- length(of_kind("skip"))
 
-if (length(absent)) message("Could not install ", toString(absent), ", so the tests that need them did not run.")
+if (length(uninstalled)) message("Could not install ", toString(uninstalled), ", so their tests did not run.")
 if (integrations && isTRUE(as.logical(Sys.getenv("CI")))) {
   # An unexpected warning, which a missing snapshot also is, and a test that did not run are both faults here.
   faults <- of_kind(c("skip", "warning"))
   for (fault in faults) message("Not allowed in CI: ", fault$test, ": ", conditionMessage(fault))
-  failed <- failed + length(faults) + length(absent)
+  failed <- failed + length(faults) + length(uninstalled)
   skipped <- 0L
 }
 cat(sprintf("%d passed, %d failed, %d skipped\n", passed, failed, skipped))

@@ -93,7 +93,8 @@ test_that("a prediction interval has each row's own noise, or none", {
   expected <- predict(fit, data.frame(a = mean(rows$a), g = levels(rows$g)), interval = "prediction")
   expect_close(intervals$upper.PL, expected[, "upr"])
   averaged <- emmeans::emmeans(fit, ~g, at = list(a = 1:2))
-  expect_true(all(is.na(predict(averaged, interval = "prediction")$upper.PL)))
+  # Later versions of emmeans warn and give nothing, where earlier ones give NA.
+  expect_false(any(is.finite(suppressWarnings(predict(averaged, interval = "prediction"))$upper.PL)))
 })
 
 test_that("the log of a censored time is undone", {
