@@ -11,7 +11,8 @@ training_problem <- function(train, spec, method, plan, order, center = NULL) {
   basis <- condition_basis(train$h[order, , drop = FALSE], train$response[order], design$intercept)
   rows <- training_subset(basis, train, order, x)
   scales <- observation_scales(train$observation, rows, train$response[order])
-  spread <- input_spread(x, design$columns$categorical)
+  data <- kernel_data(design, x, method)
+  spread <- data$spread
   problem <- new_problem(train$observation, with_threads(spec$control), spec$reml,
     rows = rows, order = order, n = length(order), basis = basis, method = method, inducing = plan,
     neighbors = neighbors, spread = spread, columns = design$columns, categorical = design$columns$categorical,
@@ -19,7 +20,7 @@ training_problem <- function(train, spec, method, plan, order, center = NULL) {
     extends = is.null(spec$kernel) && any(design$columns$is_input),
     has_few_levels = rests_on_few_levels(design, train$x, train$h),
     bind = kernel_binder(
-      design, center %||% input_center(x, spread), scales[["signal"]],
+      data, center %||% input_center(x, spread), scales[["signal"]],
       observation_parameters(train$observation, rows, scales, method), spec$prior
     )
   )
@@ -34,10 +35,10 @@ training_problem <- function(train, spec, method, plan, order, center = NULL) {
 }
 
 # A function that gives a problem another kernel.
-kernel_binder <- function(design, center, scale, observed, prior) {
-  force(list(design, center, scale, observed, prior))
+kernel_binder <- function(data, center, scale, observed, prior) {
+  force(list(data, center, scale, observed, prior))
   function(problem, kernel) {
-    bound <- bind_kernel(kernel, design, problem$rows$x, center, scale, problem$method)
+    bound <- bind_kernel(kernel, data, center, scale)
     parameters <- bind_parameters(with_signal_prior(bound, problem$observation), observed)
     if (is.null(problem$parameters)) check_parameter_memory(parameters, problem$control)
     with_parameters(replace(problem, "kernel", list(kernel)), parameters, bound$layout, prior, bound$scalable)

@@ -52,7 +52,7 @@ sorted_spacing <- function(sorted, n) {
   sort.int(steps, partial = middle)[middle] * length(steps) / (length(steps) + unseen)
 }
 
-# What the records' `bind` functions know of the training rows.
+# What the records' `bind` functions know of the shuffled training inputs `x`.
 kernel_data <- function(design, x, method) {
   columns <- as.list(design$columns)
   numeric <- which(!columns$categorical)

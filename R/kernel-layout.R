@@ -10,9 +10,9 @@
 # Neighbours and `exclude` work term by term, so a product is multiplied out while it gives no more terms than this.
 most_expanded_terms <- 8L
 
-# `x` holds the shuffled training inputs, and `scale` is the spread of the response.
-bind_kernel <- function(kernel, design, x, center, scale, method) {
-  data <- kernel_data(design, x, method)
+# `data` is from kernel_data(), and `scale` is the spread of the response.
+bind_kernel <- function(kernel, data, center, scale) {
+  design <- data$design
   summands <- if (identical(kernel$type, "sum")) kernel$parts else if (!is.null(kernel)) list(kernel)
   kernel <- assign_amplitudes(list(type = "sum", parts = c(summands, formula_kernels(design, kernel$formula_starts))))
   labels <- leaf_labels(kernel_leaves(kernel))

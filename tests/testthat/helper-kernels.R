@@ -2,7 +2,7 @@
 bound_kernel <- function(kernel, formula = y ~ a + b + g, rows = mixed_rows(37), scale = 1) {
   force(kernel)
   train <- design_train(formula, ~1, rows, NULL, NULL, NULL, environment(), by = kernel_by_columns(kernel))
-  bound <- bind_kernel(kernel, train$design, train$x, colMeans(train$x), scale, "exact")
+  bound <- bind_kernel(kernel, kernel_data(train$design, train$x, "exact"), colMeans(train$x), scale)
   table <- bound$parameters
   values <- as.double(ifelse(is.na(table$value), table$start, table$value))
   list(
