@@ -23,14 +23,23 @@ tries_scale <- function(fit) {
 with_local_scale <- function(fit, h, rows, sample = NULL) {
   if (!tries_scale(fit) || fit$nobs < least_scale_rows) return(fit)
   trial <- scale_trials[[if (is_varying(fit$spec$sigma)) "asked" else "default"]]
-  look <- function(count, at_mode) {
-    # Sums alone can leave out any Gaussian row.
-    if (is.null(rows) && !has_sites(fit$observation)) return(look_for_scale(fit, sample, NULL, count, at_mode))
-    look_for_scale(fit, rows, sample, count, at_mode)
+  fit$control <- with_threads(fit$control)
+  # Sums alone can leave out any Gaussian row.
+  if (is.null(rows) && !has_sites(fit$observation)) {
+    rows <- sample
+    sample <- NULL
   }
-  if (length(trial$rows) > 1L && !isTRUE(look(trial$rows[1L], TRUE)$gain >= trial$gain / 2)) return(fit)
+  if (!is.null(rows)) rows <- pseudo_rows(fit$observation, rows, fit$model)
+  posterior <- jittered_posterior(fit, fit$model, rows, fit$arrangement, fit$sums)
+  on.exit(posterior$close())
+  look <- function(count) look_for_scale(fit, posterior, rows, sample, count)
+  if (length(trial$rows) > 1L && !isTRUE(look(trial$rows[1L])$gain >= trial$gain / 2)) return(fit)
   # Under a family, each draw would have sites of its own to find.
-  scale <- look(max(trial$rows), has_sites(fit$observation))
+  if ((is_averaged(fit) || has_exact_mean(fit)) && !has_sites(fit$observation)) {
+    posterior$close()
+    posterior <- own_posterior(fit, fit$method, rows)
+  }
+  scale <- look(max(trial$rows))
   if (!isTRUE(scale$gain >= trial$gain && scale$z_score >= trial$z_score)) return(fit)
   covariates <- covariate_columns(fit$design)
   fit$scale <- c(scale, list(covariates = covariates, covariate_means = colMeans(h[, covariates, drop = FALSE])))
@@ -38,15 +47,7 @@ with_local_scale <- function(fit, h, rows, sample = NULL) {
 }
 
 # The scale of the first `count` rows, or of the `sample` if there is one.
-look_for_scale <- function(fit, rows, sample, count, at_mode) {
-  fit$control <- with_threads(fit$control)
-  if (!is.null(rows)) rows <- pseudo_rows(fit$observation, rows, fit$model)
-  posterior <- if (at_mode) {
-    jittered_posterior(fit, fit$model, rows, fit$arrangement, fit$sums)
-  } else {
-    own_posterior(fit, fit$method, rows)
-  }
-  on.exit(posterior$close())
+look_for_scale <- function(fit, posterior, rows, sample, count) {
   rows <- sample %||% rows
   count <- min(count, nrow(rows$x))
   rows <- subset_of(rows, seq_len(count))

@@ -64,8 +64,8 @@ wins_with_points <- function(trial, search, stage) {
   losses <- vapply(list(search, trial), function(one) {
     model <- one$candidates[[1L]]$model
     points <- stage_inducing(one$problem, plan, model)$inducing
-    evaluate_jittered(one$problem, stage, with_method(model, "vecchia", points, model$forms))$neg_log_lik +
-      free_count(one$problem) * log(stage$n) / 2
+    candidate <- evaluate_jittered(one$problem, stage, with_method(model, "vecchia", points, model$forms))
+    walk_ridge(candidate, one$problem, stage)$neg_log_lik + free_count(one$problem) * log(stage$n) / 2
   }, 0)
   cost <- if (carries_all(trial$candidates[[1L]]$model)) "cheap" else "slopes"
   isTRUE(losses[1L] - losses[2L] > least_evidence(trial$problem, stage$effective_n, list(cost = cost)))

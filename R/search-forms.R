@@ -35,12 +35,15 @@ shared_inputs <- function(layout) {
 forms_by_kernel <- function(problem, plan, model, cell_x) {
   known <- list(list(shape = layout_shape(model$layout), forms = model$forms))
   if (is_additive(plan$method)) plan$method <- problem$method
-  force(problem)
+  # Knots cost the cube of their number, so a trial on a sample has only those that the sample needs.
+  count <- nrow(problem$rows$x)
+  share <- if (isTRUE(plan$final)) 1 else min(plan$size / count, 1)
+  delayedAssign("rows", replace(problem$rows, "weights", list(rep_len(share * (problem$rows$weights %||% 1), count))))
   function(model) {
     shape <- layout_shape(model$layout)
     entry <- Find(function(entry) identical(entry$shape, shape), known)
     if (is.null(entry)) {
-      forms <- stage_forms(problem, replace(plan, "starts", FALSE), model, problem$rows)
+      forms <- stage_forms(problem, replace(plan, "starts", FALSE), model, rows)
       forms <- Filter(function(form) form$type != "points" || form_covers(form, cell_x()), forms)
       entry <- list(shape = shape, forms = if (length(forms)) forms)
       known[[length(known) + 1L]] <<- entry

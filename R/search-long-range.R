@@ -5,7 +5,7 @@ long_range_settings <- list(
   # The loss is in the first blocks, of which this many rows are tried, with each number of points against the last.
   rows = 4000, counts = c(0L, 32L, 128L),
   # Beta may differ by this many standard errors, and those by this share.
-  gap = 0.1, ratio = 0.05,
+  gap = 0.25, ratio = 0.1,
   # In more inputs, the rows of a block are not close beside the whole.
   inputs = 3L
 )
@@ -25,6 +25,7 @@ with_long_range <- function(problem, parts) {
   }
   counts <- long_range_settings$counts
   best <- trial(counts[length(counts)])
+  parts$serves_beta <- TRUE
   for (m in utils::head(counts, -1L)) {
     fewer <- trial(m)
     if (is.null(best$evaluation) || has_same_beta(fewer$evaluation, best$evaluation)) return(c(parts, fewer$chosen))

@@ -15,13 +15,15 @@ optimize_candidate <- function(problem, stage, candidate, target = Inf) {
   limit <- min(iteration_limit(problem), 1e6)
   # nlminb()'s test is relative, so the objective is moved to a size at which that makes it absolute.
   level <- 100 * (stage$n + 100)
+  # Under neighbours the run has a test of its own.
+  tolerance <- stage$tolerance / if (uses_neighbors(candidate$model$method)) search_settings$remaining[2L] else 1
   run$result(tryCatch(
     {
       result <- stats::nlminb(candidate$point, function(point) run$value(point) - candidate$value + level,
         run$gradient, run$hessian,
         scale = step_scale(problem, candidate$model), lower = bounds$lower, upper = bounds$upper,
         control = list(
-          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(stage$tolerance / level, 1e-15), 0.1),
+          iter.max = limit, eval.max = 3 * limit + 20, rel.tol = min(max(tolerance / level, 1e-15), 0.1),
           sing.tol = 1e-20, x.tol = 1e-9, xf.tol = 1e-7
         )
       )
@@ -67,13 +69,34 @@ new_run <- function(problem, stage, start, curvature, target) {
     if (steps >= settings$least_steps && accepted$value - hope > target) stop_run("abandoned")
     curvature
   }
+  # A gradient costs two values, so where they are costly a run ends on a value.
+  value <- function(point) {
+    at <- evaluate(point)
+    is_trial <- uses_neighbors(start$model$method) && !is.null(accepted) && !identical(point, accepted$point)
+    if (is_trial && isTRUE(remaining_gain(accepted, at, curvature, expected) < stage$tolerance)) {
+      steps <<- steps + 1L
+      stop_run("converged")
+    }
+    at$value
+  }
   list(
-    value = function(point) evaluate(point)$value, gradient = gradient, hessian = hessian,
+    value = value, gradient = gradient, hessian = hessian,
     result = function(status) {
       ending <- list(status = status, steps = steps, expected = expected)
       replace(best, c(names(ending), "curvature"), c(ending, list(list(matrix = curvature, n = stage$n))))
     }
   )
+}
+
+# What is left to gain after a step `from` one point `to` another, where the curvature `expected` so much in all. A step
+# that gains r times its promise leaves (r - 1)^2 / (2 - r) of that on a parabola, which is much along a ridge.
+remaining_gain <- function(from, to, curvature, expected) {
+  step <- to$point - from$point
+  promised <- -sum(step * (from$gradient + drop(core_product(curvature, step)) / 2))
+  ratio <- (from$value - to$value) / promised
+  if (!isTRUE(ratio > 0)) return(expected)
+  limits <- search_settings$remaining
+  max(expected - promised, 0) + promised * min(max((ratio - 1)^2 / max(2 - ratio, 0), limits[1L]), limits[2L])
 }
 
 # Moving points stop when so many evaluations gain less than so many tolerances. At the limit on their steps they have
@@ -142,11 +165,4 @@ optimize_each <- function(problem, stage, candidates, target = Inf) {
     target <- min(target, candidates[[i]]$value)
   }
   by_value(candidates)
-}
-
-# The same for those that start close to the best. The others stay as they are.
-optimize_close <- function(problem, stage, candidates) {
-  values <- vapply(candidates, `[[`, 0, "value")
-  close <- values <= values[1L] + search_settings$close + search_settings$close_per_row * stage$effective_n
-  by_value(c(optimize_each(problem, stage, candidates[close]), candidates[!close]))
 }

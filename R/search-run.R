@@ -3,11 +3,16 @@
 run_stage <- function(problem, plan, survivors) {
   stage <- open_stage(problem, plan, survivors[[1L]]$model)
   is_first <- is.null(survivors[[1L]]$value)
+  gains_points <- uses_neighbors(plan$method) && !is.null(stage[["inducing"]]) && is.null(stage$serves_beta) &&
+    !is_first && !inducing_count(survivors[[1L]]$model)
   survivors <- lapply(survivors, enter_stage, problem, stage, rescale = length(survivors) > 1L)
   if (isTRUE(plan$starts)) {
     candidates <- try_starts(problem, stage, if (!is_first) by_value(survivors), survivors[[1L]]$model)
   } else {
-    candidates <- optimize_close(problem, stage, by_value(survivors))
+    survivors <- by_value(survivors)
+    if (gains_points) survivors <- for_close(stage, survivors, lapply, walk_ridge, problem, stage)
+    candidates <- for_close(stage, survivors, function(close) optimize_each(problem, stage, close))
+    if (plan$final && uses_neighbors(plan$method) && !isTRUE(plan$climbs)) candidates <- candidates[is_close(stage, candidates)]
   }
   search <- settle_stage(problem, stage, candidates)
   if (isTRUE(plan$climbs) && (isTRUE(plan$starts) || plan$final || length(problem$layout$leaves) == 1L)) {
@@ -20,6 +25,30 @@ run_stage <- function(problem, plan, survivors) {
   if (problem$extends && uses_neighbors(plan$method)) search$candidates <- favor_rough(search$candidates, plan$final)
   if (!plan$final) search$candidates <- utils::head(search$candidates, search_settings$most_kept)
   search
+}
+
+# Neighbours alone cannot see a long range, and favour short length scales. With inducing points the best parameters may
+# lie far along a ridge on which length scales and amplitudes grow together, where a run would only creep.
+walk_ridge <- function(candidate, problem, stage) {
+  table <- problem$parameters
+  model <- candidate$model
+  grows <- table$role %in% c("lengthscale", "amplitude") & table$leaf %in% unlist(without_carried(model)$layout$terms)
+  values <- admissible(model_values(model) * ifelse(grows, search_settings$ridge_step, 1), table)
+  longer <- screen(problem, stage, with_values(model, values))
+  if (!isTRUE(longer$value < candidate$value - stage$tolerance)) return(candidate)
+  walk_ridge(c(longer, candidate[intersect("curvature", names(candidate))]), problem, stage)
+}
+
+# Of candidates that come best first.
+is_close <- function(stage, candidates) {
+  values <- vapply(candidates, `[[`, 0, "value")
+  values <= values[1L] + search_settings$close + search_settings$close_per_row * stage$effective_n
+}
+
+# The candidates, best first, after `improve` has had those that start close to the best.
+for_close <- function(stage, candidates, improve, ...) {
+  close <- is_close(stage, candidates)
+  by_value(c(improve(candidates[close], ...), candidates[!close]))
 }
 
 # The survivors and the best few new starts, optimised. A start that is far behind a survivor gets no run.

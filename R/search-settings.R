@@ -7,6 +7,8 @@ search_settings <- list(
   # Later samples start at this size and grow by this factor, and their blocks have this many neighbours; all of a
   # smaller data set can afford up to so many times as many. A low-rank sample has this many rows for each point.
   first_sample = 3000, growth = 6, most_samples = 5L, neighbors = 15L, neighbor_factor = 3, rows_per_point = 10,
+  # A sample of blocks after the first holds at most this share of the rows.
+  largest_sample = 0.25,
   # Samples keep this many columns of the basis; the least-squares fit of the rest is already out of the response.
   basis_columns = 30L,
   # How many starts are optimised for one term, for each further term, and at most. They differ by this much in the log
@@ -16,6 +18,8 @@ search_settings <- list(
   close = 5, close_per_row = 0.001, kept = 15, kept_per_row = 0.02, decisive = 300, most_kept = 3L,
   # A run on a sample, or by neighbours, ends when it expects to gain less than this for each row or parameter.
   tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, least_sample_tolerance = 0.05,
+  # What a step leaves to gain is taken to be between these multiples of what it promised.
+  remaining = c(0.25, 20),
   # Other runs end at a gain within this range. It grows with the square of the rows, and stays above rounding error.
   exact_tolerance = c(1e-6, 0.1), exact_tolerance_growth = 1e-9, rounding_per_row = 2e-6,
   # An additive model's end at no more than the first if evaluations need no pass over the rows, or else the second.
@@ -25,14 +29,17 @@ search_settings <- list(
   # A fit that gains less than this over noise alone, plus a unit for each parameter, has found nothing.
   least_signal = 15,
   # Neighbours and inducing points are chosen at parameters rounded to this step, so that rounding error cannot change
-  # them. They are chosen at most this often, again once the parameters have moved this far. An input that matters less
-  # than this share of the most relevant one hardly counts.
-  step = 0.125, rounds = 3L, outdated = 0.4, least_relevance = 0.03,
+  # them. Once the parameters have moved this far they are chosen again, at most so often in a stage, or where it has
+  # both. An input that matters less than this share of the most relevant one hardly counts.
+  step = 0.125, outdated = 0.4, reopenings = c(2L, 1L), least_relevance = 0.03,
   # Sites are refreshed at most this often in one stage.
   refreshes = 12L,
   # "vecchia" takes the number of inducing points that does best on a sample of this size, less its price a row for up
-  # to so many parameters. They may take this many bytes.
-  counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 12000, point_bytes = 4e8,
+  # to so many parameters. More are tried if the fewer gain this share of theirs. They may take this many bytes.
+  counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 6000, promising = 0.5,
+  point_bytes = 4e8,
+  # With those points, length scales and amplitudes are tried at powers of this.
+  ridge_step = 3,
   # The nugget of a search without noise, and the default limit on a run's steps.
   nugget = 1e-10, max_iter = 300L
 )

@@ -51,7 +51,7 @@ step_smoothness <- function(problem, stage, candidates, from, i, direction) {
 favor_rough <- function(candidates, final) {
   roughness <- vapply(candidates, function(candidate) sum(1 / smoothness_of(candidate$model)), 0)
   if (!final) return(candidates[roughness >= roughness[1L]])
-  is_close <- vapply(candidates, `[[`, 0, "value") <= candidates[[1L]]$value + search_settings$close
-  first <- which.max(ifelse(is_close, roughness, -1))
+  is_tied <- vapply(candidates, `[[`, 0, "value") <= candidates[[1L]]$value + search_settings$close
+  first <- which.max(ifelse(is_tied, roughness, -1))
   c(candidates[first], candidates[-first])
 }

@@ -107,6 +107,12 @@ stage_inducing <- function(problem, plan, model) {
   selected_points(problem, m, model)
 }
 
+# The sample on which inducing points are tried.
+points_plan <- function(problem) {
+  neighbors <- problem$neighbors %||% default_neighbors
+  list(method = "vecchia", size = search_settings$count_sample, final = FALSE, neighbors = neighbors)
+}
+
 # Inducing points carry what neighbours miss, which is much in many dimensions and nothing on a dense map.
 choose_inducing_count <- function(problem, model) {
   if (!is.null(small_levels(without_carried(model)$layout, problem$rows$x, default_neighbors))) return(0L)
@@ -114,23 +120,25 @@ choose_inducing_count <- function(problem, model) {
   # V and its adjoint take 16 bytes for each row and point.
   affordable <- 8 * (min(settings$point_bytes, problem$control$max_memory / 4) %/% (8 * 16 * problem$n))
   counts <- setdiff(pmin(settings$counts, affordable, problem$n %/% 2L), 0)
-  plan <- list(method = "vecchia", size = settings$count_sample, neighbors = problem$neighbors %||% default_neighbors)
-  stage <- open_stage(problem, c(plan, list(forms = model$forms)), model)
+  stage <- open_stage(problem, c(points_plan(problem), list(forms = model$forms)), model)
   on.exit(stage$likelihood$close())
-  trials <- lapply(counts, function(m) {
-    with_method(model, "vecchia", stage_inducing(problem, c(plan, m = m), model)$inducing, model$forms)
-  })
-  losses <- vapply(c(list(on_stage(stage, model)), trials), function(trial) {
-    evaluate_candidate(problem, stage, trial)$neg_log_lik
-  }, 0)
-  # Where the noise outweighs what a few points miss, a prediction should average over far more than its neighbours.
-  if (length(trials) && is.finite(losses[2L])) {
-    missed <- unexplained_variance(trials[[1L]], stage$rows$x, problem$control)[["unexplained"]]
-    if (4 * missed < model$sigma^2 / typical_weight(stage$rows)) losses[1L] <- Inf
-  }
   # Inducing points slow every step, and more parameters take more steps.
-  steps <- sqrt(max(free_count(problem) / settings$priced_parameters, 1))
-  c(0L, counts)[which.min(losses + c(0, settings$prices)[seq_along(losses)] * steps * stage$effective_n)]
+  prices <- settings$prices * sqrt(max(free_count(problem) / settings$priced_parameters, 1)) * stage$effective_n
+  without <- evaluate_candidate(problem, stage, on_stage(stage, model))$neg_log_lik
+  losses <- without
+  for (i in seq_along(counts)) {
+    trial <- with_method(model, "vecchia", selected_points(problem, counts[i], model)$inducing, model$forms)
+    loss <- evaluate_candidate(problem, stage, trial)$neg_log_lik
+    losses <- c(losses, loss + prices[i])
+    if (i == 1L && is.finite(loss) && is_below_noise(trial, stage$rows, problem$control)) losses[1L] <- Inf
+    if (isTRUE(without - loss < settings$promising * prices[i])) break
+  }
+  c(0L, counts)[which.min(losses)]
+}
+
+# Where the noise outweighs what a few points miss, a prediction should average over far more than its neighbours.
+is_below_noise <- function(model, rows, control) {
+  4 * unexplained_variance(model, rows$x, control)[["unexplained"]] < model$sigma^2 / typical_weight(rows)
 }
 
 # A candidate evaluated on another stage. A low-rank model must start with noise enough to cover what its points leave
@@ -148,9 +156,11 @@ enter_stage <- function(candidate, problem, stage, rescale = FALSE) {
 
 # The stage made again for the candidate's kernel, if that has changed enough and it is worth having; otherwise NULL.
 reopen_stage <- function(problem, stage, candidate, must = FALSE) {
-  if (!must && !is_outdated(problem, stage, candidate$model)) return(NULL)
+  plan <- replace(stage$plan, c("m", "reopened"), list(NROW(stage$inducing), sum(stage$plan$reopened, !must)))
+  most <- search_settings$reopenings[1L + (uses_neighbors(plan$method) && plan$m > 0L)]
+  if (!must && (plan$reopened > most || !is_outdated(problem, stage, candidate$model))) return(NULL)
   stage$likelihood$close()
-  fresh <- open_stage(problem, replace(stage$plan, "m", NROW(stage$inducing)), candidate$model)
+  fresh <- open_stage(problem, plan, candidate$model)
   same_rows <- !uses_neighbors(stage$plan$method)
   if (must || !same_rows || enter_stage(candidate, problem, fresh)$value < candidate$value) return(fresh)
   fresh$likelihood$close()
@@ -180,12 +190,10 @@ is_outdated <- function(problem, stage, model) {
 
 # Neighbours, inducing points and sites follow the parameters, so they and the best candidate take turns.
 settle_stage <- function(problem, stage, candidates) {
-  reopened <- 1L
   for (round in seq_len(search_settings$refreshes)) {
     best <- candidates[[1L]]
     must <- has_outdated_forms(problem, stage, best$model)
-    fresh <- if (must || reopened < search_settings$rounds) reopen_stage(problem, stage, best, must)
-    reopened <- if (must || is.null(fresh)) reopened else reopened + 1L
+    fresh <- reopen_stage(problem, stage, best, must)
     stage <- fresh %||% stage
     if (is.null(fresh) && abs(stage$likelihood$refresh(best$model)) <= stage$tolerance) break
     candidates <- lapply(candidates, enter_stage, problem, stage)

@@ -19,6 +19,10 @@ search_parameters <- function(problem) {
   pilot <- NULL
   for (plan in stage_plans(problem)) {
     if (is_needless(plan, search)) next
+    if (can_sample_points(plan, search)) {
+      plan$m <- problem$inducing$m %||% choose_inducing_count(search$problem, search$candidates[[1L]]$model)
+      if (plan$m > 0L) search <- sample_with_points(search, plan$m)
+    }
     search <- run_stage(search$problem, plan, search$candidates)
     if (isTRUE(plan$starts)) search <- search_hidden_scales(search)
     if (isTRUE(plan$extends)) search <- extend_kernel(search)
@@ -28,11 +32,25 @@ search_parameters <- function(problem) {
   c(search, list(pilot = pilot))
 }
 
-# Where rows pool, a sample of cells holds more rows than was planned, and the next one could hold most of them. That
-# would cost as much as the last stage, and without its inducing points would pass on parameters that do not suit it.
+# A sample that holds much of the data costs nearly as much as the last stage, and without that stage's inducing points
+# passes on parameters that do not suit it. Where rows pool, only the last sample tells how many the next would hold.
 is_needless <- function(plan, search) {
-  follows_blocks <- !plan$final && !isTRUE(plan$starts) && uses_neighbors(plan$method)
-  follows_blocks && search_settings$growth * search$stage$n > search$problem$n / 2
+  if (plan$final || isTRUE(plan$starts) || !uses_neighbors(plan$method)) return(FALSE)
+  plan$size * search$stage$n / search$stage$plan$size > search_settings$largest_sample * search$problem$n
+}
+
+# Steps with inducing points are costly, and the curvature that was learnt without them is a poor guide. So where the
+# rows are many, those of the last stage first get a sample of their own.
+can_sample_points <- function(plan, search) {
+  follows_blocks <- plan$final && uses_neighbors(plan$method) && uses_neighbors(search$stage$plan$method %||% "exact")
+  follows_blocks && is.null(search$problem$inducing$points) && !carries_all(search$candidates[[1L]]$model) &&
+    !is_needless(points_plan(search$problem), search)
+}
+
+sample_with_points <- function(search, m) {
+  search <- run_stage(search$problem, c(points_plan(search$problem), m = m, climbs = TRUE), search$candidates)
+  search$stage$likelihood$close()
+  replace(search, "candidates", list(search$candidates[1L]))
 }
 
 starting_model <- function(problem) {

@@ -40,9 +40,14 @@ Loads term_loads(const CarriedTerm& term, const ConstMatrixRef& x) {
   return loads;
 }
 
-Loads row_loads(const Model& model, const ConstMatrixRef& x, Index responses) {
+Index loads_per_row(const Model& model) {
   Index width = 0;
   for (const CarriedTerm& term : model.carried) width += term.form->width();
+  return width;
+}
+
+Loads row_loads(const Model& model, const ConstMatrixRef& x, Index responses) {
+  const Index width = loads_per_row(model);
   Loads loads{IndexMatrix(width, x.rows()), Matrix(width, x.rows())};
   Index at = 0;
   for (const CarriedTerm& term : model.carried) {
@@ -86,14 +91,9 @@ void CarriedSums::add_products(const std::vector<int>& columns, const ConstMatri
   for (Index j = 0; j < products.cols(); ++j) {
     const int own = columns[plain + j];
     double* sums = column_of(own);
-    for (Index i = 0; i < products.rows(); ++i) {
-      if (i >= plain && columns[i] > own) continue;
-      if (columns[i] < width) {
-        sums[columns[i]] += products(i, j);
-      } else {
-        sparse_.add(own - width, columns[i] - width, products(i, j));
-      }
-    }
+    Index i = 0;
+    for (; i <= plain + j && columns[i] < width; ++i) sums[columns[i]] += products(i, j);
+    for (; i <= plain + j; ++i) sparse_.add(own - width, columns[i] - width, products(i, j));
   }
 }
 

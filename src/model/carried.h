@@ -23,6 +23,7 @@ std::optional<int> level_of(const CarriedTerm& term, const ConstMatrixRef& x, In
 
 // Of one term, in its own columns. A row of an unknown level has loads of 0.
 Loads term_loads(const CarriedTerm& term, const ConstMatrixRef& x);
+Index loads_per_row(const Model& model);
 // Of all terms, for training rows, in the columns of a W that has `responses` columns of [H y].
 Loads row_loads(const Model& model, const ConstMatrixRef& x, Index responses);
 
@@ -33,7 +34,7 @@ class CarriedSums {
 
   // For independent rows, with their plain columns `w`.
   void add_rows(const Loads& loads, const ConstMatrixRef& w, const Vector& precisions);
-  // For the products of some `columns` of W with the last of them, which are the carried ones.
+  // For the products of some `columns` of W with the last of them, which are the carried ones in rising order.
   void add_products(const std::vector<int>& columns, const ConstMatrixRef& products);
   // The whole sums, given the lower triangle of those over the plain columns.
   [[nodiscard]] Sums joined(Sums plain) const;

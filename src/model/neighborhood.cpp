@@ -36,7 +36,14 @@ void RowColumns::fill(const Model& model, const Cholesky& l, const Rows& rows, c
   for (Index j = 0; j < n && rows.weights.size() > 0; ++j) noise(j) /= rows.weights(order[j]);
   dense_count = model.dense_count();
   sparse_count = model.sparse_count();
-  loads = model.carried.empty() ? Loads() : row_loads(model, gather_rows(rows.x, order.data(), n), rows.r.cols());
+  const Index count = loads_per_row(model);
+  loads.columns.resize(count, n);
+  loads.values.resize(count, n);
+  executor.for_blocks({0, count > 0 ? n : 0}, 8 * kBlockRows, [&](Range block, int) {
+    const Loads own = row_loads(model, gather_rows(rows.x, &order[block.start], block.size), rows.r.cols());
+    loads.columns.middleCols(block.start, block.size) = own.columns;
+    loads.values.middleCols(block.start, block.size) = own.values;
+  });
 }
 
 Index neighborhoods_per_task(Index size, Index m) {
@@ -82,14 +89,20 @@ void Neighborhood::find_places() {
   }
   row_of_column_.resize(columns_->width + columns_->dense_count + columns_->sparse_count, -1);
   for (; places_.size() > length; places_.pop_back()) row_of_column_[places_.back()] = -1;
+  const Index loads = columns_->loads.columns.rows();
+  if (loads == 0) return;
+  // Whether a column is new cannot be predicted, so each is written and only the new ones are counted.
+  places_.resize(length + size_ * loads + 1);
+  std::size_t count = length;
   for (Index j = 0; j < size_; ++j) {
-    for (Index k = 0; k < columns_->loads.columns.rows(); ++k) {
-      const int column = columns_->loads.columns(k, members_[j]);
-      if (row_of_column_[column] >= 0) continue;
-      row_of_column_[column] = static_cast<int>(places_.size());
-      places_.push_back(column);
+    for (Index k = 0; k < loads; ++k) {
+      places_[count] = columns_->loads.columns(k, members_[j]);
+      count += static_cast<std::size_t>(std::exchange(row_of_column_[places_[count]], 0) < 0);
     }
   }
+  places_.resize(count);
+  std::sort(places_.begin() + columns_->width, places_.end());
+  for (std::size_t row = length; row < count; ++row) row_of_column_[places_[row]] = static_cast<int>(row);
 }
 
 void Neighborhood::scatter(const ConstMatrixRef& combined, double alpha, MatrixRef dense,

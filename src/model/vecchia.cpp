@@ -146,10 +146,17 @@ Matrix BlockWhitening::solve(const Model& model, const Likelihood& likelihood, c
   Matrix remainder = gather_rows(x, order_.data(), n);
   const auto v = columns_.w().topRows(likelihood.m());
   if (v.rows() > 0) {
-    Matrix u =
-        likelihood.loadings(transposed(product(v, transposed(factor_->times_precision(transposed(remainder))))), false);
+    const Matrix weighted = transposed(factor_->times_precision(transposed(remainder)));
+    const Matrix zero = Matrix::Zero(v.rows(), x.cols());
+    const Matrix projected = executor.sum_blocks(zero, {0, n}, kBlockRows, [&](Matrix& part, Range rows, int) {
+      add_product(part, v.middleCols(rows.start, rows.size), weighted.middleRows(rows.start, rows.size));
+    });
+    Matrix u = likelihood.loadings(transposed(projected), false);
     likelihood.unwhiten(u);
-    add_inner(remainder, v, transposed(u), -1);
+    const Matrix coefficients = transposed(u);
+    executor.for_blocks({0, n}, kBlockRows, [&](Range rows, int) {
+      add_inner(remainder.middleRows(rows.start, rows.size), v.middleCols(rows.start, rows.size), coefficients, -1);
+    });
   }
   const Matrix solved = factor_->times_precision(transposed(remainder));
   Matrix result = Matrix::Zero(x.rows(), x.cols());
