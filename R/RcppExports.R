@@ -89,6 +89,10 @@ cpp_conditioned_rows <- function(basis, h, y, which) {
     .Call(`_sparsegp_cpp_conditioned_rows`, basis, h, y, which)
 }
 
+cpp_bumps <- function(x, centers, width) {
+    .Call(`_sparsegp_cpp_bumps`, x, centers, width)
+}
+
 cpp_inverse <- function(a) {
     .Call(`_sparsegp_cpp_inverse`, a)
 }

@@ -10,6 +10,8 @@ core_product <- function(a, b) cpp_product(a, b)
 
 core_inner <- function(a, b = a) cpp_inner(a, b)
 
+core_bumps <- function(x, centers, width = 0) cpp_bumps(x, centers, width)
+
 core_basis_moments <- function(h, y, shift, beta) cpp_basis_moments(h, as.double(y), shift, beta)
 
 core_conditioned_rows <- function(basis, h, y, which) cpp_conditioned_rows(basis, h, as.double(y), which)

@@ -125,10 +125,14 @@ neighbor_agreement <- function(train, y, first, groups, step, seed) {
   x <- t(x) / input_spread(x, categorical)
   y <- y[searched]
   has_plane <- step > 0 && sum(!categorical) <= copy_settings$slopes
+  # With the row itself.
+  count <- min(2L * sum(!categorical) + 2L, ncol(x))
   agrees <- vapply(seq_along(judged), function(i) {
     offsets <- x - x[, i]
     offsets[categorical, ] <- offsets[categorical, ] != 0
-    nearest <- utils::head(setdiff(order(colSums(offsets^2)), i), 2L * sum(!categorical) + 1L)
+    distances <- colSums(offsets^2)
+    near <- which(distances <= sort.int(distances, partial = count)[count])
+    nearest <- utils::head(setdiff(near[order(distances[near])], i), count - 1L)
     if (!length(nearest) || y[nearest[1L]] == y[i]) return(TRUE)
     plane <- if (has_plane) stats::lm.fit(cbind(1, t(offsets[!categorical, nearest, drop = FALSE])), y[nearest])
     has_plane && abs(plane$coefficients[[1L]] - y[i]) <= step

@@ -28,8 +28,8 @@ scale_recipe <- function(x, mean, inputs) {
   count <- min(settings$bumps, max(nrow(x) %/% settings$rows_per_bump, 2L))
   recipe$centers <- unname(x[utils::head(distinct_rows(x), count), , drop = FALSE])
   recipe$center_places <- bump_places(recipe, input_places(recipe, recipe$centers), nrow(recipe$centers))
-  between <- squared_distances(recipe$center_places, recipe$center_places)
-  recipe$width <- max(mean(row_minima(between + diag(Inf, nrow(between)))), 1e-8)
+  between <- as.matrix(stats::dist(recipe$center_places))^2
+  recipe$width <- max(mean(apply(between + diag(Inf, nrow(between)), 1L, min)), 1e-8)
   recipe$radius <- max(center_distance(recipe, x))
   recipe$spacing <- nrow(x)^(-1 / max(sum(!inputs$categorical), 1))
   recipe
@@ -68,21 +68,19 @@ bump_places <- function(recipe, places, n) {
   matrix(unlist(Map(`*`, places, sizes)), n)
 }
 
-squared_distances <- function(a, b) {
-  core_product(cbind(a, .rowSums(a^2, nrow(a), ncol(a)), 1), rbind(-2 * t(b), 1, .rowSums(b^2, nrow(b), ncol(b))))
-}
-
-row_minima <- function(values) values[cbind(seq_len(nrow(values)), max.col(-values, "first"))]
-
 center_distance <- function(recipe, x) {
   in_units <- function(x) t((t(x) - recipe$centers[1L, ]) / recipe$units)
-  sqrt(pmax.int(row_minima(squared_distances(in_units(x), in_units(recipe$centers))), 0))
+  sqrt(core_bumps(in_units(x), in_units(recipe$centers))$nearest)
 }
 
 # Cosines whose size falls with their frequency, as in a random walk.
 waves <- function(places, count) {
-  frequency <- seq_len(count)
-  cos(pi * tcrossprod(places, frequency)) * rep(sqrt(2 / sum(frequency^-2)) / frequency, each = length(places))
+  sizes <- sqrt(2 / sum(seq_len(count)^-2)) / seq_len(count)
+  # cos((k + 1) a) = 2 cos(a) cos(k a) - cos((k - 1) a)
+  cosines <- list(1, cos(pi * places))
+  twice <- 2 * cosines[[2L]]
+  for (k in seq_len(count - 1L)) cosines[[k + 2L]] <- twice * cosines[[k + 1L]] - cosines[[k]]
+  do.call(cbind, Map(`*`, cosines[-1L], sizes))
 }
 
 # `x` holds the recipe's columns. The result is a list of the blocks.
@@ -90,12 +88,10 @@ scale_features <- function(recipe, x, mean) {
   settings <- feature_settings
   places <- input_places(recipe, x)
   count <- min(settings$input_waves, settings$all_input_waves %/% length(places))
-  distances <- squared_distances(bump_places(recipe, places, nrow(x)), recipe$center_places)
-  bumps <- exp((row_minima(distances) - distances) / (2 * recipe$width))
   list(
     waves(map_places(recipe$mean_map, mean), settings$mean_waves),
     do.call(cbind, lapply(places, function(place) if (is.matrix(place)) place else waves(place, count))),
-    bumps / .rowSums(bumps, nrow(bumps), ncol(bumps))
+    core_bumps(bump_places(recipe, places, nrow(x)), recipe$center_places, recipe$width)$shares
   )
 }
 

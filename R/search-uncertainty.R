@@ -2,8 +2,9 @@
 # draws while an evaluation is cheap, a few points from the curvature above that, and none once it no longer shows.
 
 uncertainty_settings <- list(
-  # Each parameter that the data has set adds about 1 / n to the relative variance of a new observation.
-  negligible = 0.02,
+  # Each parameter that the data has set adds about 1 / n to the relative variance of a new observation. So little is
+  # negligible, or the second where neighbours predict, as they add about as much themselves.
+  negligible = c(0.02, 0.05),
   # An evaluation is cheap if it takes no more arithmetic than the exact model on this many rows. Neighbours cost as
   # much as this many inducing points, and a row or level of an additive model as much as this many.
   cheap_rows = 400, block_cost = 150, additive_cost = 50,
@@ -23,7 +24,8 @@ plausible_models <- function(problem, stage, candidates) {
   curvature <- best$curvature$matrix[open, open, drop = FALSE]
   learnt <- length(open) - sum(core_inverse(curvature) * problem$prior$precision[open, open])
   n <- min(arranged_count(stage$arrangement, stage$rows) / nrow(stage$rows$x), 1) * problem$n
-  shows <- max(learnt, 1) >= settings$negligible * n || problem$has_few_levels
+  shows <- max(learnt, 1) >= settings$negligible[1L + uses_neighbors(best$model$method)] * n ||
+    problem$has_few_levels
   if (evaluation_work(problem, best$model, n) <= settings$cheap_rows^3 && (shows || n <= settings$cheap_rows)) {
     return(draw_models(problem, stage, candidates, open))
   }

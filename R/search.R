@@ -21,7 +21,11 @@ search_parameters <- function(problem) {
     if (is_needless(plan, search)) next
     if (can_sample_points(plan, search)) {
       plan$m <- problem$inducing$m %||% choose_inducing_count(search$problem, search$candidates[[1L]]$model)
-      if (plan$m > 0L) search <- sample_with_points(search, plan$m)
+      if (plan$m > 0L) {
+        search <- sample_with_points(search, plan$m)
+        # The parameters are now near enough to choose neighbours and points once.
+        plan$reopened <- Inf
+      }
     }
     search <- run_stage(search$problem, plan, search$candidates)
     if (isTRUE(plan$starts)) search <- search_hidden_scales(search)

@@ -273,6 +273,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_bumps
+Rcpp::List cpp_bumps(SEXP x, SEXP centers, double width);
+RcppExport SEXP _sparsegp_cpp_bumps(SEXP xSEXP, SEXP centersSEXP, SEXP widthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type centers(centersSEXP);
+    Rcpp::traits::input_parameter< double >::type width(widthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_bumps(x, centers, width));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_inverse
 SEXP cpp_inverse(SEXP a);
 RcppExport SEXP _sparsegp_cpp_inverse(SEXP aSEXP) {
@@ -608,6 +620,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_sparsegp_cpp_inner", (DL_FUNC) &_sparsegp_cpp_inner, 2},
     {"_sparsegp_cpp_basis_moments", (DL_FUNC) &_sparsegp_cpp_basis_moments, 4},
     {"_sparsegp_cpp_conditioned_rows", (DL_FUNC) &_sparsegp_cpp_conditioned_rows, 4},
+    {"_sparsegp_cpp_bumps", (DL_FUNC) &_sparsegp_cpp_bumps, 3},
     {"_sparsegp_cpp_inverse", (DL_FUNC) &_sparsegp_cpp_inverse, 1},
     {"_sparsegp_cpp_eigen", (DL_FUNC) &_sparsegp_cpp_eigen, 1},
     {"_sparsegp_cpp_upper_factor", (DL_FUNC) &_sparsegp_cpp_upper_factor, 1},

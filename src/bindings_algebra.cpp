@@ -76,6 +76,33 @@ Rcpp::NumericMatrix cpp_conditioned_rows(SEXP basis, SEXP h, SEXP y, SEXP which)
   return result;
 }
 
+// For each row of x, the squared distance to the `nearest` row of `centers`; and unless `width` is 0, the `shares` of
+// normal bumps of that variance on them.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_bumps(SEXP x, SEXP centers, double width) {
+  const ConstMatrixMap points = as_matrix(x);
+  const ConstMatrixMap middles = as_matrix(centers);
+  require(points.cols() == middles.cols() && middles.rows() > 0, "centres");
+  Rcpp::NumericVector nearest(points.rows());
+  Rcpp::NumericMatrix shares(static_cast<int>(points.rows()), width > 0 ? static_cast<int>(middles.rows()) : 0);
+  Eigen::Map<Matrix> out(shares.begin(), shares.nrow(), shares.ncol());
+  as_executor(1).for_blocks({0, points.rows()}, kBlockRows, [&](Range rows, int) {
+    const ConstView own = const_view(points.middleRows(rows.start, rows.size));
+    Eigen::Map<Vector> least(&nearest[rows.start], rows.size);
+    ops().least_distances(least.data(), own, const_view(middles));
+    Matrix bumps = Matrix::Zero(kBlockRows, out.cols());
+    auto filled = bumps.topRows(rows.size);
+    for (Index j = 0; j < out.cols(); ++j) {
+      ops().least_distances(&bumps(0, j), own, const_view(middles.middleRows(j, 1)));
+      filled.col(j) = ((least - filled.col(j)) / (2 * width)).cwiseMin(0);
+    }
+    ops().exponentials(bumps.data(), bumps.size());
+    const Vector scales = product(filled, Vector::Ones(out.cols())).cwiseInverse();
+    ops().scale_rows(view(out.middleRows(rows.start, rows.size)), const_view(filled), scales.data());
+  });
+  return Rcpp::List::create(Rcpp::Named("nearest") = nearest, Rcpp::Named("shares") = shares);
+}
+
 // NULL unless `a` is positive definite.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_inverse(SEXP a) {

@@ -71,7 +71,7 @@ void Neighborhood::gather(const int* members, Index size, Index own) {
 
 void Neighborhood::add_carried_rows() {
   MatrixMap w = with_carried_.shape_aligned(width(), size_);
-  w.bottomRows(width() - columns_->width).setZero();
+  std::fill_n(w.data(), w.outerStride() * size_, 0.0);
   for (Index j = 0; j < size_; ++j) {
     w.col(j).head(columns_->width) = columns_->w().col(members_[j]);
     for (Index k = 0; k < columns_->loads.values.rows(); ++k) {

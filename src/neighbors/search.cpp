@@ -168,13 +168,14 @@ bool NeighborSearch::has_few_dimensions(const ConstMatrixRef& embedded) const {
   constexpr double kMostDimensions = 3.4;
   constexpr Index kMostWideColumns = 8;
   constexpr Index kEffort = 10'000;
+  constexpr Index kSearched = 31;
   KdTree::Searcher searcher(main_tree());
-  Matrix points(std::min<Index>(31, embedded.rows()), spaces_[0].size());
+  Matrix points(std::min(kProbeRows, embedded.rows()), spaces_[0].size());
   spaces_[0].project(points, embedded.topRows(points.rows()));
   std::vector<int> rows;
   std::vector<double> growth;
   std::vector<double> reaches;
-  for (Index i = 0; i < points.rows(); ++i) {
+  for (Index i = 0; i < std::min(kSearched, points.rows()); ++i) {
     const ConstView point = const_view(points.middleRows(i, 1));
     const double near = searcher.nearest({point, 17, kAnyTurn, kEffort}, rows);
     reaches.push_back(searcher.nearest({point, 129, kAnyTurn, kEffort}, rows));

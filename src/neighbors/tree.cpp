@@ -29,6 +29,37 @@ double key_distance(std::uint64_t key) {
 
 int key_number(std::uint64_t key) { return static_cast<int>(key & 0xFFFFFFFFU); }
 
+// Quickselect, with partitions that do not branch. It overwrites the `values`.
+template <typename Value>
+Value order_statistic(std::vector<Value>& values, Index rank, std::vector<Value>& spare) {
+  spare.resize(values.size());
+  Value* from = values.data();
+  Value* other = spare.data();
+  auto size = static_cast<Index>(values.size());
+  while (true) {
+    const Value pivot =
+        std::clamp(from[size / 2], std::min(from[0], from[size - 1]), std::max(from[0], from[size - 1]));
+    Index below = 0;
+    Index above = 0;
+    for (Index i = 0; i < size; ++i) {
+      const Value value = from[i];
+      from[below] = value;
+      other[above] = value;
+      below += static_cast<Index>(value < pivot);
+      above += static_cast<Index>(value > pivot);
+    }
+    if (rank < below) {
+      size = below;
+    } else if (rank < size - above) {
+      return pivot;
+    } else {
+      rank -= size - above;
+      size = above;
+      std::swap(from, other);
+    }
+  }
+}
+
 // Cuts a node's rows in two and keeps their order, so that the result is the same under every standard library.
 class Cutter {
  public:
@@ -43,7 +74,7 @@ class Cutter {
     if (leaves > kLeavesCutExactly) {
       sorted_.resize(kSampledRows);
       for (Index i = 0; i < kSampledRows; ++i) sorted_[i] = values_[i * size / kSampledRows];
-      const double median = order_statistic(kSampledRows / 2);
+      const double median = order_statistic(sorted_, kSampledRows / 2, spare_values_);
       // Equal values stay together where that leaves a fair cut.
       const Index below = count_below(median);
       const Index through = below + std::count(values_.begin(), values_.end(), median);
@@ -52,7 +83,7 @@ class Cutter {
     }
     const Index left = leaves / 2 * leaf_size_;
     sorted_ = values_;
-    const double threshold = order_statistic(left);
+    const double threshold = order_statistic(sorted_, left, spare_values_);
     return partition(rows, threshold, left - count_below(threshold));
   }
 
@@ -80,36 +111,6 @@ class Cutter {
       }
     }
     return widest;
-  }
-
-  // Quickselect on sorted_, with partitions that do not branch.
-  double order_statistic(Index rank) {
-    double* from = sorted_.data();
-    auto size = static_cast<Index>(sorted_.size());
-    spare_values_.resize(size);
-    double* other = spare_values_.data();
-    while (true) {
-      const double pivot =
-          std::clamp(from[size / 2], std::min(from[0], from[size - 1]), std::max(from[0], from[size - 1]));
-      Index below = 0;
-      Index above = 0;
-      for (Index i = 0; i < size; ++i) {
-        const double value = from[i];
-        from[below] = value;
-        other[above] = value;
-        below += static_cast<Index>(value < pivot);
-        above += static_cast<Index>(value > pivot);
-      }
-      if (rank < below) {
-        size = below;
-      } else if (rank < size - above) {
-        return pivot;
-      } else {
-        rank -= size - above;
-        size = above;
-        std::swap(from, other);
-      }
-    }
   }
 
   [[nodiscard]] Index count_below(double threshold) const {
@@ -255,9 +256,15 @@ void KdTree::Searcher::push(const TreeQuery& query, int node) {
 }
 
 void KdTree::Searcher::prune(Index count) {
-  std::nth_element(found_.begin(), found_.begin() + count - 1, found_.end());
-  found_.resize(count);
-  limit_ = key_distance(found_.back()) * (1 + 1e-6);
+  selected_ = found_;
+  const std::uint64_t last = order_statistic(selected_, count - 1, spare_);
+  std::size_t kept = 0;
+  for (const std::uint64_t key : found_) {
+    found_[kept] = key;
+    kept += static_cast<std::size_t>(key <= last);
+  }
+  found_.resize(kept);
+  limit_ = key_distance(last) * (1 + 1e-6);
 }
 
 void KdTree::Searcher::scan(const TreeQuery& query, const Node& leaf) {

@@ -93,6 +93,8 @@ class KdTree::Searcher {
   // Each key is a distance in single precision above a number, so keys sort by distance, and distances that differ
   // only by rounding error tie.
   std::vector<std::uint64_t> found_;
+  std::vector<std::uint64_t> selected_;
+  std::vector<std::uint64_t> spare_;
   std::vector<std::pair<std::uint64_t, double>> waiting_;  // Nodes, with the least distance to their box.
   std::vector<int> stack_;
   std::vector<double> distances_;
