@@ -3,9 +3,9 @@
 
 long_range_settings <- list(
   # The loss is in the first blocks, of which this many rows are tried, with each number of points against the last.
-  rows = 4000, counts = c(0L, 32L, 128L),
+  rows = 4000, counts = c(0L, 32L, 64L, 128L),
   # Beta may differ by this many standard errors, and those by this share.
-  gap = 0.25, ratio = 0.1,
+  gap = 0.1, ratio = 0.05,
   # In more inputs, the rows of a block are not close beside the whole.
   inputs = 3L
 )

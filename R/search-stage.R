@@ -84,7 +84,8 @@ stage_tolerance <- function(problem, stage) {
   rough <- max(settings$tolerance_per_row * stage$effective_n, settings$tolerance_per_parameter * free_count(problem))
   # An evaluation with inducing points costs as much as several without.
   cost <- 1 + NROW(stage[["inducing"]]) / settings$counts[1L]
-  max(rough * sqrt(cost) * min(stage$n / settings$first_sample, 1)^2, if (!final) settings$least_sample_tolerance)
+  share <- min(stage$n / settings$tolerance_rows[1L + final], 1)^2
+  max(rough * sqrt(cost) * share, if (!final) settings$least_sample_tolerance)
 }
 
 rounded_model <- function(problem, model) {

@@ -29,8 +29,39 @@ map_rows <- function(n, seed) {
     site = factor(site), by_site = y + rnorm(max(site), sd = 0.3)[site], kind = factor(sample(3, n, replace = TRUE)),
     block = floor(3 * lon) + 3 * floor(3 * lat), present = rbinom(n, 1, plogis(2 * y)), count = rpois(n, mean),
     clumped = rnbinom(n, 3, mu = mean), amount = rgamma(n, 4, 4 / mean), catch = rgamma(n, 2 * rpois(n, mean), 2),
-    wild = y + rt(n, 3) / 10, uneven = y + rnorm(n, sd = lon / 2)
+    wild = y + rt(n, 3) / 10, uneven = y + rnorm(n, sd = lon / 2), share = rbeta(n, 10 * mean, 10),
+    rank = cut(y + rlogis(n) / 3, c(-Inf, -1, 0, 1, Inf), ordered_result = TRUE), floored = pmax(y, quantile(y, 0.3)),
+    class = factor(max.col(cbind(y, lon - lat, 0) + rlogis(3 * n) / 3)), gappy = replace(lat, runif(n) < 0.1, NA)
   )
+}
+
+# Visits of subjects at clinics, with two curves, a season, and a level and a slope for each subject.
+visit_rows <- function(n, seed) {
+  set.seed(seed)
+  id <- sample(rep_len(seq_len(ceiling(n / 10)), n))
+  day <- sample(1460, n, replace = TRUE)
+  age <- runif(n)
+  dose <- rexp(n)
+  clinic <- sample(20, n, replace = TRUE)
+  y <- sin(5 * age) + log1p(dose) + sinpi(2 * day / 365) + sin(clinic) / 2 + sin(7 * id) + cos(3 * id) * age + rnorm(n)
+  data.frame(id = factor(id), clinic = factor(clinic), day, age, dose, y, relapse = rbinom(n, 1, plogis(y - 1)))
+}
+
+# A count for each square of a board, whose neighbours `touch` it.
+area_rows <- function(n) {
+  side <- round(sqrt(n))
+  rows <- expand.grid(i = seq_len(side), j = seq_len(side))
+  touch <- lapply(seq_len(side^2), function(k) {
+    with(rows[k, ], k + c(-1, 1, -side, side)[c(i > 1, i < side, j > 1, j < side)])
+  })
+  rows <- transform(rows, area = factor(seq_len(side^2)), count = rpois(side^2, exp(2 + sin(i / 5) * cos(j / 4) / 2)))
+  list(rows = rows, touch = setNames(touch, rows$area))
+}
+
+# Ten years of a trend, a yearly cycle and a wandering level.
+series_rows <- function(n) {
+  year <- 10 * seq_len(n) / n
+  data.frame(year, y = year / 3 + sinpi(2 * year) + cumsum(rnorm(n)) / sqrt(n) + rnorm(n, sd = 0.2))
 }
 
 fit_to <- function(formula, data, ...) sgp_fit(formula, data, ..., control = control)
@@ -44,6 +75,12 @@ new_scope <- function(n) {
   delayedAssign("map_fit", fit_to(y ~ lon + lat, map))
   delayedAssign("wide_fit", fit_to(y ~ ., wide))
   delayedAssign("count_fit", fit_to(count ~ lon + lat, map, family = poisson()))
+  delayedAssign("visits", visit_rows(n, 15))
+  delayedAssign("new_visits", visit_rows(n, 16))
+  delayedAssign("areas", area_rows(n))
+  delayedAssign("series", series_rows(n))
+  delayedAssign("mixed_fit", fit_to(y ~ s(age) + s(dose) + s(day, period = 365) + (age | id) + (1 | clinic), visits))
+  delayedAssign("hurdle_fit", fit_to(catch ~ lon + lat, map, family = family_hurdle()))
   delayedAssign("grid", terra::rast(terra::ext(0, 1, 0, 1), resolution = 1 / round(sqrt(n)), crs = "local"))
   delayedAssign("grid_fit", fit_to(z ~ x + y, setNames(map[c("lon", "lat", "y")], c("x", "y", "z"))))
   delayedAssign("specification", parsnip::set_engine(sgp_reg(), "sparsegp", control = control))
@@ -79,6 +116,15 @@ fits <- list(
     y ~ lon + lat + kind, map, kernel = kernel_matern(1.5, inputs = c("lon", "lat")) * kernel_levels("kind")
   )),
   "fit, group effects" = quote(fit_to(by_site ~ lon + lat + (1 | site), map)),
+  "fit, two curves" = quote(fit_to(y ~ s(age) + s(dose), visits)),
+  "fit, curves by a factor" = quote(fit_to(y ~ s(age, by = clinic), visits)),
+  "fit, curves and groups" = quote(mixed_fit),
+  "fit, curve and groups, binomial" = quote(fit_to(relapse ~ s(age) + (1 | id), visits, family = binomial())),
+  "fit, field and curve" = quote(fit_to(y ~ lon + lat + s(amount), map)),
+  "fit, areas" = quote(fit_to(count ~ s(area, neighbors = areas$touch), areas$rows, family = poisson())),
+  "fit, seasonal series" = quote(fit_to(y ~ year, series)),
+  "fit, missing inputs" = quote(fit_to(y ~ lon + gappy, map, na.action = na.pass)),
+  "fit, four shards" = quote(fit_to(y ~ lon + lat, sgp_shards(split(map, seq_len(nrow(map)) %% 4), identity))),
   "fit, varying noise" = quote(fit_to(uneven ~ lon + lat, map, sigma = "varying")),
   "fit, binomial" = with_family(present, binomial()),
   "fit, poisson" = quote(count_fit),
@@ -86,6 +132,11 @@ fits <- list(
   "fit, Gamma" = with_family(amount, Gamma("log")),
   "fit, Tweedie" = with_family(catch, family_tweedie()),
   "fit, Student" = with_family(wild, family_student()),
+  "fit, beta" = with_family(share, family_beta()),
+  "fit, ordinal" = with_family(rank, family_ordinal()),
+  "fit, three classes" = with_family(class, family_multinomial()),
+  "fit, censored" = quote(fit_to(survival::Surv(floored, floored == y, type = "left") ~ lon + lat, map)),
+  "fit, hurdle" = quote(hurdle_fit),
   "update by 10 rows" = quote(sgp_update(map_fit, head(new_map, 10)))
 )
 
@@ -123,14 +174,23 @@ groups <- list(
     "predict, terra (map)" = predict(grid_fit, grid, se.fit = TRUE)
   )),
   uses_of("8 inputs", wide_fit, wide, new_wide),
-  uses_of("poisson", count_fit, map, new_map)
+  uses_of("poisson", count_fit, map, new_map),
+  c(uses_of("mixed", mixed_fit, visits, new_visits)[!grepl("gradient|importance|10 groups", names(uses))], alist(
+    "predict, population (mixed)" = predict(mixed_fit, new_visits, re.form = NA, se.fit = TRUE),
+    "leave out subjects (mixed)" = sgp_loo(mixed_fit, groups = visits$id),
+    "ranef (mixed)" = nlme::ranef(mixed_fit),
+    "emmeans (mixed)" = summary(emmeans::emmeans(mixed_fit, ~age, at = list(age = 1:4 / 5)))
+  )),
+  c(uses_of("hurdle", hurdle_fit, map, new_map)[!grepl("terms|gradient|covariance|importance", names(uses))], alist(
+    "total by a factor (hurdle)" = sgp_average(hurdle_fit, new_map, by = "kind", total = TRUE)
+  ))
 )
 
 clock <- function() if (settings$cpu) sum(proc.time()[1:2]) else as.numeric(Sys.time())
 
 # A quick case is repeated, which also leaves out the building of the posterior that the first use of a fit pays for.
 case_seconds <- function(case, scope) {
-  needed <- if (is.name(case)) c("map", "wide") else intersect(all.names(case), names(scope))
+  needed <- if (is.name(case)) c("map", "wide", "visits") else intersect(all.names(case), names(scope))
   mget(needed, scope)
   once <- function() {
     start <- clock()
@@ -143,7 +203,7 @@ case_seconds <- function(case, scope) {
 
 is_chosen <- function(labels) {
   chosen <- grepl(paste(settings$only, collapse = "|"), labels)
-  for (package in c("parsnip", "terra")) {
+  for (package in c("parsnip", "terra", "emmeans")) {
     needs <- chosen & grepl(package, labels)
     if (any(needs) && !requireNamespace(package, quietly = TRUE)) chosen[needs] <- FALSE
   }

@@ -173,4 +173,13 @@ ranger_forest <- function(job) {
     list(mean = predict(fit, job$test, num.threads = job$threads)$predictions, variance = fit$prediction.error)
   })
 }
+
+gbm_trees <- function(job) {
+  fit <- gbm(y ~ ., "gaussian", job$train[sample(nrow(job$train)), ],
+    n.trees = 500, interaction.depth = 6, shrinkage = 0.1, train.fraction = 0.8
+  )
+  list(predict = function() {
+    list(mean = predict(fit, job$test, which.min(fit$valid.error)), variance = min(fit$valid.error))
+  })
+}
 # nolint end

@@ -31,12 +31,13 @@ plot_accuracy <- function(records, file) {
 run_styles <- function(styles) {
   colors <- c(
     sparsegp = "#D55E00", gpboost = "#0072B2", gplite = "#009E73", gpytorch = "#CC79A7", GpGp = "#009E73",
-    laGP = "#CC79A7", mgcv = "#E69F00", ranger = "#000000", hetGP = "#56B4E9"
+    laGP = "#CC79A7", mgcv = "#E69F00", ranger = "#000000", hetGP = "#56B4E9", gbm = "#666666"
   )
   shapes <- c(
     sparsegp_default = 21, sparsegp_fic_own = 22, sparsegp_fic = 24, sparsegp_vfe = 23, gpboost_fitc = 0,
     gplite_fitc = 2, gpytorch_sgpr = 5, gpboost_vecchia = 1, gpboost_full_scale = 10, gpgp_default = 6,
-    lagp_scaled = 8, mgcv_bam = 3, ranger_forest = 4, gpboost_vif = 13, sparsegp_varying = 25, hetgp_default = 7
+    lagp_scaled = 8, mgcv_bam = 3, ranger_forest = 4, gpboost_vif = 13, sparsegp_varying = 25, hetgp_default = 7,
+    gbm_trees = 9
   )
   cbind(styles, color = colors[styles$package], shape = shapes[styles$id], row.names = NULL)
 }

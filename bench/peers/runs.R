@@ -66,6 +66,12 @@ runs <- rbind(
     "default 500 trees, factor levels ordered by response; the predictive variance is the out-of-bag squared error"
   ),
   run(
+    "defaults", "gbm_trees", "gbm", "gbm", "sparsegp_default", paste(
+      "up to 500 trees of depth 6 at a rate of 0.1, on one thread; a fifth of the rows sets their number and the",
+      "variance, and is not fitted"
+    )
+  ),
+  run(
     "defaults", "sparsegp_varying", "sparsegp", "sparsegp, varying noise", "sparsegp_varying",
     "`sgp_fit(y ~ ., data, sigma = \"varying\")` on the raw data"
   ),
