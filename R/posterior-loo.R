@@ -55,15 +55,17 @@ leave_groups_out <- function(state, groups) {
     dense = dense_group_predictor(state, groups),
     neighbors = function(part) predict_from_rest(state, part)
   )
-  if (uses_neighbors(state$model$method) || !is.null(state$sums$cross)) parts <- in_folds(parts, nrow(h), is_determined)
+  if (uses_neighbors(state$model$method) || !is.null(state$sums$cross)) {
+    parts <- in_folds(parts, max(nrow(h), length(state$sums$cross)), is_determined)
+  }
   result <- matrix(NA_real_, nrow(h), 2L)
   for (part in parts) result[part, ] <- predict_part(part)
   list(residual = result[, 1L], variance = result[, 2L] + state$model$sigma^2 / (state$rows$weights %||% 1))
 }
 
-# Each part takes a pass over all rows or all levels, so small groups go out several at a time.
-in_folds <- function(parts, n, is_determined) {
-  count <- max(25, 2e6 %/% n)
+# Each part takes a pass over all rows or all levels' sums, of this `size`, so small groups go out several at a time.
+in_folds <- function(parts, size, is_determined) {
+  count <- max(25, 2e6 %/% size)
   folds <- split(parts, seq_along(parts) %% count)
   do.call(c, lapply(unname(folds), function(fold) if (is_determined(unlist(fold))) list(unlist(fold)) else fold))
 }

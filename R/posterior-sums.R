@@ -30,7 +30,8 @@ settled_moments <- function(state, sums) {
   largest <- max(tabulate(sums$group))
   is_cheap <- largest <= 4000 || is_additive(state$model$method) && !any(vapply(state$model$forms, has_residual, NA))
   most <- if (is_cheap && is_summed_first(state, largest)) largest else 1000
-  moments <- sums_moments(state, representatives(state, sums, most))
+  moments_by <- representative_moments(state, sums, most < largest)
+  moments <- moments_by(most)
   while (most < largest) {
     most <- if (8 * most > largest) largest else 4 * most
     if (!is_summed_first(state, 2 * most) && !has_residual_memory(state, 2 * sum(pmin(tabulate(sums$group), most)))) {
@@ -38,12 +39,22 @@ settled_moments <- function(state, sums) {
       break
     }
     previous <- moments[, 2L]
-    moments <- sums_moments(state, representatives(state, sums, most))
+    moments <- moments_by(most)
     if (all(abs(moments[, 2L] - previous) <= 0.03 * moments[, 2L])) break
   }
   if (most >= largest && is.null(sums$request$direction)) return(moments)
   means <- posterior_moments(state, replace(sums$request, c("variance", "joint"), FALSE))$mean
   cbind(rowsum(sums$weights * means, sums$group), moments[, 2L])
+}
+
+# The moments by about so many points for each group. An additive model's columns take in all points at little cost, and
+# no few could stand for a group's many levels, so representatives serve only for what the columns miss.
+representative_moments <- function(state, sums, are_fewer) {
+  if (!are_fewer || !is_additive(state$model$method)) {
+    return(function(most) sums_moments(state, representatives(state, sums, most)))
+  }
+  of_columns <- sums_moments(state, replace(sums, "request", list(c(sums$request, without_omega = TRUE))))
+  function(most) of_columns + cbind(0, sums_moments(state, representatives(state, sums, most), "omega")[, 2L])
 }
 
 # About `most` points for each group. Each stands for a block of nearby ones, with their total weight and mean basis.
@@ -68,10 +79,14 @@ representatives <- function(state, sums, most) {
   list(request = fewer, weights = weights, group = sums$group[kept])
 }
 
-sums_moments <- function(state, sums) {
+# Where the points are summed first, the second column can be another `part` of the variance.
+sums_moments <- function(state, sums, part = "variance") {
   if (!is.null(sums$request$direction)) sums <- slopes_as_differences(state, sums)
   request <- replace(sums$request, "variance", TRUE)
-  if (is_summed_first(state, tabulate(sums$group))) return(summed_moments(state, request, sums$weights, sums$group))
+  if (is_summed_first(state, tabulate(sums$group))) {
+    moments <- summed_moments(state, request, sums$weights, sums$group)
+    return(cbind(moments$mean, moments[[part]]))
+  }
   columns <- sums$weights * outer(sums$group, sort(unique(sums$group)), "==")
   if (is_joint_cheap(state, nrow(columns), 2000L)) {
     moments <- posterior_moments(state, replace(request, "joint", TRUE))
@@ -92,8 +107,7 @@ summed_moments <- function(state, request, weights, group) {
   request[c("x", "h", "anchors", "sum_weights", "sum_starts")] <- list(
     x, rowsum(weights * request$h, group), x[first, , drop = FALSE], as.double(weights[order]), c(first, nrow(x) + 1L)
   )
-  moments <- posterior_moments(state, request)
-  cbind(moments$mean, moments$variance)
+  posterior_moments(state, request)
 }
 
 # The core has no covariance between slopes, so each becomes a difference over a small part of a length scale.

@@ -13,7 +13,7 @@ new_posterior <- function(model, rows, arrangement, sums, k, control, exact_mean
   state <- posterior_state(model, rows, arrangement, sums, k, control, exact_mean)
   n <- NROW(state$cells$x)
   width <- inducing_count(model) + 3 * NCOL(rows$x) + 2 * NCOL(rows$r) + if (is_exact(model$method)) n else 0
-  from_sums <- 2 * length(state$sums$s) + 4 * length(state$sums$cross) + 20 * length(state$sums$sparse$value)
+  from_sums <- 2 * length(state$sums$s) + 3 * length(state$sums$cross) + 8 * length(state$sums$sparse$value)
   list(
     model = model, likelihood = core_posterior_likelihood(state$pointer), bytes = 8 * (from_sums + n * width),
     predict = function(request) posterior_moments(state, request),

@@ -71,11 +71,13 @@ SEXP cpp_predict(SEXP posterior, SEXP request, int k, int threads) {
       Rcpp::as<bool>(field(request, "variance")),
       Rcpp::as<bool>(field(request, "joint")),
       Rcpp::as<bool>(field(request, "with_trend")),
+      field(request, "without_omega") == R_NilValue,
       as_matrix(field(request, "normals"))};
   const Index p = state.likelihood().p();
   require(converted.h.rows() == converted.target.count() && converted.h.cols() == p, "basis");
   require(converted.anchors.rows() == converted.h.rows(), "anchors");
   require(k >= 0 && (converted.variance || (!converted.joint && converted.normals.cols() == 0)), "request");
+  require(converted.with_omega || converted.target.is_sum(), "request for sums");
   require(!converted.target.is_sum() || (converted.variance && !converted.joint && model.method != Method::kVecchia),
           "request for sums");
   require(

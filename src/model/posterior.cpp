@@ -149,7 +149,7 @@ Prediction Posterior::predict(const Request& request, const Executor& executor) 
   JointParts joint = conditioner_->joint_parts(joint_count, request.k);
   Gathered gathered{Vector::Zero(result.variance.size()), Matrix(), Matrix(),
                     Matrix(joint_count, m + (request.with_trend ? p : 0)), SparseRows(joint_count)};
-  if (request.variance && !request.carried.empty()) {
+  if (request.variance && request.with_omega && !request.carried.empty()) {
     gathered.carried_covariance.setZero(joint_count, joint_count);
     Matrix* covariance = request.joint ? &gathered.carried_covariance : nullptr;
     for (const int which : request.carried) {

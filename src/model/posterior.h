@@ -21,6 +21,7 @@ struct Request {
   bool variance;
   bool joint;
   bool with_trend;         // Whether beta's uncertainty counts.
+  bool with_omega;         // Whether the variance has what the carried terms' columns miss.
   ConstMatrixMap normals;  // For the dense part of u, beta and the sparse part, with a column for each draw.
 };
 

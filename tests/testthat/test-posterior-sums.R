@@ -61,3 +61,18 @@ test_that("a mean slope has the variance of a mean difference", {
   found <- posterior$average(slopes, sums$weights, sums$group)
   expect_equal(found, by_joint_covariance(posterior, differences), tolerance = 1e-4)
 })
+
+test_that("an additive model's mean over many rows of many levels has the error of their joint covariance", {
+  withr::local_seed(1)
+  visits <- function(n, reach) data.frame(age = runif(n, 0, reach), id = factor(sample(900, n, replace = TRUE)))
+  rows <- transform(visits(9000, 1), y = sin(5 * age) + rnorm(900)[id] + rnorm(9000))
+  fit <- sgp_fit(y ~ s(age) + (1 | id), rows, prior = "none")
+  # Beyond the rows, the knots miss much of the curve.
+  for (reach in c(1, 2)) {
+    new <- visits(4200, reach)
+    joint <- predict(fit, new, cov.fit = TRUE)
+    average <- sgp_average(fit, new)
+    expect_equal(average$estimate, mean(joint$fit), tolerance = 1e-6)
+    expect_equal(average$std.error, sqrt(mean(joint$cov.fit)), tolerance = 0.01)
+  }
+})
