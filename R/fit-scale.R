@@ -30,20 +30,25 @@ with_local_scale <- function(fit, h, rows, sample = NULL) {
     sample <- NULL
   }
   if (!is.null(rows)) rows <- pseudo_rows(fit$observation, rows, fit$model)
+  scale <- promising_scale(fit, rows, sample, trial)
+  if (!isTRUE(scale$gain >= trial$gain && scale$z_score >= trial$z_score)) return(fit)
+  covariates <- covariate_columns(fit$design)
+  fit$scale <- c(scale, list(covariates = covariates, covariate_means = colMeans(h[, covariates, drop = FALSE])))
+  fit
+}
+
+# The scale of a trial's last look, or NULL if its first finds too little.
+promising_scale <- function(fit, rows, sample, trial) {
   posterior <- jittered_posterior(fit, fit$model, rows, fit$arrangement, fit$sums)
   on.exit(posterior$close())
   look <- function(count) look_for_scale(fit, posterior, rows, sample, count)
-  if (length(trial$rows) > 1L && !isTRUE(look(trial$rows[1L])$gain >= trial$gain / 2)) return(fit)
+  if (length(trial$rows) > 1L && !isTRUE(look(trial$rows[1L])$gain >= trial$gain / 2)) return(NULL)
   # Under a family, each draw would have sites of its own to find.
   if ((is_averaged(fit) || has_exact_mean(fit)) && !has_sites(fit$observation)) {
     posterior$close()
     posterior <- own_posterior(fit, fit$method, rows)
   }
-  scale <- look(max(trial$rows))
-  if (!isTRUE(scale$gain >= trial$gain && scale$z_score >= trial$z_score)) return(fit)
-  covariates <- covariate_columns(fit$design)
-  fit$scale <- c(scale, list(covariates = covariates, covariate_means = colMeans(h[, covariates, drop = FALSE])))
-  fit
+  look(max(trial$rows))
 }
 
 # The scale of the first `count` rows, or of the `sample` if there is one.

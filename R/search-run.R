@@ -2,29 +2,41 @@
 
 run_stage <- function(problem, plan, survivors) {
   stage <- open_stage(problem, plan, survivors[[1L]]$model)
-  is_first <- is.null(survivors[[1L]]$value)
-  gains_points <- uses_neighbors(plan$method) && !is.null(stage[["inducing"]]) && is.null(stage$serves_beta) &&
-    !is_first && !inducing_count(survivors[[1L]]$model)
+  before <- survivors[[1L]]
   survivors <- lapply(survivors, enter_stage, problem, stage, rescale = length(survivors) > 1L)
-  if (isTRUE(plan$starts)) {
-    candidates <- try_starts(problem, stage, if (!is_first) by_value(survivors), survivors[[1L]]$model)
+  candidates <- if (isTRUE(plan$starts)) {
+    try_starts(problem, stage, if (!is.null(before$value)) by_value(survivors), survivors[[1L]]$model)
   } else {
-    survivors <- by_value(survivors)
-    if (gains_points) survivors <- for_close(stage, survivors, lapply, walk_ridge, problem, stage)
-    candidates <- for_close(stage, survivors, function(close) optimize_each(problem, stage, close))
-    if (plan$final && uses_neighbors(plan$method) && !isTRUE(plan$climbs)) candidates <- candidates[is_close(stage, candidates)]
+    optimize_survivors(problem, stage, by_value(survivors), gains_points(stage, before))
   }
   search <- settle_stage(problem, stage, candidates)
   if (isTRUE(plan$climbs) && (isTRUE(plan$starts) || plan$final || length(problem$layout$leaves) == 1L)) {
     search <- settle_stage(problem, search$stage, climb_smoothness(problem, search$stage, search$candidates))
   }
+  replace(search, "candidates", list(surviving_candidates(problem, search$stage, search$candidates)))
+}
 
-  kept <- search_settings$kept + min(search_settings$kept_per_row * search$stage$effective_n, search_settings$decisive)
-  limit <- search$candidates[[1L]]$value + kept
-  search$candidates <- Filter(function(candidate) candidate$value <= limit, one_per_smoothness(search$candidates))
-  if (problem$extends && uses_neighbors(plan$method)) search$candidates <- favor_rough(search$candidates, plan$final)
-  if (!plan$final) search$candidates <- utils::head(search$candidates, search_settings$most_kept)
-  search
+# Whether the stage gives inducing points to a candidate that was found without them.
+gains_points <- function(stage, candidate) {
+  uses_neighbors(stage$plan$method) && !is.null(stage[["inducing"]]) && is.null(stage$serves_beta) &&
+    !is.null(candidate$value) && !inducing_count(candidate$model)
+}
+
+optimize_survivors <- function(problem, stage, survivors, walks) {
+  plan <- stage$plan
+  if (walks) survivors <- for_close(stage, survivors, lapply, walk_ridge, problem, stage)
+  candidates <- for_close(stage, survivors, function(close) optimize_each(problem, stage, close))
+  is_decided <- plan$final && uses_neighbors(plan$method) && !isTRUE(plan$climbs)
+  if (is_decided) candidates[is_close(stage, candidates)] else candidates
+}
+
+surviving_candidates <- function(problem, stage, candidates) {
+  plan <- stage$plan
+  kept <- search_settings$kept + min(search_settings$kept_per_row * stage$effective_n, search_settings$decisive)
+  limit <- candidates[[1L]]$value + kept
+  candidates <- Filter(function(candidate) candidate$value <= limit, one_per_smoothness(candidates))
+  if (problem$extends && uses_neighbors(plan$method)) candidates <- favor_rough(candidates, plan$final)
+  if (plan$final) candidates else utils::head(candidates, search_settings$most_kept)
 }
 
 # Neighbours alone cannot see a long range, and favour short length scales. With inducing points the best parameters may
