@@ -7,7 +7,7 @@ run_stage <- function(problem, plan, survivors) {
   candidates <- if (isTRUE(plan$starts)) {
     try_starts(problem, stage, if (!is.null(before$value)) by_value(survivors), survivors[[1L]]$model)
   } else {
-    optimize_survivors(problem, stage, by_value(survivors), gains_points(stage, before))
+    optimize_survivors(problem, stage, by_value(survivors), ridge_direction(stage, before))
   }
   search <- settle_stage(problem, stage, candidates)
   if (isTRUE(plan$climbs) && (isTRUE(plan$starts) || plan$final || length(problem$layout$leaves) == 1L)) {
@@ -16,15 +16,18 @@ run_stage <- function(problem, plan, survivors) {
   replace(search, "candidates", list(surviving_candidates(problem, search$stage, search$candidates)))
 }
 
-# Whether the stage gives inducing points to a candidate that was found without them.
-gains_points <- function(stage, candidate) {
-  uses_neighbors(stage$plan$method) && !is.null(stage[["inducing"]]) && is.null(stage$serves_beta) &&
-    !is.null(candidate$value) && !inducing_count(candidate$model)
+# Neighbours alone cannot see a long range, so a sample leaves a candidate anywhere along a ridge on which length scales
+# and amplitudes grow together, and there a run would only creep. This is the way to walk from it on a new stage. Up, if
+# inducing points now show that range; down at the last, if carried terms may have taken it over; and otherwise 0.
+ridge_direction <- function(stage, candidate) {
+  if (!uses_neighbors(stage$plan$method) || is.null(candidate$value)) return(0)
+  if (!is.null(stage[["inducing"]]) && is.null(stage$serves_beta) && !inducing_count(candidate$model)) return(1)
+  if (stage$plan$final && length(candidate$model$forms)) -1 else 0
 }
 
-optimize_survivors <- function(problem, stage, survivors, walks) {
+optimize_survivors <- function(problem, stage, survivors, direction) {
   plan <- stage$plan
-  if (walks) survivors <- for_close(stage, survivors, lapply, walk_ridge, problem, stage)
+  if (direction != 0) survivors <- for_close(stage, survivors, lapply, walk_ridge, problem, stage, direction)
   candidates <- for_close(stage, survivors, function(close) optimize_each(problem, stage, close))
   is_decided <- plan$final && uses_neighbors(plan$method) && !isTRUE(plan$climbs)
   if (is_decided) candidates[is_close(stage, candidates)] else candidates
@@ -39,16 +42,18 @@ surviving_candidates <- function(problem, stage, candidates) {
   if (plan$final) candidates else utils::head(candidates, search_settings$most_kept)
 }
 
-# Neighbours alone cannot see a long range, and favour short length scales. With inducing points the best parameters may
-# lie far along a ridge on which length scales and amplitudes grow together, where a run would only creep.
-walk_ridge <- function(candidate, problem, stage) {
+# Short distances fix only sd / lengthscale^nu for a rough Matern, and the slope's size for a smoother kernel.
+walk_ridge <- function(candidate, problem, stage, direction = 1) {
   table <- problem$parameters
   model <- candidate$model
+  nu <- vapply(model$layout$leaves, function(leaf) min(leaf[["nu"]], 1, na.rm = TRUE), 0)[table$leaf]
   grows <- table$role %in% c("lengthscale", "amplitude") & table$leaf %in% unlist(without_carried(model)$layout$terms)
-  values <- admissible(model_values(model) * ifelse(grows, search_settings$ridge_step, 1), table)
-  longer <- screen(problem, stage, with_values(model, values))
-  if (!isTRUE(longer$value < candidate$value - stage$tolerance)) return(candidate)
-  walk_ridge(c(longer, candidate[intersect("curvature", names(candidate))]), problem, stage)
+  powers <- ifelse(grows, direction * ifelse(table$role == "amplitude", nu, 1), 0)
+  values <- admissible(model_values(model) * search_settings$ridge_step^powers, table)
+  moved <- screen(problem, stage, with_values(model, values))
+  # The ridge flattens upwards, so on the way down a small gain promises a larger one.
+  if (!isTRUE(moved$value < candidate$value - if (direction > 0) stage$tolerance else 0)) return(candidate)
+  walk_ridge(c(moved, candidate[intersect("curvature", names(candidate))]), problem, stage, direction)
 }
 
 # Of candidates that come best first.

@@ -40,7 +40,7 @@ search_settings <- list(
   # to so many parameters. More are tried if the fewer gain this share of theirs. They may take this many bytes.
   counts = c(64L, 256L), prices = c(0.004, 0.016), priced_parameters = 40, count_sample = 6000, promising = 0.5,
   point_bytes = 4e8,
-  # With those points, length scales and amplitudes are tried at powers of this.
+  # A walk along the ridge multiplies the length scales by this at each step.
   ridge_step = 3,
   # The nugget of a search without noise, and the default limit on a run's steps.
   nugget = 1e-10, max_iter = 300L

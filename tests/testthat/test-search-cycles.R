@@ -51,6 +51,17 @@ test_that("stations keep their own levels beside a shared season", {
   expect_lt(truth_error(fit, rows[rows$month > 48, ]), 0.35)
 })
 
+test_that("beside a season, the Matern of many rows is left with the size of the weather", {
+  withr::local_seed(1)
+  stations <- data.frame(a = runif(40), b = runif(40), level = rnorm(40, sd = 0.3))
+  shocks <- matrix(rnorm(900 * 40, sd = 0.7), 900) %*% chol(exp(-as.matrix(dist(stations[1:2])) / 10))
+  weather <- as.vector(stats::filter(shocks, 0.7, "recursive"))
+  rows <- merge(data.frame(day = 1:900), stations)
+  rows$y <- rows$level + 3 * sinpi(rows$day / 100) + weather + rnorm(nrow(rows), sd = 0.1)
+  fit <- sgp_fit(y ~ a + b + day, rows[rows$day <= 780, ])
+  expect_equal(mean(predict(fit, rows[rows$day == 850, ], se.fit = TRUE)$se.fit), sd(weather), tolerance = 0.3)
+})
+
 test_that("noise and random walks get no cycle", {
   for (seed in 1:4) {
     steps <- withr::with_seed(seed, rnorm(100))
