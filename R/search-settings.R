@@ -18,7 +18,7 @@ search_settings <- list(
   close = 5, close_per_row = 0.001, kept = 15, kept_per_row = 0.02, decisive = 300, most_kept = 3L,
   # A run on a sample, or by neighbours, ends when it expects to gain less than this for each row or parameter.
   tolerance_per_row = 2e-4, tolerance_per_parameter = 0.1, least_sample_tolerance = 0.05,
-  # Steps on fewer rows than this are cheap, and their tolerance is less: in a sample, and in the last stage.
+  # Steps on fewer cells than this are cheap, and their tolerance is less: in a sample, and in the last stage.
   tolerance_rows = c(3000, 6000),
   # What a step leaves to gain is taken to be between these multiples of what it promised.
   remaining = c(0.25, 20),

@@ -84,7 +84,8 @@ stage_tolerance <- function(problem, stage) {
   rough <- max(settings$tolerance_per_row * stage$effective_n, settings$tolerance_per_parameter * free_count(problem))
   # An evaluation with inducing points costs as much as several without.
   cost <- 1 + NROW(stage[["inducing"]]) / settings$counts[1L]
-  share <- min(stage$n / settings$tolerance_rows[1L + final], 1)^2
+  cells <- stage$effective_n / row_information(problem)
+  share <- min(cells / settings$tolerance_rows[1L + final], 1)^2
   max(rough * sqrt(cost) * share, if (!final) settings$least_sample_tolerance)
 }
 

@@ -113,3 +113,12 @@ test_that("the smoothness is chosen when nothing else is left to estimate", {
   loglik <- function(nu) c(logLik(sgp_fit(y ~ x, rows, kernel = kernel_matern(nu, 1, 1), sigma = 0.01)))
   expect_close(loglik(NULL), max(vapply(c(0.5, 1.5, 2.5, Inf), loglik, 0)))
 })
+
+test_that("replicates are searched as closely as their means", {
+  problem <- list(parameters = list(fixed = logical(7L)))
+  tolerance <- function(n, cells) {
+    stage_tolerance(problem, list(plan = list(method = "vecchia", final = FALSE), n = n, effective_n = cells))
+  }
+  expect_identical(tolerance(30000, 600), tolerance(600, 600))
+  expect_gt(tolerance(30000, 30000), tolerance(600, 600))
+})
