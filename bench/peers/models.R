@@ -81,11 +81,8 @@ evaluators <- list(
 
 # Each with its defaults ------------------------------------------------------------------------------------------
 
-sparsegp_default <- function(job) sparsegp_frames(job)
-sparsegp_varying <- function(job) sparsegp_frames(job, sigma = "varying")
-
-sparsegp_frames <- function(job, ...) {
-  fit <- sgp_fit(y ~ ., job$train, ...)
+sparsegp_default <- function(job) {
+  fit <- sgp_fit(y ~ ., job$train)
   list(predict = function() predictive_moments(fit, job$test))
 }
 

@@ -36,8 +36,7 @@ run_styles <- function(styles) {
   shapes <- c(
     sparsegp_default = 21, sparsegp_fic_own = 22, sparsegp_fic = 24, sparsegp_vfe = 23, gpboost_fitc = 0,
     gplite_fitc = 2, gpytorch_sgpr = 5, gpboost_vecchia = 1, gpboost_full_scale = 10, gpgp_default = 6,
-    lagp_scaled = 8, mgcv_bam = 3, ranger_forest = 4, gpboost_vif = 13, sparsegp_varying = 25, hetgp_default = 7,
-    gbm_trees = 9
+    lagp_scaled = 8, mgcv_bam = 3, ranger_forest = 4, gpboost_vif = 13, hetgp_default = 7, gbm_trees = 9
   )
   cbind(styles, color = colors[styles$package], shape = shapes[styles$id], row.names = NULL)
 }

@@ -36,7 +36,7 @@ job_data <- function(run, set, settings) {
   job
 }
 
-takes_frames <- function(run) run$id %in% c("sparsegp_default", "sparsegp_varying", "mgcv_bam", "ranger_forest")
+takes_frames <- function(run) run$id %in% c("sparsegp_default", "mgcv_bam", "ranger_forest", "gbm_trees")
 
 start_process <- function(run, job, folder) {
   log <- file.path(folder, "log")

@@ -72,17 +72,13 @@ runs <- rbind(
     )
   ),
   run(
-    "defaults", "sparsegp_varying", "sparsegp", "sparsegp, varying noise", "sparsegp_varying",
-    "`sgp_fit(y ~ ., data, sigma = \"varying\")` on the raw data"
-  ),
-  run(
-    "defaults", "hetgp_default", "hetGP", "hetGP", "sparsegp_varying",
+    "defaults", "hetgp_default", "hetGP", "hetGP", "sparsegp_default",
     "`mleHetGP` with `Matern5_2`, the kernel of its authors' analysis of ato, and its default bounds and 100 iterations"
   )
 )
 
-# These run only on sets of replicated rows.
-for_replicates <- c("sparsegp_varying", "hetgp_default")
+# This runs only on sets of replicated rows.
+for_replicates <- "hetgp_default"
 
 # One objective plus gradient of the same models. The choice of points does not change what that costs.
 evaluations <- runs[runs$part == "same" & runs$id != "sparsegp_fic_own", ]
