@@ -112,6 +112,12 @@ without_carried <- function(model) {
 # The columns of x in which a row must equal one of a form's points.
 point_inputs <- function(model) unlist(lapply(model$forms, function(form) if (form$type == "points") form$inputs))
 
+# Without the forms whose points have been pooled into cells at `cell_x`.
+forms_on_cells <- function(forms, cell_x) {
+  forms <- Filter(function(form) form$type != "points" || form_covers(form, cell_x), forms)
+  if (length(forms)) forms
+}
+
 has_coarse_knots <- function(model, control) {
   any(vapply(model$forms, function(form) form$type == "knots" && is_coarse(form, model, control), NA))
 }

@@ -135,9 +135,10 @@ loglik_arranged_as <- function(fit, other) {
   fit$method <- fit$model$method
   # Cells average their rows' inputs, so they hold only for inputs that the other fit has too.
   has_others <- !all(fit$design$columns$name %in% other$design$columns$name)
-  if (has_others || fit$method != other$method || length(point_inputs(fit$model))) {
+  if (has_others || fit$method != other$method) {
     fit["arrangement"] <- list(arrange_rows(fit$model, rows, fit$neighbors, fit$control))
   }
+  fit$model$forms <- forms_on_cells(fit$model$forms, cell_inputs(rows$x, fit$arrangement, thread_count(fit$control)))
   problem <- fit_problem(fit)
   stage <- new_stage(fit_likelihood(fit, "anova()", problem$reml), length(fit$order), tolerance = 0.01)
   on.exit(stage$likelihood$close())

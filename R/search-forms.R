@@ -44,8 +44,7 @@ forms_by_kernel <- function(problem, plan, model, cell_x) {
     entry <- Find(function(entry) identical(entry$shape, shape), known)
     if (is.null(entry)) {
       forms <- stage_forms(problem, replace(plan, "starts", FALSE), model, rows)
-      forms <- Filter(function(form) form$type != "points" || form_covers(form, cell_x()), forms)
-      entry <- list(shape = shape, forms = if (length(forms)) forms)
+      entry <- list(shape = shape, forms = forms_on_cells(forms, cell_x()))
       known[[length(known) + 1L]] <<- entry
     }
     entry$forms

@@ -41,6 +41,18 @@ test_that("under vecchia the fits are compared on one approximation, and agree w
   expect_close(found$Chisq[4], table("exact")$Chisq[4], 0.1)
 })
 
+test_that("fits that carry a station's lasting effect share their neighbours too", {
+  rows <- withr::with_seed(2, {
+    rows <- data.frame(east = runif(20), north = runif(20), lasting = rnorm(20), day = rep(1:30, each = 20))
+    rows$useless <- runif(600)
+    transform(rows, y = lasting + sin(3 * east + day) * cos(4 * north + day / 2) + rnorm(600, sd = 0.3))
+  })
+  kernel <- kernel_matern(0.5, ard = FALSE, inputs = c("east", "north")) + kernel_matern(0.5)
+  small <- sgp_fit(y ~ east + north + day, rows, kernel = kernel, method = "vecchia", neighbors = 4)
+  expect_length(point_inputs(component_of(small)$model), 2)
+  expect_lt(abs(diff(anova(small, update(small, . ~ . + useless))$logLik)), qchisq(0.95, 1) / 2)
+})
+
 test_that("fits that count copies differently are compared on the same rows", {
   rows <- transform(mixed_rows(60)[c(1:60, 1:30), ], o = seq_len(90) %% 7)
   fit <- function(formula, ...) sgp_fit(formula, rows, kernel = kernel_se(2, 1, ard = FALSE), reml = TRUE, ...)
