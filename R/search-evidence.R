@@ -43,8 +43,11 @@ new_judge <- function(search) {
     }
     current <<- current %||% held_out_record(search, wider)
     record <- held_out_record(trial, wider)
+    price <- least_evidence(trial$problem, record$effective_n, extension)
+    # Rows that chose its inputs flatter it, so there it has only its share of the prior among all such choices.
+    if (is.null(wider) && !is.null(extension$log_choices)) price <- price + extension$log_choices(trial)
     is_better <- isTRUE(record$error / current$error < price_of(extension)$error) &&
-      has_evidence(record, current, least_evidence(trial$problem, record$effective_n, extension))
+      has_evidence(record, current, price)
     if (is_better && isTRUE(extension$is_long_range)) is_better <- wins_with_points(trial, search, wider %||% stage)
     if (is_better) {
       current <<- record

@@ -4,6 +4,7 @@
 #   starts(problem, values)   starts from the `values` carried over to the extended problem; by default those alone
 #   smoothness                another smoothness to start from
 #   prune(trial)              the fitted kernel without the parts that it did not need
+#   log_choices(trial)        the log of the number of ways to keep as many inputs as it did
 #   cost                      which of `evidence_settings$prices` it must pay, if not the usual
 #   is_long_range             whether inducing points could find much of what it does
 #   is_patient                whether it may start far behind and gain slowly, so that its run is never given up
@@ -172,7 +173,10 @@ with_curves <- function(search, chosen, main, factors) {
   }
   list(
     kernel = with_summands(problem$kernel, c(if (!is.null(main)) list(main), curves), if (is.null(main)) "main"),
-    starts = starts, prune = function(trial) useful_summands(trial, parts), is_long_range = TRUE
+    starts = starts, prune = function(trial) useful_summands(trial, parts), is_long_range = TRUE,
+    log_choices = function(trial) {
+      lchoose(length(plain_inputs(problem, "main")), sum(parts %in% leaf_parts(trial$problem)))
+    }
   )
 }
 

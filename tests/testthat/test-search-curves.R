@@ -22,6 +22,14 @@ test_that("a sum of curves takes the Matern's place, on few rows and on many", {
   expect_restarts(result$fit, y ~ . - truth, result$rows)
 })
 
+test_that("curves in the few of many weak inputs that happen to fit do not take the Matern's place", {
+  rows <- withr::with_seed(3, {
+    x <- matrix(rnorm(60 * 20), 60)
+    data.frame(x, y = rowSums(x) / sqrt(20) + rnorm(60))
+  })
+  expect_false("curves" %in% component_of(sgp_fit(y ~ ., rows))$extensions)
+})
+
 test_that("the Matern stays beside the curves where inputs interact", {
   result <- beside_plain(function(rows) three_curves(rows) + 4 * (rows$V2 - 0.5) * (rows$V4 - 0.5), 300)
   expect_true(all(c("matern", "curve(V1)") %in% summands(result$fit)))
