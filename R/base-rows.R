@@ -25,7 +25,11 @@ response_of <- function(rows) rows$r[, ncol(rows$r)]
 
 basis_of <- function(rows) rows$r[, -ncol(rows$r), drop = FALSE]
 
-column_ranges <- function(x) vapply(seq_len(ncol(x)), function(j) range(x[, j]), numeric(2L))
+column_ranges <- function(x) {
+  # range() would copy each column again.
+  ends <- function(column) c(min(column), max(column))
+  vapply(seq_len(ncol(x)), function(j) ends(x[, j]), numeric(2L))
+}
 
 typical_weight <- function(rows) stats::median(rows$weights %||% 1)
 

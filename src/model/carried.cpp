@@ -1,5 +1,6 @@
 #include "model/carried.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -10,6 +11,10 @@ namespace {
 bool fill_loads(const CarriedTerm& term, const ConstMatrixRef& x, Index first, IndexMatrixRef columns,
                 MatrixRef values) {
   term.form->fill(x, columns, values);
+  if (!term.factor && !term.multiplier) {
+    columns.array() += static_cast<int>(first);
+    return true;
+  }
   bool all_known = true;
   for (Index i = 0; i < x.rows(); ++i) {
     const std::optional<int> level = level_of(term, x, i);
@@ -69,18 +74,22 @@ CarriedSums::CarriedSums(const Model& model, Index responses)
 
 void CarriedSums::add_rows(const Loads& loads, const ConstMatrixRef& w, const Vector& precisions) {
   const auto width = static_cast<int>(products_.rows());
+  const Index count = loads.values.rows();
   const Matrix plain = transposed(w);
   for (Index i = 0; i < plain.cols(); ++i) {
     const int* columns = &loads.columns(0, i);
     const double* values = &loads.values(0, i);
-    for (Index a = 0; a < loads.values.rows(); ++a) {
+    // The dense terms come first.
+    const Index dense = std::count_if(columns, columns + count, [width](int column) { return column < width; });
+    for (Index a = 0; a < count; ++a) {
       const double load = values[a] * precisions(i);
       double* sums = column_of(columns[a]);
       for (Index k = 0; k < m_; ++k) sums[k] += load * plain(k, i);
       for (Index k = m_; k < plain.rows(); ++k) sums[k + dense_count_] += load * plain(k, i);
-      Index b = 0;
-      for (; b <= a && columns[b] < width; ++b) sums[columns[b]] += load * values[b];
-      for (; b <= a; ++b) sparse_.add(columns[a] - width, columns[b] - width, load * values[b]);
+      const Index both_dense = std::min(a + 1, dense);
+#pragma GCC unroll 4
+      for (Index b = 0; b < both_dense; ++b) sums[columns[b]] += load * values[b];
+      for (Index b = dense; b <= a; ++b) sparse_.add(columns[a] - width, columns[b] - width, load * values[b]);
     }
   }
 }

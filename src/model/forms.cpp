@@ -50,23 +50,12 @@ class KnotsForm final : public Form {
   [[nodiscard]] Index width() const override { return kDegree + 1; }
 
   void fill(const ConstMatrixRef& x, IndexMatrixRef columns, MatrixRef values) const override {
-    const double* breaks = knots_.data() + kDegree;
+    Vector at = x.col(input_);
+    if (period_ > 0) at.array() -= period_ * ((at.array() - knots_(kDegree)) / period_).floor();
+    const std::vector<int> intervals = intervals_of(at);
     for (Index i = 0; i < x.rows(); ++i) {
-      double at = x(i, input_);
-      if (period_ > 0) at -= period_ * std::floor((at - breaks[0]) / period_);
-      const int interval = interval_of(at);
-      // The recurrence of de Boor (1972).
-      std::array<double, kDegree + 1> splines{1};
-      for (int degree = 1; degree <= kDegree; ++degree) {
-        double rising = 0;
-        for (int k = 0; k < degree; ++k) {
-          const int first = interval + kDegree + 1 + k - degree;
-          const double share = splines[k] * inverse_spans_(degree - 1, first);
-          splines[k] = rising + (knots_(first + degree) - at) * share;
-          rising = (at - knots_(first)) * share;
-        }
-        splines[degree] = rising;
-      }
+      const int interval = intervals[i];
+      const std::array<double, kDegree + 1> splines = splines_at<kDegree>(at(i), interval);
       for (int k = 0; k <= kDegree; ++k) {
         columns(k, i) = period_ > 0 ? (interval + k) % intervals_ : interval + k;
         values(k, i) = splines[k];
@@ -77,13 +66,34 @@ class KnotsForm final : public Form {
  private:
   static constexpr int kDegree = 3;
 
-  // A binary search without branches, which shuffled rows would mispredict.
-  [[nodiscard]] int interval_of(double at) const {
-    int first = 0;
+  // Binary searches in step and without branches, so that none waits for its own last comparison.
+  [[nodiscard]] std::vector<int> intervals_of(const Vector& at) const {
+    std::vector<int> first(at.size());
     for (int length = intervals_; length > 1; length -= length / 2) {
-      first += knots_(kDegree + first + length / 2) <= at ? length / 2 : 0;
+      const int half = length / 2;
+      const double* middles = knots_.data() + kDegree + half;
+      for (Index i = 0; i < at.size(); ++i) first[i] += half * static_cast<int>(middles[first[i]] <= at(i));
     }
     return first;
+  }
+
+  // The recurrence of de Boor (1972).
+  template <int Degree>
+  [[nodiscard]] std::array<double, Degree + 1> splines_at(double at, int interval) const {
+    if constexpr (Degree == 0) {
+      return {1};
+    } else {
+      const std::array<double, Degree> lower = splines_at<Degree - 1>(at, interval);
+      std::array<double, Degree + 1> splines{};
+#pragma GCC unroll 3
+      for (int k = 0; k < Degree; ++k) {
+        const int first = interval + kDegree + 1 + k - Degree;
+        const double share = lower[k] * inverse_spans_(Degree - 1, first);
+        splines[k] += (knots_(first + Degree) - at) * share;
+        splines[k + 1] = (at - knots_(first)) * share;
+      }
+      return splines;
+    }
   }
 
   int input_;
