@@ -172,9 +172,9 @@ ranger_forest <- function(job) {
 }
 
 gbm_trees <- function(job) {
-  fit <- gbm(y ~ ., "gaussian", job$train[sample(nrow(job$train)), ],
-    n.trees = 500, interaction.depth = 6, shrinkage = 0.1, train.fraction = 0.8
-  )
+  # gbm() evaluates its data more than once, so the shuffle cannot be in the call.
+  rows <- job$train[sample(nrow(job$train)), ]
+  fit <- gbm(y ~ ., "gaussian", rows, n.trees = 500, interaction.depth = 6, shrinkage = 0.1, train.fraction = 0.8)
   list(predict = function() {
     list(mean = predict(fit, job$test, which.min(fit$valid.error)), variance = min(fit$valid.error))
   })
