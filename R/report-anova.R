@@ -8,8 +8,8 @@
 #'
 #' @details
 #' Likelihoods that do not compare are refused: those of different methods (unless `"auto"` chose both), of different
-#' rows or responses, of a discrete and a continuous family, and restricted likelihoods with different bases.
-#' Use [sgp_score()] for such fits.
+#' rows, responses or counts of rows, of a discrete and a continuous family, and restricted likelihoods with different
+#' bases. Use [sgp_score()] for such fits.
 #'
 #' The p-value needs the smaller model to be a special case of the larger, which is not checked. It is conservative when
 #' the special case is on a bound, as when an input or a summand of the kernel is dropped. [AIC()] and [BIC()] need
@@ -19,6 +19,10 @@
 #' are estimated again on the neighbours of the larger, and the table's `logLik` is then not the fit's own. Under the
 #' low-rank methods, give the fits the same `inducing`. With the default kernel, the fits may have kept different
 #' extensions, which the heading shows and the test includes; name a kernel to test an input alone.
+#'
+#' Whether [rows are copies, or weights are survey weights][fit_data], depends on a fit's inputs. Where the fits differ
+#' in that, they are estimated again with the rows counted alike. [AIC()] and [BIC()] refuse such fits, and so does
+#' `anova()` if they are multinomial.
 #'
 #' @param object,... Fits from [sgp_fit()].
 #' @param test String: `"Chisq"` or `"LRT"`, which are the same test.
@@ -48,6 +52,8 @@ comparable_likelihoods <- function(fits) {
   likelihoods <- lapply(fits, stats::logLik)
   if (length(unique(lapply(fits, function(fit) sort(names(fit[["components"]]))))) > 1L) return(likelihoods)
   if (is_joint(fits[[1L]])) {
+    # What the classes gain from each other is known only for the rows as each fit counted them.
+    if (!fit_record(fits[[1L]])$is_product) check_counted_alike(fits)
     components <- lapply(fits, function(fit) fit_components(fit)[names(fits[[1L]]$components)])
     each <- do.call(Map, c(function(...) comparable_likelihoods(list(...)), components))
     return(lapply(seq_along(fits), function(i) joint_loglik(fits[[i]], lapply(each, `[[`, i))))
@@ -55,8 +61,47 @@ comparable_likelihoods <- function(fits) {
   # The fit with the most inputs tells the most rows apart, so its cells and copies hold for the others.
   largest <- fits[[order(-vapply(fits, function(fit) length(fit$spread), 0), -vapply(likelihoods, attr, 0, "df"))[1L]]]
   same_rows <- all(vapply(fits, function(fit) fit$method == largest$method && setequal(fit$order, largest$order), NA))
-  if (uses_subset(largest$method) || same_rows && !isTRUE(largest$neighbors > 0L)) return(likelihoods)
-  Map(function(fit, likelihood) replace(likelihood, 1L, loglik_arranged_as(fit, largest)), fits, likelihoods)
+  is_arranged <- uses_subset(largest$method) || same_rows && !isTRUE(largest$neighbors > 0L)
+  units <- vapply(fits, weight_unit, 0)
+  if (is_arranged && all(units == units[1L])) return(likelihoods)
+  Map(function(fit, likelihood) {
+    # Weights that are a survey's for one fit are so for all.
+    fit$observation$weight_unit <- c(units[units != 1], 1)[1L]
+    replace(likelihood, 1L, loglik_arranged_as(fit, largest))
+  }, fits, likelihoods)
+}
+
+weight_unit <- function(fit) fit_components(fit)[[1L]]$observation$weight_unit %||% 1
+
+# Among the `fits` to one response, which may stand beside models of other packages.
+check_counted_alike <- function(fits, remedy = NULL) {
+  fits <- lapply(Filter(function(fit) inherits(fit, "sgp_fit"), fits), read_model, "object")
+  held <- c("y", "weights", "n_data")
+  fits <- Filter(function(fit) identical(fit[held], fits[[1L]][held]), fits)
+  counted <- lapply(fits, function(fit) {
+    c(weight_unit(fit), if (isTRUE(fit_components(fit)[[1L]]$observation$has_copies)) fit$nobs)
+  })
+  if (length(unique(counted)) > 1L) {
+    sgp_abort(
+      "The fits count the rows differently, so their likelihoods do not compare: by its inputs, one takes equal rows ",
+      "as copies, or the weights as survey weights. Drop the copies or divide the weights by the largest, and refit",
+      remedy, "."
+    )
+  }
+}
+
+#' @importFrom stats AIC
+#' @export
+AIC.sgp_fit <- function(object, ..., k = 2) {
+  check_counted_alike(list(object, ...), "; or use anova()")
+  NextMethod()
+}
+
+#' @importFrom stats BIC
+#' @export
+BIC.sgp_fit <- function(object, ...) {
+  check_counted_alike(list(object, ...), "; or use anova()")
+  NextMethod()
 }
 
 check_comparable <- function(first, other, position) {
@@ -82,6 +127,11 @@ check_comparable <- function(first, other, position) {
     counts <- format_count(c(first$nobs, other$nobs))
     finding <- if (counts[1L] == counts[2L]) "have different values" else paste("have", counts[1L], "and", counts[2L])
     refuse("on the same rows of one response", finding, "Refit with one response, on the rows that both can use.")
+  }
+  # Precisions are part of the model, whereas counts and trials are part of the data.
+  counts <- function(fit) rep_len(as.double(fit$weights %||% 1), NROW(fit$y))
+  if (records[[1L]]$weights_are != "precisions" && !isTRUE(all.equal(counts(first), counts(other)))) {
+    refuse("if each row counts as often in all", "have different weights", "Refit with the same `weights`.")
   }
   if (first$reml != other$reml) {
     refuse("if all or none are restricted", "differ in `reml`", "Refit with the same `reml`.")

@@ -23,8 +23,8 @@ referred to a chi-squared distribution on the difference in their numbers of par
 }
 \details{
 Likelihoods that do not compare are refused: those of different methods (unless \code{"auto"} chose both), of different
-rows or responses, of a discrete and a continuous family, and restricted likelihoods with different bases.
-Use \code{\link[=sgp_score]{sgp_score()}} for such fits.
+rows, responses or counts of rows, of a discrete and a continuous family, and restricted likelihoods with different
+bases. Use \code{\link[=sgp_score]{sgp_score()}} for such fits.
 
 The p-value needs the smaller model to be a special case of the larger, which is not checked. It is conservative when
 the special case is on a bound, as when an input or a summand of the kernel is dropped. \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} need
@@ -34,6 +34,10 @@ Two \code{"vecchia"} fits choose different neighbours, and that alone can part t
 are estimated again on the neighbours of the larger, and the table's \code{logLik} is then not the fit's own. Under the
 low-rank methods, give the fits the same \code{inducing}. With the default kernel, the fits may have kept different
 extensions, which the heading shows and the test includes; name a kernel to test an input alone.
+
+Whether \link[=fit_data]{rows are copies, or weights are survey weights}, depends on a fit's inputs. Where the fits differ
+in that, they are estimated again with the rows counted alike. \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} refuse such fits, and so does
+\code{anova()} if they are multinomial.
 }
 \examples{
 small <- sgp_fit(mag ~ depth, quakes[1:200, ], kernel = kernel_se())

@@ -59,7 +59,30 @@ test_that("fits that count copies differently are compared on the same rows", {
   small <- fit(y ~ a + b)
   large <- fit(y ~ a + b + o)
   expect_equal(c(nobs(small), nobs(large)), c(60, 90))
+  expect_error(AIC(small, large), "count the rows differently", class = "sgp_error")
   expect_lt(abs(anova(small, large)$logLik[1] - logLik(fit(y ~ a + b, prior = "none"))), 0.05)
+})
+
+test_that("weights that are a survey's for one fit are so for all, and a useless input is not significant", {
+  rows <- withr::with_seed(1, {
+    rows <- data.frame(g = gl(3, 1, 150), useless = runif(150), w = runif(150, 0.5, 4))
+    transform(rows, count = rpois(150, as.integer(g)), class = sample(letters[1:3], 150, TRUE))
+  })
+  small <- sgp_fit(count ~ g, rows, kernel = kernel_se(), family = poisson(), weights = w)
+  fits <- list(small, update(small, . ~ . + useless))
+  relative <- lapply(fits, function(fit) update(fit, weights = w / max(w)))
+  table <- anova(fits[[1L]], fits[[2L]])
+  expect_lt(max(abs(table$logLik - vapply(relative, logLik, 0))), 0.1)
+  expect_gt(table[2, "Pr(>Chisq)"], 0.05)
+
+  expect_error(AIC(small, fits[[2L]]), "count the rows differently", class = "sgp_error")
+  expect_error(BIC(small, fits[[2L]]), "count the rows differently", class = "sgp_error")
+  expect_error(anova(small, relative[[2L]]), "have different weights", class = "sgp_error")
+  plain <- glm(count ~ g, poisson(), rows)
+  expect_identical(rownames(AIC(small, plain, k = 3)), c("small", "plain"))
+  expect_close(AIC(relative[[1L]], relative[[2L]], k = 0)$AIC, -2 * vapply(relative, logLik, 0))
+  classes <- update(small, class ~ ., family = family_multinomial())
+  expect_error(anova(classes, update(classes, . ~ . + useless)), "count the rows differently", class = "sgp_error")
 })
 
 test_that("a smaller vecchia fit left at a poor optimum does not make a useless input significant", {
