@@ -11,7 +11,8 @@
 #'
 #' @details
 #' Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is
-#' not the average over the variable's values: give several with `at`, or use [sgp_average()].
+#' not the average over the variable's values: give several with `at`, or use [sgp_average()]. `joint_tests()` takes the
+#' mean plus and minus 1, which may lie far outside the data, so give it `at` too.
 #'
 #' emmeans works as for [glm()]. Its means are on the scale of the link until `type = "response"` transforms them, and
 #' `offset = 0` gives rates. ggeffects gives the mean response, as `predict()` does, which under a link differs from the
@@ -106,8 +107,7 @@ response_basis <- function(fit, points, mode) {
 emmeans_data <- function(fit, data, given) {
   if (is.null(data)) check_has_rows(fit, "emmeans without `data`")
   rows <- data %||% fit$data
-  adds_offset <- !emmeans_mode(fit, given[["mode"]]) %in% c("prob", "mean.class")
-  terms <- grid_terms(fit, rows, emmeans_exclude(fit, given), adds_offset)
+  terms <- grid_terms(fit, rows, emmeans_exclude(fit, given), emmeans_mode(fit, given[["mode"]]))
   # emmeans reads a transformed response from the call.
   response <- response_transformation(fit)
   call <- call("sgp_fit", formula = if (!is.null(response)) new_formula(response, 1, baseenv()))
@@ -135,10 +135,11 @@ emmeans_exclude <- function(fit, given) {
   exclude
 }
 
-# The model as lm() would write it: each variable, the sets of them that interact, and the offsets if emmeans
-# `adds_offset`.
-grid_terms <- function(fit, rows, exclude, adds_offset) {
+# The model as lm() would write it: each variable, the sets of them that interact on the scale of `mode`, and the
+# offsets if emmeans is to add them.
+grid_terms <- function(fit, rows, exclude, mode) {
   design <- fit$design
+  adds_offset <- !mode %in% c("prob", "mean.class")
   offsets <- design$parts[design$roles == "offset" & adds_offset]
   variables <- remaining_variables(design, exclude)
   coded <- coded_variables(design, rows)
@@ -154,6 +155,8 @@ grid_terms <- function(fit, rows, exclude, adds_offset) {
     needed_variables(Filter(function(part) part$label %in% design$columns$term[columns], input_parts(design)))
   })
   sets <- Filter(length, lapply(c(of_basis, of_kernel), function(set) intersect(variables, set)))
+  # A hurdle's terms add up in each part, but not in the log of their product.
+  if (mode == "response" && length(sets)) sets <- list(intersect(variables, unlist(sets)))
   sets <- unique(c(as.list(if (adds_offset) intersect(variables, unlist(sets)) else variables), sets))
   terms <- c(lapply(sets, function(set) join(unname(written[set]), ":")), lapply(offsets, `[[`, "call"))
   scope <- if (length(offsets)) offsets[[1L]]$env else baseenv()

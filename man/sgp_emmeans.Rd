@@ -14,7 +14,8 @@ link, its \code{bias_correction = TRUE} gives the mean over all groups in place 
 }
 \details{
 Both packages hold a numeric variable at its mean unless told otherwise. The function need not be linear, so that is
-not the average over the variable's values: give several with \code{at}, or use \code{\link[=sgp_average]{sgp_average()}}.
+not the average over the variable's values: give several with \code{at}, or use \code{\link[=sgp_average]{sgp_average()}}. \code{joint_tests()} takes the
+mean plus and minus 1, which may lie far outside the data, so give it \code{at} too.
 
 emmeans works as for \code{\link[=glm]{glm()}}. Its means are on the scale of the link until \code{type = "response"} transforms them, and
 \code{offset = 0} gives rates. ggeffects gives the mean response, as \code{predict()} does, which under a link differs from the

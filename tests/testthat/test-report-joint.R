@@ -40,7 +40,13 @@ test_that("emmeans has them too, and a hurdle's rate", {
   expect_error(emmeans::emmeans(hurdle, ~a, mode = "zero"), "`mode`")
 })
 
-test_that("so have ggeffects and insight", {
+test_that("joint tests of a hurdle name its interactions, and leave nothing confounded", {
+  skip_if_not_installed("emmeans")
+  tests <- emmeans::joint_tests(hurdle, at = list(a = 1:2, z = 0:1, w = 1))
+  expect_setequal(tests$`model term`, c("a", "z", "a:z"))
+})
+
+test_that("ggeffects and insight have the same means and probabilities", {
   skip_if_not_installed("ggeffects", "2.0.0")
   for (fit in c(list(hurdle), of_classes)) {
     expected <- cbind(predict(fit, new))
