@@ -30,6 +30,9 @@ row_counts <- function(observation, rows) {
   rows$counts %||% if (is_counted) rows$weights
 }
 
+# What the given weights are divided by (see judge_repeats()).
+weight_unit <- function(observation) observation$weight_unit %||% 1
+
 # A row that stands for several leaves out only one of them. The others keep their share of the site's `precision`.
 with_other_copies <- function(observation, rows, precision) {
   counts <- row_counts(observation, list(counts = rows$counts, weights = rows$given_weights))

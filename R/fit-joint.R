@@ -169,7 +169,7 @@ component_cavities <- function(component, train) {
     sites <- settled_rows(component$observation, own, NULL, model, component$reml, component$control)
     sites$rows <- rows
   }
-  counts <- rep_len(train$weights %||% 1, length(train$y))[sites$rows] / (component$observation$weight_unit %||% 1)
+  counts <- rep_len(train$weights %||% 1, length(train$y))[sites$rows] / weight_unit(component$observation)
   sites <- with_other_copies(component$observation, replace(sites, "given_weights", list(counts)), sites$precision)
   c(sites[c("rows", "cavity_mean", "cavity_variance")], list(y = train$y[sites$rows], counts = counts))
 }

@@ -93,7 +93,7 @@ new_observation <- function(spec, train) {
 with_link_start <- function(observation, train) {
   family <- observation$family
   record <- family_record(family)
-  weights <- rep_len(train$weights %||% 1, NROW(train$y)) / (observation$weight_unit %||% 1)
+  weights <- rep_len(train$weights %||% 1, NROW(train$y)) / weight_unit(observation)
   observation <- c(observation, record$start(train$y, weights, train$offset))
   side <- record$side(train$y)
   separation <- separation_prior(train$h[weights > 0, , drop = FALSE], side[weights > 0])
@@ -144,7 +144,7 @@ observation_rows <- function(observation, train, control, sites = NULL) {
   if (!has_sites(observation)) train$response <- train$y - train$offset
   if (has_constant_noise(observation)) return(train)
   n <- NROW(train$y)
-  unit <- observation$weight_unit %||% 1
+  unit <- weight_unit(observation)
   weights <- rep_len(train$weights %||% 1, n) / unit
   rows <- list(z = noise_columns(observation$noise, train), given_weights = weights)
   if (!has_sites(observation)) return(replace(train, "observed", list(rows)))

@@ -254,7 +254,7 @@ predictive_errors <- function(predictive, y, counts, se = FALSE) {
   )
 }
 
-scored_counts <- function(fit) (training_counts(fit) %||% 1) / (fit$observation$weight_unit %||% 1)
+scored_counts <- function(fit) (training_counts(fit) %||% 1) / weight_unit(fit$observation)
 
 link_columns <- function(predictive) {
   links <- component_links(predictive)

@@ -62,16 +62,15 @@ comparable_likelihoods <- function(fits) {
   largest <- fits[[order(-vapply(fits, function(fit) length(fit$spread), 0), -vapply(likelihoods, attr, 0, "df"))[1L]]]
   same_rows <- all(vapply(fits, function(fit) fit$method == largest$method && setequal(fit$order, largest$order), NA))
   is_arranged <- uses_subset(largest$method) || same_rows && !isTRUE(largest$neighbors > 0L)
-  units <- vapply(fits, weight_unit, 0)
+  units <- vapply(fits, function(fit) weight_unit(fit$observation), 0)
   if (is_arranged && all(units == units[1L])) return(likelihoods)
+  # Weights that are a survey's for one fit are so for all.
+  unit <- c(units[units != 1], 1)[1L]
   Map(function(fit, likelihood) {
-    # Weights that are a survey's for one fit are so for all.
-    fit$observation$weight_unit <- c(units[units != 1], 1)[1L]
+    fit$observation$weight_unit <- unit
     replace(likelihood, 1L, loglik_arranged_as(fit, largest))
   }, fits, likelihoods)
 }
-
-weight_unit <- function(fit) fit_components(fit)[[1L]]$observation$weight_unit %||% 1
 
 # Among the `fits` to one response, which may stand beside models of other packages.
 check_counted_alike <- function(fits, remedy = NULL) {
@@ -79,7 +78,8 @@ check_counted_alike <- function(fits, remedy = NULL) {
   held <- c("y", "weights", "n_data")
   fits <- Filter(function(fit) identical(fit[held], fits[[1L]][held]), fits)
   counted <- lapply(fits, function(fit) {
-    c(weight_unit(fit), if (isTRUE(fit_components(fit)[[1L]]$observation$has_copies)) fit$nobs)
+    observation <- fit_components(fit)[[1L]]$observation
+    c(weight_unit(observation), if (isTRUE(observation$has_copies)) fit$nobs)
   })
   if (length(unique(counted)) > 1L) {
     sgp_abort(
